@@ -1,0 +1,1 @@
+//! ART's agents: the tool-calling loop, plan-execute-synthesise and single-step intent.

@@ -1,0 +1,1 @@
+//! The art and art-worker binaries.

@@ -1,0 +1,25 @@
+//! A thread's journal: an append-only list of records, and the only state that ART stores.
+//!
+//! History, observations, config, agent state, the todo list and suspensions are all read from it.
+
+mod config;
+mod entry;
+mod memory;
+mod model;
+mod plan;
+mod port;
+mod record;
+mod run;
+mod summary;
+mod tool;
+
+pub use config::{AgentState, ExecutionSettings, Guidance, Persona, Placement, ThreadConfig};
+pub use entry::{Entry, SavedMessage};
+pub use memory::MemoryJournal;
+pub use model::{Compaction, ModelFailure, ModelReply, ModelRequest, PromptRef};
+pub use plan::{ItemChange, ItemKind, ItemStatus, Plan, TodoItem, Validation};
+pub use port::{Journal, JournalExt, ThreadClaim, ThreadQuery};
+pub use record::{FORMAT_VERSION, Lane, Record, Timestamp};
+pub use run::{RunEnd, RunStart, RunStatus};
+pub use summary::{ThreadStatus, ThreadSummary};
+pub use tool::{Decision, Resolution, Suspension, SuspensionKind, ToolEnd};

@@ -1,0 +1,157 @@
+//! The storage port.
+
+use std::{fmt, sync::Arc};
+
+use async_trait::async_trait;
+use futures_util::future::BoxFuture;
+
+use super::{Entry, Record, Resolution, ThreadSummary, tool::Decision};
+use crate::{Error, ErrorKind, Result, ThreadId};
+
+/// Stores threads. `art-testkit` has the conformance suite that every implementation passes.
+#[async_trait]
+pub trait Journal: Send + Sync {
+    /// Appends all the records or none, and returns when they are durable. The first append creates the thread.
+    ///
+    /// The first record's `seq` is the length that the writer expects. If the thread has another length, the error is
+    /// [`Conflict`](ErrorKind::Conflict), so two writers cannot both win. See [`ThreadSummary::append`].
+    async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()>;
+
+    /// Up to `limit` records from sequence number `from` on. A thread that does not exist has none.
+    async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>>;
+
+    /// The summary of one thread, if it exists.
+    async fn summary(&self, thread: &ThreadId) -> Result<Option<ThreadSummary>>;
+
+    /// One page of threads, the most recently written first.
+    async fn list(&self, query: &ThreadQuery) -> Result<Vec<ThreadSummary>>;
+
+    /// Deletes a thread, and says whether it existed.
+    async fn delete(&self, thread: &ThreadId) -> Result<bool>;
+
+    /// Reserves a thread for one run, or fails at once with [`ThreadBusy`](ErrorKind::ThreadBusy).
+    ///
+    /// The claim ends when it is released or dropped, or when its process dies. It does not stop appends.
+    async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim>;
+}
+
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl<J: Journal + ?Sized> Journal for Arc<J> {
+    async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()> {
+        (**self).append(thread, records).await
+    }
+
+    async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>> {
+        (**self).read(thread, from, limit).await
+    }
+
+    async fn summary(&self, thread: &ThreadId) -> Result<Option<ThreadSummary>> {
+        (**self).summary(thread).await
+    }
+
+    async fn list(&self, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        (**self).list(query).await
+    }
+
+    async fn delete(&self, thread: &ThreadId) -> Result<bool> {
+        (**self).delete(thread).await
+    }
+
+    async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
+        (**self).claim(thread).await
+    }
+}
+
+/// What every [`Journal`] can do on top of the port.
+#[async_trait]
+pub trait JournalExt: Journal {
+    /// All of a thread's records.
+    async fn read_all(&self, thread: &ThreadId) -> Result<Vec<Record>> {
+        self.read(thread, 0, usize::MAX).await
+    }
+
+    /// Answers the open suspension `id` without running anything; resuming the thread then acts on the answer.
+    ///
+    /// Of several callers one wins. The others get [`InvalidState`](ErrorKind::InvalidState).
+    async fn resolve(&self, thread: &ThreadId, id: &str, decision: Decision) -> Result<Record> {
+        let refuse = |why: String| Error::new(ErrorKind::InvalidState, format!("thread {thread} {why}"));
+        loop {
+            let summary = self.summary(thread).await?;
+            let summary = summary.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("no thread {thread}")))?;
+            let seq = summary.open_suspension.ok_or_else(|| refuse("is not waiting for a decision".into()))?;
+            let open = self.read(thread, seq, 1).await?.pop();
+            let Some((open, Entry::Suspended(suspension))) = open.as_ref().map(|open| (open, open.entry())) else {
+                return Err(refuse("is not waiting for a decision".into()));
+            };
+            if suspension.id != id {
+                return Err(refuse(format!("is waiting for a decision on {}, not on {id}", suspension.id)));
+            }
+            let mut record =
+                Record::new(summary.records, Entry::Resolved(Resolution::new(suspension, decision.clone())));
+            (record.trace_id, record.lane) = (open.trace_id.clone(), open.lane.clone());
+            match self.append(thread, std::slice::from_ref(&record)).await {
+                Err(error) if error.kind() == ErrorKind::Conflict => {}
+                outcome => return outcome.map(|()| record),
+            }
+        }
+    }
+}
+
+impl<J: Journal + ?Sized> JournalExt for J {}
+
+/// Which page of threads to list.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ThreadQuery {
+    /// Only threads whose id or title holds this text, whatever its case.
+    pub search: Option<String>,
+    /// How many threads to skip.
+    pub offset: usize,
+    /// How many to return at most.
+    pub limit: usize,
+}
+
+impl ThreadQuery {
+    /// Up to `limit` threads after the first `offset`.
+    pub fn page(offset: usize, limit: usize) -> Self {
+        Self { search: None, offset, limit }
+    }
+
+    /// Keeps only threads whose id or title holds `text`.
+    pub fn with_search(self, text: impl Into<String>) -> Self {
+        Self { search: Some(text.into()), ..self }
+    }
+
+    /// For stores: whether the search keeps this thread.
+    pub fn matches(&self, thread: &ThreadSummary) -> bool {
+        self.search.as_deref().map(str::to_lowercase).is_none_or(|wanted| {
+            thread.title.to_lowercase().contains(&wanted) || thread.id.as_str().to_lowercase().contains(&wanted)
+        })
+    }
+}
+
+/// The right to run a thread.
+pub struct ThreadClaim {
+    // The mutex only makes the future `Sync`.
+    release: std::sync::Mutex<BoxFuture<'static, ()>>,
+}
+
+impl ThreadClaim {
+    /// For stores: a claim that `release` ends. Dropping that future unpolled must end the claim too, if more slowly,
+    /// so it should own a guard.
+    pub fn new(release: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self { release: std::sync::Mutex::new(Box::pin(release)) }
+    }
+
+    /// Ends the claim, and returns when the thread can be claimed again.
+    pub async fn release(self) {
+        self.release.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner).await;
+    }
+}
+
+impl fmt::Debug for ThreadClaim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ThreadClaim(..)")
+    }
+}

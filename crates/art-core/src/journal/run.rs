@@ -1,0 +1,92 @@
+//! The records that open and close a run.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, ProviderConfig, Usage};
+
+/// How a run was started, which is also how it is continued.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunStart {
+    /// The kind of agent: `loop` or `pes`.
+    pub agent: String,
+    /// The model, without its key.
+    pub model: ProviderConfig,
+    /// The end user.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user_id: Option<String>,
+    /// The user's session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session_id: Option<String>,
+    /// The agent's settings, in its own form.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub settings: Value,
+    /// Whatever the host needs to build the same agent again.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub host: Value,
+}
+
+impl RunStart {
+    /// A run of `agent` on `model`.
+    pub fn new(agent: impl Into<String>, model: ProviderConfig) -> Self {
+        Self { agent: agent.into(), model, user_id: None, session_id: None, settings: Value::Null, host: Value::Null }
+    }
+}
+
+/// How a run came to a stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RunStatus {
+    /// It answered.
+    Success,
+    /// It answered, but the answer was cut short or some step did not complete.
+    Partial,
+    /// It waits for a person and can be resumed.
+    Suspended,
+    /// It was cancelled.
+    Cancelled,
+    /// It used up its model turns.
+    IterationLimit,
+    /// It reached a cap on tokens, tool calls, time or cost.
+    BudgetExceeded,
+    /// It failed.
+    Error,
+}
+
+impl fmt::Display for RunStatus {
+    /// The name used in JSON, such as `iteration_limit`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The outcome of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunEnd {
+    /// How it stopped.
+    pub status: RunStatus,
+    /// The answer, or a short notice where it stopped early.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub response: Option<String>,
+    /// Why it is partial or stopped early.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+    /// The tokens of all its model calls and tools.
+    #[serde(default, skip_serializing_if = "Usage::is_unknown")]
+    pub usage: Usage,
+}
+
+impl RunEnd {
+    /// An outcome with a status alone.
+    pub fn new(status: RunStatus) -> Self {
+        Self { status, response: None, reason: None, error: None, usage: Usage::default() }
+    }
+}

@@ -1,0 +1,169 @@
+//! Messages: ordered parts, immutable and shared.
+
+mod encoding;
+mod media;
+mod part;
+mod prompt;
+mod tool_call;
+
+use std::{borrow::Cow, fmt, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use encoding::EncodingCache;
+pub use encoding::EncodingKey;
+pub use media::{Media, MediaSource};
+pub use part::{Opaque, Part, Text};
+pub use prompt::Prompt;
+pub use tool_call::{CallRef, ToolCall, ToolResult};
+
+/// Who a message is from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// Instructions for the model.
+    System,
+    /// The person or program that asks.
+    User,
+    /// The model.
+    #[serde(alias = "tool_request")]
+    Assistant,
+    /// The result of a tool call.
+    #[serde(alias = "tool_result")]
+    Tool,
+}
+
+/// One message of a conversation. It never changes, so clones share it, and an adapter encodes it only once.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Message(Arc<Body>);
+
+#[derive(Serialize, Deserialize)]
+struct Body {
+    role: Role,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    parts: Vec<Part>,
+    #[serde(skip)]
+    encodings: EncodingCache,
+}
+
+impl Message {
+    /// A message of any parts.
+    pub fn new(role: Role, parts: impl IntoIterator<Item = Part>) -> Self {
+        let parts = parts.into_iter().collect();
+        Self(Arc::new(Body { role, name: None, parts, encodings: EncodingCache::default() }))
+    }
+
+    /// A system message.
+    pub fn system(text: impl Into<String>) -> Self {
+        Self::new(Role::System, [Part::text(text)])
+    }
+
+    /// A user message of text alone.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::new(Role::User, [Part::text(text)])
+    }
+
+    /// An assistant message of text alone.
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self::new(Role::Assistant, [Part::text(text)])
+    }
+
+    /// The message that answers one tool call.
+    pub fn tool(result: ToolResult) -> Self {
+        Self::new(Role::Tool, [Part::ToolResult(result)])
+    }
+
+    /// The same message with the name of its author.
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        let (role, parts) = (self.role(), self.parts().to_vec());
+        Self(Arc::new(Body { role, name: Some(name.into()), parts, encodings: EncodingCache::default() }))
+    }
+
+    /// Who the message is from.
+    pub fn role(&self) -> Role {
+        self.0.role
+    }
+
+    /// The name of its author.
+    pub fn name(&self) -> Option<&str> {
+        self.0.name.as_deref()
+    }
+
+    /// Its parts, in order.
+    pub fn parts(&self) -> &[Part] {
+        &self.0.parts
+    }
+
+    /// Its text parts and tool results, joined with nothing between them.
+    pub fn text(&self) -> Cow<'_, str> {
+        joined(self.parts().iter().filter_map(|part| match part {
+            Part::Text(text) => Some(text.text.as_str()),
+            Part::ToolResult(result) => Some(result.content.as_str()),
+            _ => None,
+        }))
+    }
+
+    /// Its reasoning parts, joined with nothing between them.
+    pub fn reasoning(&self) -> Cow<'_, str> {
+        joined(self.parts().iter().filter_map(|part| match part {
+            Part::Reasoning(text) => Some(text.text.as_str()),
+            _ => None,
+        }))
+    }
+
+    /// The tool calls that it makes.
+    pub fn tool_calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.parts().iter().filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
+    }
+
+    /// The tool results that it holds.
+    pub fn tool_results(&self) -> impl Iterator<Item = &ToolResult> {
+        self.parts().iter().filter_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None })
+    }
+
+    /// For adapters: the bytes that `encode` makes of this message, made once for each key and then reused.
+    ///
+    /// The bytes must depend only on the message and on what went into `key`. A failure is not remembered.
+    pub fn encoded<E>(
+        &self,
+        key: EncodingKey,
+        encode: impl FnOnce() -> Result<Vec<u8>, E>,
+    ) -> Result<Cow<'_, [u8]>, E> {
+        self.0.encodings.get_or_encode(key, encode)
+    }
+}
+
+fn joined<'a>(pieces: impl Iterator<Item = &'a str>) -> Cow<'a, str> {
+    pieces.fold(Cow::Borrowed(""), |whole, piece| whole + piece)
+}
+
+impl From<&str> for Message {
+    /// A user message.
+    fn from(text: &str) -> Self {
+        Self::user(text)
+    }
+}
+
+impl From<String> for Message {
+    /// A user message.
+    fn from(text: String) -> Self {
+        Self::user(text)
+    }
+}
+
+impl PartialEq for Message {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.role(), self.name(), self.parts()) == (other.role(), other.name(), other.parts())
+    }
+}
+
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Body { role, name, parts, .. } = &*self.0;
+        f.debug_struct("Message").field("role", role).field("name", name).field("parts", parts).finish()
+    }
+}

@@ -1,0 +1,9 @@
+//! Naming a model, and the ports through which it is called.
+
+mod config;
+mod options;
+mod ports;
+
+pub use config::{ProviderConfig, Signature};
+pub use options::AdapterOptions;
+pub use ports::{AdapterFactory, Lease, ProviderAdapter, ProviderManager, ReasoningEngine};

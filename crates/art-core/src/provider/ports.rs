@@ -1,0 +1,114 @@
+//! The ports between agents and providers.
+
+use std::{fmt, ops::Deref, sync::Arc};
+
+use async_trait::async_trait;
+
+use super::ProviderConfig;
+use crate::{CallOptions, EventStream, Prompt, Result};
+
+/// Speaks one provider's protocol for one model.
+///
+/// ```
+/// use art_core::{CallOptions, EventKind, EventStream, Prompt, ProviderAdapter, Result, async_trait};
+///
+/// struct Echo;
+///
+/// #[async_trait]
+/// impl ProviderAdapter for Echo {
+///     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
+///         prompt.validate()?;
+///         Ok(EventStream::from_events(options, prompt.last().map(|last| EventKind::text(last.text()))))
+///     }
+/// }
+/// ```
+#[async_trait]
+pub trait ProviderAdapter: Send + Sync {
+    /// Makes one request and never retries. A failure is returned here or comes as an event.
+    /// Dropping the future or the stream cancels the call.
+    async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream>;
+
+    /// Whether the adapter can offer tools itself. If not, the provider manager offers them through text.
+    fn has_native_tools(&self) -> bool {
+        true
+    }
+
+    /// Called once, after the last call. A local adapter returns when its model has left memory.
+    async fn shutdown(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Builds the adapters of one kind of provider. A closure from `&ProviderConfig` is a factory too.
+#[async_trait]
+pub trait AdapterFactory: Send + Sync {
+    /// Builds an adapter. The config's options already include the registered ones.
+    async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>>;
+}
+
+#[async_trait]
+impl<A, F> AdapterFactory for F
+where
+    A: ProviderAdapter + 'static,
+    F: Fn(&ProviderConfig) -> Result<A> + Send + Sync,
+{
+    async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
+        Ok(Arc::new(self(config)?))
+    }
+}
+
+/// Lends adapters, within each provider's limits.
+#[async_trait]
+pub trait ProviderManager: Send + Sync {
+    /// The registered names, sorted.
+    fn provider_names(&self) -> Vec<String>;
+
+    /// Waits for a slot and lends an adapter. Dropping the future gives up its place in the queue.
+    async fn get_adapter(&self, config: &ProviderConfig) -> Result<Lease>;
+
+    /// Fails waiters and later requests, and shuts each adapter down once: idle ones now, lent ones on release.
+    async fn shutdown(&self);
+}
+
+/// The use of an adapter. Dropping the lease releases it.
+pub struct Lease {
+    adapter: Arc<dyn ProviderAdapter>,
+    _guard: Box<dyn Send + Sync>,
+}
+
+impl Lease {
+    /// For managers: a lease that ends by dropping `guard`.
+    pub fn new(adapter: Arc<dyn ProviderAdapter>, guard: impl Send + Sync + 'static) -> Self {
+        Self { adapter, _guard: Box::new(guard) }
+    }
+}
+
+impl Deref for Lease {
+    type Target = dyn ProviderAdapter;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.adapter
+    }
+}
+
+impl fmt::Debug for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Lease(..)")
+    }
+}
+
+/// Calls whichever model the options name. Agents see providers through this port alone.
+#[async_trait]
+pub trait ReasoningEngine: Send + Sync {
+    /// Makes one call. A failure is returned here or comes as an event.
+    /// Dropping the future or the stream cancels the call.
+    async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream>;
+}
+
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl<E: ReasoningEngine + ?Sized> ReasoningEngine for Arc<E> {
+    async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
+        (**self).call(prompt, options).await
+    }
+}

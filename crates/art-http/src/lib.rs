@@ -1,0 +1,1 @@
+//! What ART's HTTP adapters share: client, framing, clocks and error classes.

@@ -1,0 +1,1 @@
+//! ART's diagnostics web page.

@@ -1,0 +1,1 @@
+//! ART's provider pool, reasoning engine, retry and fallback.

@@ -1,0 +1,1 @@
+//! MCP servers as ART tools.

@@ -1,0 +1,1 @@
+//! A language model inside the process, for ART.

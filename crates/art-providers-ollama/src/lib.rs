@@ -1,0 +1,1 @@
+//! Ollama adapter for ART.

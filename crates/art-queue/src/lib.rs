@@ -1,0 +1,1 @@
+//! ART's Redis job protocol: worker, client and inspection.

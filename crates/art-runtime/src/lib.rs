@@ -1,0 +1,1 @@
+//! Reads configuration and wires ART's crates together.

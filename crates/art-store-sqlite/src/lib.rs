@@ -1,0 +1,1 @@
+//! ART's journal in a SQLite file.

@@ -1,0 +1,1 @@
+//! Scripted models, record and replay, and conformance suites for ART.

@@ -1,0 +1,1 @@
+//! ART's tool registry, policy and built-in tools.
