@@ -1,6 +1,6 @@
 //! What a list of threads shows of each.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,9 @@ pub struct ThreadSummary {
     /// The last record that holds a whole plan.
     #[serde(default)]
     pub last_plan: Option<u64>,
+    /// For each todo item of that plan that has changed, the record of its last change.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub item_changes: BTreeMap<String, u64>,
     /// The record of its open suspension.
     #[serde(default)]
     pub open_suspension: Option<u64>,
@@ -66,6 +69,7 @@ impl ThreadSummary {
             records: 0,
             last_run: None,
             last_plan: None,
+            item_changes: BTreeMap::new(),
             open_suspension: None,
             created_at: Timestamp::default(),
             updated_at: Timestamp::default(),
@@ -100,7 +104,13 @@ impl ThreadSummary {
                 (self.status, self.open_suspension) = (ThreadStatus::Stopped(RunStatus::Suspended), Some(record.seq));
             }
             Entry::RunEnded(end) => (self.status, self.open_suspension) = (ThreadStatus::Stopped(end.status), None),
-            Entry::Planned(_) => self.last_plan = Some(record.seq),
+            Entry::Planned(plan) => {
+                self.last_plan = Some(record.seq);
+                self.item_changes.retain(|id, _| plan.items.iter().any(|item| item.id == *id));
+            }
+            Entry::ItemChanged(change) => {
+                self.item_changes.insert(change.id.clone(), record.seq);
+            }
             Entry::Message(saved)
                 if self.title.is_empty() && record.lane == Lane::Main && saved.message.role() == Role::User =>
             {
