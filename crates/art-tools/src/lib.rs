@@ -1,1 +1,42 @@
-//! ART's tool registry, policy and built-in tools.
+//! Tools for ART agents: the registry, the policy around each call, and the built-in tools.
+//!
+//! A tool is an async function over a struct. The struct's doc comments describe the arguments to the model.
+//!
+//! ```
+//! use art_core::{ToolCall, ToolContext};
+//! use art_tools::{Calculator, FnTool, ToolRegistry};
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Greeting {
+//!     /// Whom to greet.
+//!     name: String,
+//! }
+//!
+//! async fn greet(Greeting { name }: Greeting) -> String {
+//!     format!("Hello, {name}!")
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> art_core::Result<()> {
+//! let tools = ToolRegistry::new().with(Calculator::new())?.with(FnTool::new("greet", "Greets somebody.", greet))?;
+//! let output = tools.call(&ToolCall::new("greet", r#"{"name": "world"}"#), &ToolContext::new()).await;
+//! assert_eq!(output.render(), "Hello, world!");
+//! # Ok(())
+//! # }
+//! ```
+
+mod admission;
+mod calculator;
+mod function;
+mod input;
+mod level;
+mod rate;
+mod recent;
+mod registry;
+mod sanitise;
+mod secrets;
+
+pub use calculator::Calculator;
+pub use function::{FnTool, IntoToolOutput};
+pub use rate::RollingWindow;
+pub use registry::ToolRegistry;

@@ -1,0 +1,156 @@
+//! Tools made from async functions.
+
+use std::{fmt, sync::Arc};
+
+use art_core::{Schema, Tool, ToolContext, ToolOutput, ToolSpec, async_trait};
+use futures_util::{FutureExt, future::BoxFuture};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+type Run = dyn Fn(Value, &ToolContext) -> Result<BoxFuture<'static, ToolOutput>, String> + Send + Sync;
+
+/// A tool made from an async function whose argument derives `Deserialize` and `JsonSchema`.
+///
+/// ```
+/// use art_core::{Effect, ToolContext};
+/// use art_tools::FnTool;
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Note {
+///     /// What to write down.
+///     text: String,
+/// }
+///
+/// async fn save(note: Note, context: ToolContext) -> std::io::Result<&'static str> {
+///     std::fs::write(context.working_directory().join("note.txt"), note.text)?;
+///     Ok("Saved.")
+/// }
+///
+/// let tool = FnTool::with_context("save_note", "Saves a note.", save)
+///     .with_spec(|spec| spec.with_effect(Effect::WriteFiles).idempotent());
+/// ```
+#[derive(Clone)]
+pub struct FnTool {
+    spec: ToolSpec,
+    run: Arc<Run>,
+}
+
+impl FnTool {
+    /// A tool that calls `function` with the model's arguments.
+    pub fn new<A, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(A) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output: IntoToolOutput> + Send + 'static,
+    {
+        Self::with_context(name, description, move |arguments, _| function(arguments))
+    }
+
+    /// A tool that calls `function` with the model's arguments and the call's context.
+    pub fn with_context<A, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(A, ToolContext) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output: IntoToolOutput> + Send + 'static,
+    {
+        let run = move |arguments, context: &ToolContext| {
+            Ok(function(read(arguments)?, context.clone()).map(IntoToolOutput::into_tool_output).boxed())
+        };
+        Self { spec: ToolSpec::new(name, description, parameters::<A>()), run: Arc::new(run) }
+    }
+
+    /// Changes what the tool says about itself, as in `with_spec(ToolSpec::read_only)`.
+    pub fn with_spec(self, change: impl FnOnce(ToolSpec) -> ToolSpec) -> Self {
+        Self { spec: change(self.spec), ..self }
+    }
+}
+
+#[async_trait]
+impl Tool for FnTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    async fn run(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
+        match (self.run)(arguments, context) {
+            Ok(work) => work.await,
+            Err(fault) => ToolOutput::error(fault),
+        }
+    }
+}
+
+impl fmt::Debug for FnTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FnTool").field("name", &self.spec.name).finish_non_exhaustive()
+    }
+}
+
+/// The schema of a tool's arguments, without the Rust type's own name and comment, which mean nothing to a model.
+pub(crate) fn parameters<A: DeserializeOwned + JsonSchema>() -> Value {
+    let mut schema = Schema::of::<A>().json().clone();
+    if schema["type"] == "null" {
+        schema = json!({"type": "object"});
+    }
+    if let Some(root) = schema.as_object_mut() {
+        root.retain(|keyword, _| keyword != "title" && keyword != "description");
+        if root.get("type").is_some_and(|kind| kind == "object") {
+            root.entry("properties").or_insert_with(|| json!({}));
+        }
+    }
+    schema
+}
+
+/// Arguments as their Rust type. `()` and unit structs stand for no arguments.
+pub(crate) fn read<A: DeserializeOwned>(arguments: Value) -> Result<A, String> {
+    serde_json::from_value(arguments)
+        .or_else(|error| serde_json::from_value(Value::Null).map_err(|_| format!("Wrong arguments: {error}.")))
+}
+
+/// What a tool's function may return. An `Err` becomes an error that the model reads.
+pub trait IntoToolOutput {
+    /// The output that it stands for.
+    fn into_tool_output(self) -> ToolOutput;
+}
+
+impl IntoToolOutput for ToolOutput {
+    fn into_tool_output(self) -> ToolOutput {
+        self
+    }
+}
+
+impl IntoToolOutput for String {
+    fn into_tool_output(self) -> ToolOutput {
+        ToolOutput::text(self)
+    }
+}
+
+impl IntoToolOutput for &str {
+    fn into_tool_output(self) -> ToolOutput {
+        ToolOutput::text(self)
+    }
+}
+
+impl IntoToolOutput for Value {
+    fn into_tool_output(self) -> ToolOutput {
+        ToolOutput::json(self)
+    }
+}
+
+impl IntoToolOutput for () {
+    fn into_tool_output(self) -> ToolOutput {
+        ToolOutput::text("Done.")
+    }
+}
+
+impl<T: IntoToolOutput, E: fmt::Display> IntoToolOutput for Result<T, E> {
+    fn into_tool_output(self) -> ToolOutput {
+        self.map_or_else(|error| ToolOutput::error(format!("{error:#}")), T::into_tool_output)
+    }
+}
