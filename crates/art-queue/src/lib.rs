@@ -1,1 +1,29 @@
-//! ART's Redis job protocol: worker, client and inspection.
+//! ART's Redis job protocol, which is also Savant's.
+//!
+//! A [`Client`] submits, awaits, cancels and inspects jobs. A [`Job`] is either one reasoning step or a whole run.
+//!
+//! ```no_run
+//! use std::time::Duration;
+//!
+//! use art_queue::{Client, Job};
+//!
+//! # async fn example() -> art_core::Result<()> {
+//! let queue = Client::new("redis://localhost:6379/0")?;
+//! let id = queue.submit(&Job::step("Name a prime above 100.")).await?;
+//! let result = queue.wait(&id, Duration::from_secs(60)).await?;
+//! println!("{}", result.final_text.unwrap_or_default());
+//! # Ok(())
+//! # }
+//! ```
+
+mod client;
+mod job;
+mod keys;
+mod link;
+mod redact;
+mod result;
+mod scripts;
+
+pub use client::{Client, Depths, JobDetail, JobPage, JobState, JobSummary, WorkerInfo};
+pub use job::{Job, JobKind};
+pub use result::{JobResult, JobStatus};

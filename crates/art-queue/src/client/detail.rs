@@ -1,0 +1,132 @@
+//! Finding one job, wherever it is.
+
+use art_core::Result;
+use redis::cmd;
+use serde_json::{Value, json};
+
+use super::{
+    Client, JobDetail, JobState, JobSummary,
+    listing::Span,
+    views::{id_of, object},
+};
+use crate::{JobKind, keys, redact};
+
+/// How deep into a queue to look for a job that has no `job:meta` key.
+const SEARCH_DEPTH: u64 = 10_000;
+const SEARCH_PAGE: u64 = 250;
+const WHOLE_LOG: Span = Span { first: 0, count: 100 };
+
+/// A job as Redis has it, keys included.
+pub(super) struct Found {
+    pub(super) state: Option<JobState>,
+    pub(super) kind: JobKind,
+    pub(super) job: Option<Vec<u8>>,
+    result: Option<Vec<u8>>,
+    /// Its log entry, or something of that shape.
+    entry: Value,
+}
+
+impl Found {
+    pub(super) fn envelope(&self) -> Value {
+        object(self.job.as_deref())
+    }
+}
+
+impl Client {
+    /// One job with its result, or `None` if Redis has no trace of it.
+    pub async fn job(&self, id: &str) -> Result<Option<JobDetail>> {
+        let Some(found) = self.find(id).await? else { return Ok(None) };
+        let mut summary = JobSummary::new(found.state, found.envelope(), found.entry);
+        summary.id = Some(id.to_owned());
+        if matches!(found.state, Some(JobState::Queued | JobState::Running)) {
+            self.mark_cancel_requests(std::slice::from_mut(&mut summary)).await?;
+        }
+        let (job, result) = without_keys(found.job, found.result);
+        Ok(Some(JobDetail { summary, job, result }))
+    }
+
+    pub(super) async fn find(&self, id: &str) -> Result<Option<Found>> {
+        let found = self.look(id).await?;
+        // A job that moved between two of our reads was seen in neither place.
+        let found = if found.state.is_none() { self.look(id).await? } else { found };
+        Ok((found.state.is_some() || found.job.is_some()).then_some(found))
+    }
+
+    async fn look(&self, id: &str) -> Result<Found> {
+        let mut reads = redis::pipe();
+        reads.atomic().cmd("MGET").arg(self.keys.meta(id)).arg(self.keys.result(id)).arg(self.keys.job_worker(id));
+        reads.hget(self.keys.parked(id), "job").sismember(self.keys.named(keys::RUNNING), id);
+        type Bytes = Option<Vec<u8>>;
+        let ((meta, result, worker), parked, running): ((Bytes, Bytes, Option<String>), Bytes, bool) =
+            self.link.pipeline(&reads).await?;
+        let state = parked.is_some().then_some(JobState::Suspended).or(running.then_some(JobState::Running));
+        let job = parked.or(meta);
+        let kind = JobKind::of(&object(job.as_deref()));
+        let mut found = Found { state, kind, job, result, entry: json!({"worker_id": worker}) };
+        if found.state.is_none() {
+            self.look_among_ended(id, &mut found).await?;
+        }
+        if found.state.is_none() {
+            self.look_in_queues(id, &mut found).await?;
+        }
+        Ok(found)
+    }
+
+    async fn look_among_ended(&self, id: &str, found: &mut Found) -> Result<()> {
+        let logs = [
+            (keys::COMPLETED, "ok", JobState::Completed),
+            (keys::FAILED, "error", JobState::Failed),
+            (keys::CANCELED, "canceled", JobState::Canceled),
+        ];
+        let result = object(found.result.as_deref());
+        for (log, status, state) in logs {
+            if result.is_null() || result["status"] == status {
+                let mut entries = self.logged(log, WHOLE_LOG).await?.into_iter();
+                let entry = entries.find(|entry| id_of(entry).as_deref() == Some(id));
+                if let Some(entry) = entry.or_else(|| result.is_object().then(|| result.clone())) {
+                    (found.state, found.entry) = (Some(state), entry);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn look_in_queues(&self, id: &str, found: &mut Found) -> Result<()> {
+        for kind in JobKind::ALL {
+            let queue = self.keys.queue(kind);
+            let queued = match &found.job {
+                Some(job) => {
+                    let place: Option<u64> = self.link.command(cmd("LPOS").arg(&queue).arg(job)).await?;
+                    place.map(|_| job.clone())
+                }
+                None => self.search(&queue, id).await?,
+            };
+            if queued.is_some() {
+                (found.state, found.kind, found.job) = (Some(JobState::Queued), kind, queued);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    async fn search(&self, queue: &str, id: &str) -> Result<Option<Vec<u8>>> {
+        for first in (0..SEARCH_DEPTH).step_by(SEARCH_PAGE as usize) {
+            let page = self.range(queue, Span { first, count: SEARCH_PAGE }).await?;
+            let is_last = (page.len() as u64) < SEARCH_PAGE;
+            let job = page.into_iter().find(|job| id_of(&object(Some(job))).as_deref() == Some(id));
+            if job.is_some() || is_last {
+                return Ok(job);
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A job and its result as they may be shown.
+pub(super) fn without_keys(job: Option<Vec<u8>>, result: Option<Vec<u8>>) -> (Option<Value>, Option<Value>) {
+    let mut both = [object(job.as_deref()), object(result.as_deref())];
+    let keys: Vec<_> = both.iter_mut().flat_map(redact::take_keys).collect();
+    both.iter_mut().for_each(|value| redact::scrub(value, &keys));
+    both.map(|value| value.is_object().then_some(value)).into()
+}

@@ -1,0 +1,123 @@
+//! Counting jobs, and listing them by state.
+
+use art_core::Result;
+use redis::cmd;
+use serde_json::{Value, json};
+
+use super::{
+    Client, Depths, JobPage, JobState, JobSummary,
+    views::{id_of, object},
+};
+use crate::{JobKind, keys};
+
+const LARGEST_PAGE: usize = 500;
+
+impl Client {
+    /// How many jobs are in each state.
+    pub async fn depths(&self) -> Result<Depths> {
+        let mut counts = redis::pipe();
+        counts.llen(self.keys.queue(JobKind::Step)).llen(self.keys.queue(JobKind::Run));
+        counts.scard(self.keys.named(keys::RUNNING)).zcard(self.keys.named(keys::SUSPENDED));
+        for log in [keys::COMPLETED, keys::FAILED, keys::CANCELED] {
+            counts.llen(self.keys.named(log));
+        }
+        let (queued_steps, queued_runs, running, suspended, completed, failed, canceled) =
+            self.link.pipeline(&counts).await?;
+        Ok(Depths { queued_steps, queued_runs, running, suspended, completed, failed, canceled })
+    }
+
+    /// Up to `limit` (at most 500) jobs in `state`, after the first `offset`. Queued jobs come in their order, steps
+    /// before runs; those that ended come newest first.
+    pub async fn jobs(&self, state: JobState, offset: usize, limit: usize) -> Result<JobPage> {
+        let depths = self.depths().await?;
+        let total = depths.of(state);
+        let span = Span { first: offset as u64, count: limit.min(LARGEST_PAGE) as u64 };
+        if span.count == 0 || span.first >= total {
+            return Ok(JobPage { jobs: Vec::new(), total });
+        }
+        let mut jobs = match state {
+            JobState::Queued => self.queued(span, depths.queued_steps).await?,
+            JobState::Running => self.described(state, self.running(span).await?).await?,
+            JobState::Suspended => self.described(state, self.suspended(span).await?).await?,
+            JobState::Completed => self.described(state, self.logged(keys::COMPLETED, span).await?).await?,
+            JobState::Failed => self.described(state, self.logged(keys::FAILED, span).await?).await?,
+            JobState::Canceled => self.described(state, self.logged(keys::CANCELED, span).await?).await?,
+        };
+        if matches!(state, JobState::Queued | JobState::Running) {
+            self.mark_cancel_requests(&mut jobs).await?;
+        }
+        Ok(JobPage { jobs, total })
+    }
+
+    async fn queued(&self, span: Span, steps: u64) -> Result<Vec<JobSummary>> {
+        let mut jobs = Vec::new();
+        for (kind, first) in [(JobKind::Step, span.first), (JobKind::Run, span.first.saturating_sub(steps))] {
+            let span = Span { first, count: span.count - jobs.len() as u64 };
+            let page = self.range(&self.keys.queue(kind), span).await?;
+            jobs.extend(page.iter().map(|job| JobSummary {
+                kind: Some(kind),
+                ..JobSummary::new(Some(JobState::Queued), object(Some(job)), Value::Null)
+            }));
+        }
+        Ok(jobs)
+    }
+
+    async fn running(&self, span: Span) -> Result<Vec<Value>> {
+        let held = self.running_jobs().await?.into_iter().skip(span.first as usize).take(span.count as usize);
+        Ok(held.map(|(id, worker)| json!({"job_id": id, "worker_id": worker})).collect())
+    }
+
+    async fn suspended(&self, span: Span) -> Result<Vec<Value>> {
+        let key = self.keys.named(keys::SUSPENDED);
+        let ids: Vec<String> = self.link.command(cmd("ZRANGE").arg(key).arg(span.first).arg(span.last())).await?;
+        Ok(ids.iter().map(|id| json!({"job_id": id})).collect())
+    }
+
+    pub(super) async fn logged(&self, log: &str, span: Span) -> Result<Vec<Value>> {
+        Ok(self.range(&self.keys.named(log), span).await?.iter().map(|entry| object(Some(entry))).collect())
+    }
+
+    pub(super) async fn range(&self, list: &str, span: Span) -> Result<Vec<Vec<u8>>> {
+        if span.count == 0 {
+            return Ok(Vec::new());
+        }
+        self.link.command(cmd("LRANGE").arg(list).arg(span.first).arg(span.last())).await
+    }
+
+    /// Joins entries that name a job with that job's envelope.
+    async fn described(&self, state: JobState, entries: Vec<Value>) -> Result<Vec<JobSummary>> {
+        let mut reads = redis::pipe();
+        for id in entries.iter().map(|entry| id_of(entry).unwrap_or_default()) {
+            match state {
+                JobState::Suspended => reads.hget(self.keys.parked(&id), "job"),
+                _ => reads.get(self.keys.meta(&id)),
+            };
+        }
+        let jobs: Vec<Option<Vec<u8>>> = self.link.pipeline(&reads).await?;
+        let joined = entries.into_iter().zip(jobs);
+        Ok(joined.map(|(entry, job)| JobSummary::new(Some(state), object(job.as_deref()), entry)).collect())
+    }
+
+    pub(super) async fn mark_cancel_requests(&self, jobs: &mut [JobSummary]) -> Result<()> {
+        let mut reads = redis::pipe();
+        for job in &*jobs {
+            reads.sismember(self.keys.named(keys::CANCEL_REQUESTED), job.id.as_deref().unwrap_or_default());
+        }
+        let flags: Vec<bool> = self.link.pipeline(&reads).await?;
+        jobs.iter_mut().zip(flags).for_each(|(job, flag)| job.cancel_requested = flag);
+        Ok(())
+    }
+}
+
+/// A stretch of a list.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub(super) first: u64,
+    pub(super) count: u64,
+}
+
+impl Span {
+    fn last(self) -> u64 {
+        self.first + self.count - 1
+    }
+}

@@ -1,0 +1,104 @@
+//! Following whole runs, and answering those that are suspended.
+
+use std::time::Duration;
+
+use art_core::{
+    Error, ErrorKind, Result, ThreadId,
+    journal::{Decision, Entry, Journal, JournalExt, Record},
+};
+use futures_core::Stream;
+use futures_util::{TryStreamExt, stream};
+
+use super::{Client, unknown_job};
+use crate::scripts;
+
+const FOLLOW_POLL: Duration = Duration::from_millis(100);
+const FOLLOW_PAGE: usize = 256;
+
+impl Client {
+    /// Answers the suspension that `thread` waits on, and puts its run back on the queue.
+    ///
+    /// `journal` is the one that the workers use. Returns `false` if no job was waiting on the thread: the answer is
+    /// recorded all the same, and whoever has the run acts on it.
+    pub async fn decide(
+        &self,
+        journal: &dyn Journal,
+        thread: &ThreadId,
+        suspension: &str,
+        decision: Decision,
+    ) -> Result<bool> {
+        let resolved = journal.resolve(thread, suspension, decision).await;
+        // Also after a refusal, so that calling again mends a call that was cut off between its two steps.
+        let woken = self.wake(thread).await;
+        resolved.and(woken)
+    }
+
+    /// Answers whatever the suspended run of job `id` waits on, and puts it back on the queue.
+    pub async fn approve(&self, journal: &dyn Journal, id: &str, decision: Decision) -> Result<()> {
+        let thread = self.thread_of(id).await?;
+        let open = match journal.summary(&thread).await?.and_then(|summary| summary.open_suspension) {
+            Some(seq) => journal.read(&thread, seq, 1).await?.pop(),
+            None => None,
+        };
+        match open.as_ref().map(Record::entry) {
+            Some(Entry::Suspended(open)) => self.decide(journal, &thread, &open.id, decision).await.map(drop),
+            _ => {
+                self.wake(&thread).await?;
+                Err(Error::new(ErrorKind::InvalidState, format!("job {id} is not waiting for a decision")))
+            }
+        }
+    }
+
+    /// The journal records of the thread that job `id` runs on, from sequence number `from` and as they are written,
+    /// whichever worker writes them. The stream ends when the job has a result, which may be a suspension.
+    pub fn follow<'a>(
+        &'a self,
+        journal: &'a dyn Journal,
+        id: &'a str,
+        from: u64,
+    ) -> impl Stream<Item = Result<Record>> + Send + 'a {
+        let pages = stream::try_unfold((None, from), move |(thread, from): (Option<ThreadId>, u64)| async move {
+            let thread = match thread {
+                Some(thread) => thread,
+                None => self.thread_of(id).await?,
+            };
+            let page = self.next_records(journal, id, &thread, from).await?;
+            let next = page.last().map(|last| (Some(thread), last.seq + 1));
+            Ok::<_, Error>(next.map(|next| (stream::iter(page.into_iter().map(Ok)), next)))
+        });
+        pages.try_flatten()
+    }
+
+    /// Waits for records. None come back only when the job is over.
+    async fn next_records(&self, journal: &dyn Journal, id: &str, thread: &ThreadId, from: u64) -> Result<Vec<Record>> {
+        for poll in 0_u64.. {
+            // The result is read first, since it is written after the last record.
+            let mut over = self.stored_result(id).await?.is_some();
+            if !over && poll % 50 == 1 {
+                over = self.has_ended(id).await?;
+            }
+            let page = journal.read(thread, from, FOLLOW_PAGE).await?;
+            if over || !page.is_empty() {
+                return Ok(page);
+            }
+            tokio::time::sleep(FOLLOW_POLL).await;
+        }
+        Ok(Vec::new())
+    }
+
+    /// Knows even after the result has expired, but reads much more.
+    async fn has_ended(&self, id: &str) -> Result<bool> {
+        use super::JobState::{Queued, Running};
+        Ok(!matches!(self.find(id).await?.and_then(|found| found.state), Some(Queued | Running)))
+    }
+
+    async fn thread_of(&self, id: &str) -> Result<ThreadId> {
+        let job = self.job(id).await?.ok_or_else(|| unknown_job(id))?;
+        let refusal = || Error::new(ErrorKind::InvalidState, format!("job {id} is a single step, so it has no thread"));
+        job.summary.thread_id.ok_or_else(refusal)
+    }
+
+    async fn wake(&self, thread: &ThreadId) -> Result<bool> {
+        self.link.script(scripts::WAKE.arg(self.keys.prefix()).arg(thread.as_str())).await
+    }
+}

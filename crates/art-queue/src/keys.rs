@@ -1,0 +1,65 @@
+//! The names of the Redis keys. `lua/common.lua` has those that only scripts touch.
+
+use std::sync::Arc;
+
+use crate::JobKind;
+
+pub(crate) const RUNNING: &str = "jobs:running";
+pub(crate) const COMPLETED: &str = "jobs:completed";
+pub(crate) const FAILED: &str = "jobs:failed";
+pub(crate) const CANCELED: &str = "jobs:canceled";
+pub(crate) const CANCEL_REQUESTED: &str = "jobs:cancel:requested";
+pub(crate) const SUSPENDED: &str = "jobs:suspended";
+pub(crate) const REGISTRY: &str = "workers:registry";
+
+/// The prefix of every key, with its colon.
+#[derive(Clone, Debug)]
+pub(crate) struct Keys(Arc<str>);
+
+impl Default for Keys {
+    fn default() -> Self {
+        Self::new("savant")
+    }
+}
+
+impl Keys {
+    pub(crate) fn new(prefix: &str) -> Self {
+        Self(format!("{}:", prefix.trim_end_matches(':')).into())
+    }
+
+    pub(crate) fn prefix(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn named(&self, name: &str) -> String {
+        [&self.0, name].concat()
+    }
+
+    pub(crate) fn queue(&self, kind: JobKind) -> String {
+        [&self.0, "queue:", kind.queue()].concat()
+    }
+
+    pub(crate) fn result(&self, id: &str) -> String {
+        [&self.0, "result:", id].concat()
+    }
+
+    pub(crate) fn meta(&self, id: &str) -> String {
+        [&self.0, "job:meta:", id].concat()
+    }
+
+    pub(crate) fn job_worker(&self, id: &str) -> String {
+        [&self.0, "job:worker:", id].concat()
+    }
+
+    pub(crate) fn parked(&self, id: &str) -> String {
+        [&self.0, "job:parked:", id].concat()
+    }
+
+    pub(crate) fn heartbeat(&self, worker: &str) -> String {
+        [&self.0, "workers:heartbeat:", worker].concat()
+    }
+
+    pub(crate) fn last_seen(&self, worker: &str) -> String {
+        [&self.0, "workers:last_seen:", worker].concat()
+    }
+}

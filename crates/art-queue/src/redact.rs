@@ -1,0 +1,95 @@
+//! Takes API keys out of whatever is shown or stored.
+
+use serde_json::Value;
+
+const MASK: &str = "[removed]";
+/// A shorter key is a placeholder such as `none`, and masking it would mangle ordinary words.
+const SHORTEST_KEY: usize = 8;
+/// What precedes a key in the error texts of Savant's own worker: a URL's query, or a printed job.
+const LEAD_INS: [&str; 6] = ["?key=", "&key=", "api_key\":\"", "api_key\": \"", "api_key': '", "api_key="];
+
+/// Drops the fields that hold keys, and returns their values.
+pub(crate) fn take_keys(value: &mut Value) -> Vec<String> {
+    match value {
+        Value::Object(fields) => {
+            let mut keys = Vec::new();
+            fields.retain(|name, field| {
+                let secret = names_a_key(name);
+                keys.extend(if secret {
+                    field.as_str().map(String::from).into_iter().collect()
+                } else {
+                    take_keys(field)
+                });
+                !secret
+            });
+            keys
+        }
+        Value::Array(items) => items.iter_mut().flat_map(take_keys).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn names_a_key(name: &str) -> bool {
+    let letters: String = name.chars().filter(char::is_ascii_alphabetic).map(|c| c.to_ascii_lowercase()).collect();
+    letters.ends_with("apikey") || letters == "authorization"
+}
+
+/// Masks `keys`, and anything that looks like one, in every string.
+pub(crate) fn scrub(value: &mut Value, keys: &[String]) {
+    edit_strings(value, &|text| {
+        keys.iter().for_each(|key| mask_key(text, key));
+        mask_lookalikes(text);
+    });
+}
+
+pub(crate) fn edit_strings(value: &mut Value, edit: &impl Fn(&mut String)) {
+    match value {
+        Value::String(text) => edit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, edit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| edit_strings(field, edit)),
+        _ => {}
+    }
+}
+
+pub(crate) fn mask_key(text: &mut String, key: &str) {
+    let key = key.trim();
+    if key.len() >= SHORTEST_KEY && text.contains(key) {
+        *text = text.replace(key, MASK);
+    }
+}
+
+pub(crate) fn mask_lookalikes(text: &mut String) {
+    for lead_in in LEAD_INS {
+        let mut pieces = text.split(lead_in);
+        let mut masked = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let rest = piece.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_.%".contains(c));
+            masked.extend([lead_in, if rest.len() < piece.len() { MASK } else { "" }, rest]);
+        }
+        *text = masked;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn keys_go_wherever_they_are() {
+        let mut job = json!({
+            "llm": {"api_key": "sk-first-key", "model": "m"},
+            "steps": [{"X-Api-Key": "sk-second-key", "note": "sk-first-key, then sk-second-key"}],
+            "error": "400 for url https://host/v1?key=AIza-other_1&alt=sse",
+        });
+        let keys = take_keys(&mut job);
+        scrub(&mut job, &keys);
+        let expected = json!({
+            "llm": {"model": "m"},
+            "steps": [{"note": "[removed], then [removed]"}],
+            "error": "400 for url https://host/v1?key=[removed]&alt=sse",
+        });
+        assert_eq!(job, expected);
+    }
+}
