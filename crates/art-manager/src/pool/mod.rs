@@ -1,0 +1,85 @@
+//! The two kinds of pool: one for each API provider, and one that all local providers share.
+
+mod api;
+mod instance;
+mod local;
+
+use std::{sync::Arc, time::Duration};
+
+use art_core::{Error, ErrorKind, Lease, ProviderConfig, Result};
+
+pub(crate) use api::ApiPool;
+pub(crate) use instance::Shutdowns;
+pub use local::LocalPolicy;
+pub(crate) use local::LocalPool;
+
+use crate::{Provider, ProviderStats, stats::Meter};
+
+pub(crate) enum Pool {
+    Api(Arc<ApiPool>),
+    Local(Arc<LocalPool>, Arc<Registered>),
+}
+
+impl Pool {
+    pub(crate) fn registered(&self) -> &Registered {
+        match self {
+            Self::Api(pool) => &pool.registered,
+            Self::Local(_, registered) => registered,
+        }
+    }
+
+    pub(crate) async fn lease(&self, config: &ProviderConfig) -> Result<Lease> {
+        if self.registered().cap == 0 {
+            let message = format!("provider {} has max_parallel 0; set it to 1 or more", config.provider_name());
+            return Err(Error::new(ErrorKind::InvalidConfig, message));
+        }
+        let lease = match self {
+            Self::Api(pool) => pool.lease(config).await?,
+            Self::Local(pool, registered) => pool.lease(registered, config).await?,
+        };
+        self.registered().meter.leased();
+        Ok(lease)
+    }
+
+    pub(crate) fn close(&self) {
+        match self {
+            Self::Api(pool) => pool.close(),
+            Self::Local(pool, _) => pool.close(),
+        }
+    }
+}
+
+/// A provider with its limits settled.
+pub(crate) struct Registered {
+    provider: Provider,
+    cap: usize,
+    queue_timeout: Option<Duration>,
+    meter: Meter,
+}
+
+impl Registered {
+    pub(crate) fn new(provider: Provider, cap: usize, queue_timeout: Option<Duration>) -> Self {
+        Self { provider, cap, queue_timeout, meter: Meter::default() }
+    }
+
+    pub(crate) fn stats(&self) -> ProviderStats {
+        self.meter.read(&self.provider.name, self.provider.local, self.cap)
+    }
+
+    /// Counts the wait for `slot`, and ends it at the queue timeout.
+    async fn queue_for<T>(&self, slot: impl Future<Output = Result<T>>) -> Result<T> {
+        let _waiting = self.meter.waiting();
+        // Were tokio to make the task yield here, a later request could join the queue first.
+        let slot = tokio::task::unconstrained(slot);
+        let Some(limit) = self.queue_timeout else { return slot.await };
+        tokio::time::timeout(limit, slot).await.unwrap_or_else(|_| {
+            let name = &self.provider.name;
+            let message = format!("provider {name} had no free slot for {limit:?}; raise max_parallel or try later");
+            Err(Error::new(ErrorKind::ApiQueueTimeout, message))
+        })
+    }
+}
+
+pub(crate) fn shut_down_error() -> Error {
+    Error::new(ErrorKind::ManagerShutDown, "the provider manager has been shut down")
+}

@@ -1,0 +1,9 @@
+//! Engines that wrap an engine and try again when a call fails.
+
+mod cool_down;
+mod fallback;
+mod relay;
+mod retry;
+
+pub use fallback::Fallback;
+pub use retry::Retry;

@@ -1,0 +1,136 @@
+//! One stream of events out of several attempts.
+
+use std::{
+    collections::VecDeque,
+    sync::Arc,
+    task::{Context, Poll, ready},
+    time::Duration,
+};
+
+use art_core::{
+    CallOptions, Error, EventKind, EventStream, Notice, NoticeKind, Prompt, ProviderConfig, ReasoningEngine,
+};
+use futures_util::{Stream, StreamExt, future::BoxFuture, stream};
+
+/// Decides, for one call, what follows each attempt.
+pub(super) trait Plan: Send + 'static {
+    /// The next attempt, or the call's final error.
+    fn after_failure(&mut self, model: &ProviderConfig, error: Error) -> Result<Attempt, Error>;
+
+    /// An event to add before the end of a reply that succeeded.
+    fn after_success(&mut self, _model: &ProviderConfig) -> Option<EventKind> {
+        None
+    }
+}
+
+pub(super) struct Attempt {
+    pub(super) model: ProviderConfig,
+    pub(super) wait: Duration,
+    pub(super) notice: Notice,
+}
+
+pub(super) struct Relay<P> {
+    engine: Arc<dyn ReasoningEngine>,
+    prompt: Prompt,
+    options: CallOptions,
+    plan: P,
+    /// Our own events. It stays unallocated while nothing fails.
+    outbox: VecDeque<EventKind>,
+    /// Whether the caller has events that a new attempt would repeat.
+    has_output: bool,
+}
+
+enum Source<S> {
+    Opening(BoxFuture<'static, Result<EventStream, Error>>),
+    Open(S),
+    Done,
+}
+
+impl<P: Plan> Relay<P> {
+    pub(super) fn new(engine: &Arc<dyn ReasoningEngine>, prompt: &Prompt, options: &CallOptions, plan: P) -> Self {
+        let (engine, prompt, options) = (engine.clone(), prompt.clone(), options.clone());
+        Self { engine, prompt, options, plan, outbox: VecDeque::new(), has_output: false }
+    }
+
+    /// Aims the next attempt at `model`, and tells the caller.
+    pub(super) fn redirect(&mut self, model: ProviderConfig, notice: Notice) {
+        tracing::info!("{}", notice.message);
+        if std::mem::take(&mut self.has_output) {
+            self.outbox.push_back(EventKind::Discard);
+        }
+        self.outbox.push_back(EventKind::Notice(notice));
+        self.options = self.options.clone().with_provider(model);
+    }
+
+    /// Makes the first attempt. Later ones are made by the stream, so that the caller hears of a wait before it.
+    pub(super) async fn start(mut self) -> Result<EventStream, Error> {
+        let mut source = match self.engine.call(&self.prompt, &self.options).await {
+            Ok(events) => Source::Open(events.into_kinds()),
+            Err(error) => self.recover(error)?,
+        };
+        let options = self.options.clone();
+        Ok(EventStream::new(&options, stream::poll_fn(move |cx| self.poll(&mut source, EventStream::into_kinds, cx))))
+    }
+
+    fn poll<S: Stream<Item = EventKind> + Unpin>(
+        &mut self,
+        source: &mut Source<S>,
+        open: impl Fn(EventStream) -> S,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<EventKind>> {
+        loop {
+            if let Some(event) = self.outbox.pop_front() {
+                return Poll::Ready(Some(event));
+            }
+            *source = match source {
+                Source::Open(events) => match ready!(events.poll_next_unpin(cx)) {
+                    Some(EventKind::Error(error)) => self.recover_or_fail(error),
+                    Some(EventKind::End) | None => {
+                        let Some(last) = self.plan.after_success(self.options.provider()) else {
+                            return Poll::Ready(Some(EventKind::End));
+                        };
+                        self.outbox.extend([last, EventKind::End]);
+                        Source::Done
+                    }
+                    Some(event) => {
+                        self.note(&event);
+                        return Poll::Ready(Some(event));
+                    }
+                },
+                Source::Opening(call) => match ready!(call.as_mut().poll(cx)) {
+                    Ok(events) => Source::Open(open(events)),
+                    Err(error) => self.recover_or_fail(error),
+                },
+                Source::Done => return Poll::Ready(None),
+            };
+        }
+    }
+
+    fn note(&mut self, event: &EventKind) {
+        match event {
+            EventKind::Notice(Notice { kind: NoticeKind::Retry | NoticeKind::Fallback, .. }) => {}
+            EventKind::Discard => self.has_output = false,
+            _ => self.has_output = true,
+        }
+    }
+
+    fn recover_or_fail<S>(&mut self, error: Error) -> Source<S> {
+        self.recover(error).unwrap_or_else(|error| {
+            self.outbox.push_back(EventKind::Error(error));
+            Source::Done
+        })
+    }
+
+    /// The failed stream has let go of its lease by now, so the wait holds none.
+    fn recover<S>(&mut self, error: Error) -> Result<Source<S>, Error> {
+        let Attempt { model, wait, notice } = self.plan.after_failure(self.options.provider(), error)?;
+        self.redirect(model, notice);
+        let (engine, prompt, options) = (self.engine.clone(), self.prompt.clone(), self.options.clone());
+        Ok(Source::Opening(Box::pin(async move {
+            if !wait.is_zero() {
+                tokio::time::sleep(wait).await;
+            }
+            engine.call(&prompt, &options).await
+        })))
+    }
+}
