@@ -1,0 +1,169 @@
+//! The journal port.
+
+use std::{sync::LazyLock, time::Duration};
+
+use art_core::{
+    Error, ErrorKind, Result, ThreadId, TraceId, async_trait,
+    journal::{Journal, Record, ThreadClaim, ThreadQuery, ThreadSummary},
+};
+use redis::{FromRedisValue, Script, ScriptInvocation};
+use tokio::time::Instant;
+
+use crate::{claim, link::Link};
+
+static OPERATIONS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("lua/journal.lua")));
+
+/// Records or summaries in one request, so that no request holds Redis for long.
+const PAGE: usize = 500;
+/// An append waits this long for Redis to come back: giving up would forget what a tool has just done.
+const APPEND_PATIENCE: Duration = Duration::from_secs(30);
+const SHORTEST_CLAIM: Duration = Duration::from_millis(100);
+const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+/// Keeps threads in Redis. Cheap to clone, and its `Debug` form has no password.
+#[derive(Clone, Debug)]
+pub struct RedisJournal {
+    pub(crate) link: Link,
+    pub(crate) claim_ttl: Duration,
+    prefix: String,
+    retention: Option<Duration>,
+}
+
+impl RedisJournal {
+    /// The journal at a `redis://` or `rediss://` URL. It connects on first use, and again after an outage.
+    pub fn new(url: &str) -> Result<Self> {
+        Ok(Self {
+            link: Link::new(url)?,
+            claim_ttl: Duration::from_secs(15),
+            prefix: "savant:".into(),
+            retention: None,
+        })
+    }
+
+    /// Sets what every key begins with; `savant` by default, as for the queue.
+    pub fn with_prefix(self, prefix: &str) -> Self {
+        Self { prefix: format!("{}:", prefix.trim_end_matches(':')), ..self }
+    }
+
+    /// Deletes a thread this long after its last record, unless it waits for a person. By default threads stay.
+    pub fn with_retention(self, retention: Duration) -> Self {
+        Self { retention: Some(retention), ..self }
+    }
+
+    /// Sets how long the claim of a dead process lasts; 15 seconds by default, and at least 100 ms.
+    pub fn with_claim_ttl(self, ttl: Duration) -> Self {
+        Self { claim_ttl: ttl.clamp(SHORTEST_CLAIM, CENTURY), ..self }
+    }
+
+    pub(crate) fn operation(&self, name: &str) -> ScriptInvocation<'static> {
+        let mut operation = OPERATIONS.arg(&self.prefix);
+        operation.arg(name);
+        operation
+    }
+
+    async fn run_patiently<T: FromRedisValue>(&self, operation: &ScriptInvocation<'_>) -> Result<T> {
+        let deadline = Instant::now() + APPEND_PATIENCE;
+        loop {
+            match self.link.run(operation).await {
+                Err(error) if error.is_transient() && Instant::now() < deadline => {}
+                outcome => return outcome,
+            }
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    }
+}
+
+#[async_trait]
+impl Journal for RedisJournal {
+    async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let before: Option<String> = self.run_patiently(self.operation("summary").arg(thread.as_str())).await?;
+        let mut summary = before.as_deref().map_or_else(|| Ok(ThreadSummary::new(thread.clone())), parse_summary)?;
+        summary.append(records)?;
+        let after = serde_json::to_string(&summary).map_err(bad_summary)?;
+        let retention = self.retention.filter(|_| summary.open_suspension.is_none()).map_or(0, millis);
+        let mut append = self.operation("append");
+        append.arg(thread.as_str()).arg(before.unwrap_or_default()).arg(after);
+        append.arg(TraceId::generate().as_str()).arg(retention);
+        for record in records {
+            append.arg(record.to_json()?);
+        }
+        if self.run_patiently(&append).await? {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Conflict, format!("thread {thread} has another writer, which appended first")))
+    }
+
+    async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        while records.len() < limit {
+            let first = from.min(u32::MAX.into()) + records.len() as u64;
+            let count = PAGE.min(limit - records.len());
+            let mut read = self.operation("read");
+            let page: Vec<String> =
+                self.link.run(read.arg(thread.as_str()).arg(first).arg(first + count as u64 - 1)).await?;
+            for json in &page {
+                records.push(Record::from_json(json)?);
+            }
+            if page.len() < count {
+                break;
+            }
+        }
+        Ok(records)
+    }
+
+    async fn summary(&self, thread: &ThreadId) -> Result<Option<ThreadSummary>> {
+        let json: Option<String> = self.link.run(self.operation("summary").arg(thread.as_str())).await?;
+        json.as_deref().map(parse_summary).transpose()
+    }
+
+    async fn list(&self, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        let offset = query.offset.min(u32::MAX as usize);
+        let searching = query.search.as_ref().is_some_and(|text| !text.is_empty());
+        // Redis can skip threads, but only we can skip matches.
+        let (mut skip_threads, mut skip_matches) = if searching { (0, offset) } else { (offset, 0) };
+        let (mut found, mut from) = (Vec::new(), "+inf".to_owned());
+        while found.len() < query.limit {
+            let count = if searching { PAGE } else { PAGE.min(query.limit - found.len()) };
+            let page: Option<(String, Vec<Option<String>>)> =
+                self.link.run(self.operation("list").arg(&from).arg(skip_threads).arg(count)).await?;
+            let Some((next, page)) = page else { continue };
+            for json in page.iter().flatten() {
+                match parse_summary(json)? {
+                    summary if !query.matches(&summary) => {}
+                    _ if skip_matches > 0 => skip_matches -= 1,
+                    summary => found.push(summary),
+                }
+            }
+            if page.len() < count {
+                break;
+            }
+            (from, skip_threads) = (next, 0);
+        }
+        found.truncate(query.limit);
+        Ok(found)
+    }
+
+    async fn delete(&self, thread: &ThreadId) -> Result<bool> {
+        self.link.run(self.operation("delete").arg(thread.as_str())).await
+    }
+
+    async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
+        claim::take(self, thread).await
+    }
+}
+
+/// A duration as Redis takes one: at least 1, and far from overflowing.
+pub(crate) fn millis(duration: Duration) -> u64 {
+    (duration.min(CENTURY).as_millis() as u64).max(1)
+}
+
+fn parse_summary(json: &str) -> Result<ThreadSummary> {
+    serde_json::from_str(json).map_err(bad_summary)
+}
+
+fn bad_summary(error: serde_json::Error) -> Error {
+    Error::new(ErrorKind::Storage, format!("a thread's summary in Redis is not valid: {error}"))
+}
