@@ -1,0 +1,144 @@
+//! Writes a request from values and from JSON that was encoded earlier.
+
+use std::fmt;
+
+use art_core::{Error, ErrorKind, Result};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// Room for the small fields, so that one written after a long list does not move it.
+const SPARE_BYTES: usize = 512;
+
+/// Encodes a value, as [`Message::encoded`](art_core::Message::encoded) wants it.
+pub fn to_json(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>> {
+    serde_json::to_vec(value).map_err(unwritable)
+}
+
+/// The JSON object that a call posts, and the warnings about what it leaves out. Write each field at most once.
+///
+/// The caller's extra fields are merged over the adapter's: objects key by key, `null` removes a field, and any other
+/// value replaces it.
+pub struct JsonBody<'a> {
+    bytes: Vec<u8>,
+    extra: &'a Map<String, Value>,
+    merged: Vec<&'a str>,
+    warnings: Vec<String>,
+}
+
+impl<'a> JsonBody<'a> {
+    /// An empty object. `extra` is [`ModelParams::extra`](art_core::ModelParams::extra).
+    pub fn new(extra: &'a Map<String, Value>) -> Self {
+        let mut bytes = Vec::with_capacity(SPARE_BYTES);
+        bytes.push(b'{');
+        Self { bytes, extra, merged: Vec::new(), warnings: Vec::new() }
+    }
+
+    /// Writes a field.
+    pub fn field(&mut self, name: &str, value: &(impl Serialize + ?Sized)) -> Result<()> {
+        self.write(name, |bytes| serde_json::to_writer(bytes, value).map_err(unwritable))
+    }
+
+    /// Writes a field if it has a value.
+    pub fn optional(&mut self, name: &str, value: Option<impl Serialize>) -> Result<()> {
+        value.map_or(Ok(()), |value| self.field(name, &value))
+    }
+
+    /// Writes a field whose value is JSON already.
+    pub fn raw(&mut self, name: &str, json: &[u8]) -> Result<()> {
+        self.write(name, |bytes| {
+            bytes.reserve(json.len() + SPARE_BYTES);
+            bytes.extend_from_slice(json);
+            Ok(())
+        })
+    }
+
+    /// Writes an array. Each piece is JSON already: one item, several with commas between them, or nothing.
+    pub fn list(&mut self, name: &str, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
+        self.write(name, |bytes| {
+            bytes.reserve(pieces.iter().map(|piece| piece.as_ref().len() + 1).sum::<usize>() + SPARE_BYTES);
+            bytes.push(b'[');
+            for piece in pieces.iter().map(AsRef::as_ref).filter(|piece| !piece.is_empty()) {
+                bytes.extend_from_slice(piece);
+                bytes.push(b',');
+            }
+            close(bytes, b']');
+            Ok(())
+        })
+    }
+
+    /// Writes a field whose value `write` appends, as JSON, to the bytes so far.
+    pub fn write(&mut self, name: &str, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+        let field_start = self.bytes.len();
+        self.key(name)?;
+        let value_start = self.bytes.len();
+        write(&mut self.bytes)?;
+        let Some((name, over)) = self.extra.get_key_value(name) else {
+            self.bytes.push(b',');
+            return Ok(());
+        };
+        let mut value = Value::Null;
+        if over.is_object() {
+            value = serde_json::from_slice(&self.bytes[value_start..]).map_err(unwritable)?;
+        }
+        merge(&mut value, over);
+        self.bytes.truncate(field_start);
+        self.merged.push(name);
+        self.append(name, &value)
+    }
+
+    /// Tells the caller, by an event, about an option or a part that the wire cannot carry.
+    pub fn warn(&mut self, message: impl Into<String>) {
+        self.warnings.push(message.into());
+    }
+
+    pub(crate) fn finish(mut self) -> Result<(Vec<u8>, Vec<String>)> {
+        for (name, value) in self.extra {
+            if !self.merged.contains(&name.as_str()) {
+                self.append(name, value)?;
+            }
+        }
+        close(&mut self.bytes, b'}');
+        Ok((self.bytes, self.warnings))
+    }
+
+    fn key(&mut self, name: &str) -> Result<()> {
+        serde_json::to_writer(&mut self.bytes, name).map_err(unwritable)?;
+        self.bytes.push(b':');
+        Ok(())
+    }
+
+    fn append(&mut self, name: &str, value: &Value) -> Result<()> {
+        if !value.is_null() {
+            self.key(name)?;
+            serde_json::to_writer(&mut self.bytes, value).map_err(unwritable)?;
+            self.bytes.push(b',');
+        }
+        Ok(())
+    }
+}
+
+fn close(bytes: &mut Vec<u8>, bracket: u8) {
+    bytes.pop_if(|last| *last == b',');
+    bytes.push(bracket);
+}
+
+fn merge(ours: &mut Value, over: &Value) {
+    let (Value::Object(ours), Value::Object(over)) = (&mut *ours, over) else { return *ours = over.clone() };
+    for (name, value) in over {
+        if value.is_null() {
+            ours.remove(name);
+        } else {
+            merge(ours.entry(name).or_insert(Value::Null), value);
+        }
+    }
+}
+
+fn unwritable(error: serde_json::Error) -> Error {
+    Error::new(ErrorKind::InvalidRequest, format!("the request cannot be written as JSON: {error}"))
+}
+
+impl fmt::Debug for JsonBody<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JsonBody").field("bytes", &self.bytes.len()).field("warnings", &self.warnings).finish()
+    }
+}

@@ -1,0 +1,121 @@
+//! Recognises a frame that repeats the last text delta with another string.
+//!
+//! Most of a stream is such frames. One matches when it has the learnt frame's bytes everywhere but in the holes, and
+//! each hole holds one valid JSON value of the same type. It then parses as the learnt frame did, so only the text
+//! needs decoding.
+
+use std::ops::Range;
+
+use art_core::Channel;
+
+/// Longer frames are not the token-sized ones that this is for.
+const MOST_BYTES: usize = 2048;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Hole {
+    Text,
+    String,
+    Number,
+}
+
+#[derive(Default)]
+pub(super) struct Template {
+    /// `None` while nothing is learnt.
+    channel: Option<Channel>,
+    event: Vec<u8>,
+    frame: Vec<u8>,
+    /// In order. A string's range leaves out its quotes.
+    holes: Vec<(Range<usize>, Hole)>,
+}
+
+impl Template {
+    pub(super) fn forget(&mut self) {
+        self.channel = None;
+    }
+
+    /// Learns a JSON frame whose string at `text` is a token, and in which the fields that `varies` names may change.
+    pub(super) fn learn(
+        &mut self,
+        (event, frame): (&[u8], &[u8]),
+        (channel, text): (Channel, Range<usize>),
+        varies: impl Fn(&[u8]) -> bool,
+    ) {
+        self.holes.clear();
+        if frame.len() + event.len() <= MOST_BYTES && self.find_holes(frame, &text, varies) == Some(true) {
+            event.clone_into(&mut self.event);
+            frame.clone_into(&mut self.frame);
+            self.channel = Some(channel);
+        }
+    }
+
+    /// Whether the text is among the frame's string values.
+    fn find_holes(&mut self, frame: &[u8], text: &Range<usize>, varies: impl Fn(&[u8]) -> bool) -> Option<bool> {
+        let (mut at, mut varying_value) = (0, None);
+        while let Some(quote) = frame[at..].iter().position(|byte| *byte == b'"') {
+            let start = at + quote + 1;
+            let string = start..start + string_length(&frame[start..])?.0;
+            at = string.end + 1;
+            let Some(value) = frame[at..].trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start) else {
+                if string == *text {
+                    self.holes.push((string, Hole::Text));
+                } else if varying_value == Some(start - 1) {
+                    self.holes.push((string, Hole::String));
+                }
+                continue;
+            };
+            if varies(&frame[string]) {
+                let start = frame.len() - value.len();
+                varying_value = Some(start);
+                self.holes.extend(number_length(value).map(|length| (start..start + length, Hole::Number)));
+            }
+        }
+        Some(self.holes.iter().any(|(_, hole)| *hole == Hole::Text))
+    }
+
+    /// The token of a frame that matches.
+    pub(super) fn read(&self, event: &[u8], frame: &[u8]) -> Option<(Channel, String)> {
+        let channel = self.channel.filter(|_| event == self.event)?;
+        let (mut rest, mut known, mut text) = (frame, 0, String::new());
+        for (range, hole) in &self.holes {
+            rest = rest.strip_prefix(&self.frame[known..range.start])?;
+            let length = match hole {
+                Hole::Number => number_length(rest)?,
+                Hole::String => match string_length(rest)? {
+                    (length, false) if rest[..length].is_ascii() => length,
+                    _ => return None,
+                },
+                Hole::Text => {
+                    let (length, has_escapes) = string_length(rest)?;
+                    let start = frame.len() - rest.len();
+                    text = if has_escapes {
+                        serde_json::from_slice(&frame[start - 1..=start + length]).ok()?
+                    } else {
+                        str::from_utf8(&rest[..length]).ok()?.into()
+                    };
+                    length
+                }
+            };
+            (rest, known) = (&rest[length..], range.end);
+        }
+        (*rest == self.frame[known..]).then_some((channel, text))
+    }
+}
+
+/// The bytes up to a string's closing quote, and whether they have an escape.
+fn string_length(bytes: &[u8]) -> Option<(usize, bool)> {
+    let (mut at, mut has_escapes) = (0, false);
+    loop {
+        match *bytes.get(at)? {
+            b'"' => return Some((at, has_escapes)),
+            b'\\' => (at, has_escapes) = (at + 2, true),
+            ..0x20 => return None,
+            _ => at += 1,
+        }
+    }
+}
+
+/// The digits of a valid whole number that fits 64 bits.
+fn number_length(bytes: &[u8]) -> Option<usize> {
+    let length = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    (length == 1 || (2..=18).contains(&length) && bytes[0] != b'0').then_some(length)
+}

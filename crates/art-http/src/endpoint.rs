@@ -1,0 +1,178 @@
+//! One URL of a provider, ready to be called.
+
+use std::{fmt, sync::Arc};
+
+use art_core::{AdapterOptions, CallOptions, Error, ErrorKind, EventKind, EventStream, ProviderConfig, Result};
+use bytes::Bytes;
+use reqwest::{
+    Method,
+    header::{CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT},
+};
+
+use crate::{
+    Decoder, JsonBody,
+    decode::{Framing, MOST_WHOLE_BYTES, Reader, too_large, utf8},
+    failure::Redactor,
+    net::{Incoming, Outgoing, Patience, Target, header_pair},
+    stream::Events,
+};
+
+pub(crate) const AGENT: HeaderValue = HeaderValue::from_static(concat!("art/", env!("CARGO_PKG_VERSION")));
+
+/// A URL with its headers and timeouts, checked once when an adapter is built.
+///
+/// Its errors name the provider and never show the key, a configured header's value or the URL's credentials. It
+/// follows a redirect only within its own host.
+#[derive(Clone)]
+pub struct Endpoint {
+    config: ProviderConfig,
+    target: Target,
+    headers: HeaderMap,
+    framing: Framing,
+    patience: Patience,
+    identity: Arc<Identity>,
+}
+
+/// What every error of an endpoint passes through.
+pub(crate) struct Identity {
+    provider: String,
+    redactor: Redactor,
+}
+
+impl Identity {
+    pub(crate) fn sign(&self, error: Error) -> Error {
+        self.redactor.clean(error).map_message(|message| format!("{}: {message}", self.provider))
+    }
+}
+
+impl Endpoint {
+    /// `path`, which may have a query, under the config's base URL or else `default_base_url`. It has the config's
+    /// headers and timeouts, expects server-sent events, and sends no key until it is told how.
+    pub fn new(config: &ProviderConfig, default_base_url: &str, path: &str) -> Result<Self> {
+        let options = config.options();
+        let named = |error: Error| error.map_message(|message| format!("{}: {message}", config.provider_name()));
+        let base = Target::parse(options.base_url.as_deref().unwrap_or(default_base_url)).map_err(named)?;
+        let mut redactor = base.redactor();
+        redactor.hide(key(options).unwrap_or_default());
+        options.headers.values().for_each(|value| redactor.hide_header(value.expose()));
+        Ok(Self {
+            config: config.clone(),
+            headers: headers(options, &base).map_err(named)?,
+            target: base.join(path),
+            framing: Framing::Sse,
+            patience: Patience::new(options.idle_timeout, options.output_timeout),
+            identity: Arc::new(Identity { provider: config.provider_name().into(), redactor }),
+        })
+    }
+
+    /// Fails with an [`Auth`](ErrorKind::Auth) error unless the config has a key, or a header that carries one.
+    /// `variable` is where users usually keep the key; it is named in the advice and never read.
+    pub fn requiring_key(self, variable: &str) -> Result<Self> {
+        let options = self.config.options();
+        let carries_key = |name: &String| name.ends_with("authorization") || name.ends_with("api-key");
+        if key(options).is_some() || options.headers.keys().any(carries_key) {
+            return Ok(self);
+        }
+        let message = format!("there is no API key; set {variable}, or give the key in the provider's options");
+        Err(self.identity.sign(Error::new(ErrorKind::Auth, message)))
+    }
+
+    /// Sends the config's key, if it has one, as a bearer token.
+    pub fn with_bearer_key(self) -> Result<Self> {
+        match key(self.config.options()).map(|key| format!("Bearer {key}")) {
+            Some(value) => self.with_header("authorization", &value),
+            None => Ok(self),
+        }
+    }
+
+    /// Sends the config's key, if it has one, in the header `name`.
+    pub fn with_key_header(self, name: &str) -> Result<Self> {
+        match key(self.config.options()).map(String::from) {
+            Some(key) => self.with_header(name, &key),
+            None => Ok(self),
+        }
+    }
+
+    /// Adds a header of the wire, unless the config sets one of that name.
+    pub fn with_header(mut self, name: &str, value: &str) -> Result<Self> {
+        let (name, value) = header_pair(name, value).map_err(|error| self.identity.sign(error))?;
+        if !self.config.options().headers.keys().any(|set| set.eq_ignore_ascii_case(name.as_str())) {
+            self.headers.insert(name, value);
+        }
+        Ok(self)
+    }
+
+    /// Expects a stream to be one JSON document a line.
+    pub fn with_ndjson(self) -> Self {
+        Self { framing: Framing::Ndjson, ..self }
+    }
+
+    /// Posts `body` and reads the reply with `decoder`. The body's warnings are the first events.
+    ///
+    /// A failure up to the response's status is returned; a later one is an event.
+    pub async fn call(&self, options: &CallOptions, body: JsonBody<'_>, decoder: impl Decoder) -> Result<EventStream> {
+        let (bytes, warnings) = body.finish()?;
+        let (headers, incoming) = self.send(Method::POST, Some(bytes.into())).await?;
+        let is_sse = || headers.get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
+        let framed = options.stream() || self.framing == Framing::Sse && is_sse();
+        let mut reader = Reader::new(decoder, self.framing, framed);
+        reader.output().events.extend(warnings.into_iter().map(EventKind::warning));
+        Ok(EventStream::new(options, Events::new(incoming, reader, self.identity.clone())))
+    }
+
+    /// Gets the URL's text, for requests beside model calls, such as a list of models.
+    pub async fn get(&self) -> Result<String> {
+        self.text(self.send(Method::GET, None).await?.1).await
+    }
+
+    /// Posts JSON and returns the reply's text, for requests beside model calls.
+    pub async fn post(&self, json: Vec<u8>) -> Result<String> {
+        self.text(self.send(Method::POST, Some(json.into())).await?.1).await
+    }
+
+    async fn send(&self, method: Method, body: Option<Bytes>) -> Result<(HeaderMap, Incoming)> {
+        let Self { target, headers, patience, .. } = self;
+        let request = Outgoing { method, target, headers, public_headers: None, body, patience: *patience };
+        let (head, incoming) = request.send().await.map_err(|error| self.identity.sign(error))?;
+        match head.status {
+            200..300 => Ok((head.headers, incoming)),
+            _ => Err(self.identity.sign(incoming.into_refusal(&head).await)),
+        }
+    }
+
+    async fn text(&self, mut incoming: Incoming) -> Result<String> {
+        let read = async {
+            let mut body = Vec::new();
+            while let Some(chunk) = incoming.chunk().await? {
+                if body.len() + chunk.len() > MOST_WHOLE_BYTES {
+                    return Err(too_large("the reply", MOST_WHOLE_BYTES));
+                }
+                body.extend_from_slice(&chunk);
+            }
+            utf8(&body).map(String::from)
+        };
+        read.await.map_err(|error| self.identity.sign(error))
+    }
+}
+
+fn key(options: &AdapterOptions) -> Option<&str> {
+    options.api_key.as_ref().map(|key| key.expose().trim()).filter(|key| !key.is_empty())
+}
+
+fn headers(options: &AdapterOptions, base: &Target) -> Result<HeaderMap> {
+    let json = HeaderValue::from_static("application/json");
+    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, json), (USER_AGENT, AGENT)]);
+    let login = base.basic_authorization();
+    let configured = options.headers.iter().map(|(name, value)| (name.as_str(), value.expose()));
+    for (name, value) in login.as_deref().map(|login| ("authorization", login)).into_iter().chain(configured) {
+        let (name, value) = header_pair(name, value)?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Endpoint").field(&self.target.public()).finish()
+    }
+}

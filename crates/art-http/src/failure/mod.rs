@@ -1,0 +1,64 @@
+//! Turns what a provider says about a failure into an [`Error`].
+
+mod kind;
+mod redact;
+mod report;
+mod wait;
+
+use art_core::{Error, ErrorKind};
+pub(crate) use redact::Redactor;
+use report::Report;
+use reqwest::header::HeaderMap;
+
+/// How much of a failure's body is looked at.
+pub(crate) const MOST_ERROR_BYTES: usize = 256 << 10;
+
+/// The error that a provider reported inside a successful response, classified as an HTTP failure's body would be.
+///
+/// `json` is the whole event or the value of its `error` field.
+///
+/// ```
+/// let error = art_http::reported_error(r#"{"error": {"type": "overloaded_error", "message": "Overloaded"}}"#);
+/// assert_eq!((error.kind(), error.status()), (art_core::ErrorKind::Overloaded, None));
+/// ```
+pub fn reported_error(json: &str) -> Error {
+    let report = Report::read(excerpt(json));
+    classified(&report, report.status, "the reply failed")
+}
+
+/// The error of a response with a failure status.
+pub(crate) fn refusal(status: u16, headers: &HeaderMap, body: &str) -> Error {
+    let mut error = classified(&Report::read(body), Some(status), &format!("HTTP {status}")).with_status(status);
+    if let Some(wait) = wait::from_headers(headers, std::time::SystemTime::now()) {
+        error = error.with_retry_after(wait);
+    }
+    match headers.get("x-should-retry").map(|value| value.as_bytes()) {
+        Some(b"true") => error.with_transient(true),
+        Some(b"false") => error.with_transient(false),
+        _ => error,
+    }
+}
+
+fn classified(report: &Report, status: Option<u16>, lead: &str) -> Error {
+    let kind = kind::of(report, status);
+    let advice = match kind {
+        ErrorKind::Auth => " (check the API key)",
+        ErrorKind::Quota => " (check the account's credit and limits)",
+        ErrorKind::NotFound => " (check the model's name and the base URL)",
+        ErrorKind::ContextOverflow | ErrorKind::TooLarge => " (send less, or use another model)",
+        _ => "",
+    };
+    let words = if report.words.is_empty() { "no reason was given" } else { &report.words };
+    let error = Error::new(kind, format!("{lead}: {words}{advice}"));
+    report.retry_delay.into_iter().fold(error, Error::with_retry_after)
+}
+
+/// As much of `text` as an error may carry until the [`Redactor`] shortens it.
+pub(crate) fn excerpt(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MOST_ERROR_BYTES)]
+}
+
+/// What lies under an error of the HTTP client, whose own text says little.
+pub(crate) fn causes(error: &dyn std::error::Error) -> String {
+    std::iter::successors(error.source(), |cause| cause.source()).last().map_or(error.to_string(), ToString::to_string)
+}

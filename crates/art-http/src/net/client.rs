@@ -1,0 +1,162 @@
+//! The shared clients.
+//!
+//! A connection is driven by a task of the runtime that opened it, and would hang or break under a caller from another
+//! runtime once its own stops. So each runtime has its own clients, which go when it does.
+
+use std::{
+    collections::HashMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use art_core::{Error, ErrorKind, Result};
+use reqwest::{Client, redirect::Policy};
+use tokio::runtime::{Handle, Id};
+
+use super::{Target, drain::Drains};
+use crate::failure::causes;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const MOST_HOSTS: usize = 1024;
+
+static RUNTIMES: LazyLock<Mutex<HashMap<Id, Shared>>> = LazyLock::new(Mutex::default);
+
+#[derive(Default)]
+struct Shared {
+    clients: HashMap<Route, Client>,
+    hosts: HashMap<String, Arc<Host>>,
+}
+
+/// The way to one scheme, host and port.
+pub(super) struct Host {
+    pub(super) client: Client,
+    pub(super) drains: Drains,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Route {
+    proxy: bool,
+    /// Whether the system's certificates are loaded, which takes milliseconds and fails where there are none.
+    roots: bool,
+}
+
+impl Host {
+    pub(super) fn of(target: &Target) -> Result<Arc<Self>> {
+        let runtime = Handle::try_current()
+            .map_err(|_| Error::new(ErrorKind::InvalidState, "an HTTP call must be made inside a tokio runtime"))?;
+        let known = runtimes().get(&runtime.id()).and_then(|shared| shared.hosts.get(target.origin()).cloned());
+        known.map_or_else(|| Self::add(&runtime, target), Ok)
+    }
+
+    fn add(runtime: &Handle, target: &Target) -> Result<Arc<Self>> {
+        let routes = routes(target.is_loopback(), target.is_https());
+        let known = runtimes().get(&runtime.id()).and_then(|shared| shared.clients.get(&routes[0]).cloned());
+        let client = known.map_or_else(|| first_that_builds(&routes, build), Ok)?;
+
+        let mut runtimes = runtimes();
+        let is_new_runtime = !runtimes.contains_key(&runtime.id());
+        let shared = runtimes.entry(runtime.id()).or_default();
+        let client = shared.clients.entry(routes[0]).or_insert(client).clone();
+        if shared.hosts.len() >= MOST_HOSTS {
+            shared.hosts.clear();
+        }
+        let host = shared.hosts.entry(target.origin().into());
+        let host = host.or_insert_with(|| Arc::new(Self { client, drains: Drains::default() })).clone();
+        // A runtime that is shutting down drops a new task at once, and this one's guard takes the lock.
+        drop(runtimes);
+        if is_new_runtime {
+            let guard = ForgetRuntime(runtime.id());
+            runtime.spawn(async move {
+                let _guard = guard;
+                std::future::pending::<()>().await;
+            });
+        }
+        Ok(host)
+    }
+}
+
+struct ForgetRuntime(Id);
+
+impl Drop for ForgetRuntime {
+    fn drop(&mut self) {
+        let shared = runtimes().remove(&self.0);
+        drop(shared);
+    }
+}
+
+fn runtimes() -> MutexGuard<'static, HashMap<Id, Shared>> {
+    RUNTIMES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The ways to build a client, best first. Plain HTTP needs certificates only to reach a proxy.
+fn routes(loopback: bool, https: bool) -> Vec<Route> {
+    let direct = Route { proxy: false, roots: https };
+    match (loopback, https) {
+        (true, _) => vec![direct],
+        (false, true) => vec![Route { proxy: true, roots: true }, direct],
+        (false, false) => vec![Route { proxy: true, roots: true }, Route { proxy: true, roots: false }, direct],
+    }
+}
+
+/// Reading the system's proxy settings can panic in a sandbox, so a panic counts as a failure.
+fn first_that_builds<C>(routes: &[Route], build: impl Fn(Route) -> Result<C, String>) -> Result<C> {
+    let mut reason = String::new();
+    for &route in routes {
+        match catch_unwind(AssertUnwindSafe(|| build(route))).unwrap_or_else(|_| Err("it panicked".into())) {
+            Ok(client) => return Ok(client),
+            Err(failure) => reason = failure,
+        }
+        tracing::warn!(?route, reason, "an HTTP client could not be built");
+    }
+    let message = format!("no HTTP client could be built: {reason}; check that CA certificates are installed");
+    Err(Error::new(ErrorKind::InvalidConfig, message))
+}
+
+fn build(route: Route) -> Result<Client, String> {
+    let mut builder = Client::builder().redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+    if !route.proxy {
+        builder = builder.no_proxy();
+    }
+    #[cfg(feature = "tls")]
+    {
+        // This fails if the program has chosen a provider, which is then the one to use.
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs only a C compiler")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        if !route.roots {
+            builder = builder.tls_certs_only([]);
+        }
+    }
+    builder.build().map_err(|error| causes(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_or_panic_falls_back_to_no_proxy() {
+        let fails = |route: Route| if route.proxy { Err("bad proxy".into()) } else { Ok(route) };
+        let panics = |route: Route| if route.proxy { panic!("no system settings") } else { Ok(route) };
+        let direct = Ok(Route { proxy: false, roots: true });
+        assert_eq!(first_that_builds(&routes(false, true), fails), direct);
+        assert_eq!(first_that_builds(&routes(false, true), panics), direct);
+        let error = first_that_builds::<()>(&routes(false, true), |_| Err("no roots".into())).unwrap_err();
+        assert!(error.message().contains("no roots"), "{error}");
+    }
+
+    #[test]
+    fn loopback_has_no_route_through_a_proxy() {
+        assert!([true, false].into_iter().flat_map(|https| routes(true, https)).all(|route| !route.proxy));
+    }
+
+    #[test]
+    fn clients_go_with_their_runtime() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let (id, target) = (runtime.handle().id(), Target::parse("http://127.0.0.1:1").unwrap());
+        let [first, second] = runtime.block_on(async { [(); 2].map(|()| Host::of(&target).unwrap()) });
+        assert!(Arc::ptr_eq(&first, &second) && runtimes().contains_key(&id));
+        drop(runtime);
+        assert!(!runtimes().contains_key(&id));
+    }
+}

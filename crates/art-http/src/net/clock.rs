@@ -1,0 +1,123 @@
+//! The two silence clocks.
+
+use std::{
+    pin::Pin,
+    task::{Context, Poll, ready},
+    time::Duration,
+};
+
+use art_core::{Error, ErrorKind};
+use tokio::time::{Instant, Sleep, sleep_until};
+
+pub(crate) const DEFAULT_IDLE: Duration = Duration::from_secs(120);
+const DEFAULT_OUTPUT: Duration = Duration::from_secs(600);
+const TICKS: u32 = 16;
+const TICK_RANGE: (Duration, Duration) = (Duration::from_millis(1), Duration::from_secs(5));
+
+/// How long a server may send nothing at all, and how long nothing but keep-alives.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Patience {
+    idle: Duration,
+    output: Duration,
+}
+
+impl Patience {
+    pub(crate) fn new(idle: Option<Duration>, output: Option<Duration>) -> Self {
+        let idle = idle.unwrap_or(DEFAULT_IDLE);
+        Self { idle, output: output.unwrap_or(DEFAULT_OUTPUT.max(idle)) }
+    }
+
+    fn tick(&self) -> Duration {
+        (self.idle.min(self.output) / TICKS).clamp(TICK_RANGE.0, TICK_RANGE.1)
+    }
+}
+
+/// Counts the ticks of one timer in which nothing came, so that a token costs a flag and no look at the time.
+///
+/// It runs out at most one tick late, and never early. It only ticks while it is polled, so a slow reader is not taken
+/// for a silent server.
+pub(super) struct Clock {
+    patience: Patience,
+    timer: Pin<Box<Sleep>>,
+    bytes: Silence,
+    output: Silence,
+}
+
+#[derive(Default)]
+struct Silence {
+    broken: bool,
+    length: Duration,
+}
+
+impl Silence {
+    fn after(&mut self, tick: Duration) -> Duration {
+        self.length = if std::mem::take(&mut self.broken) { Duration::ZERO } else { self.length + tick };
+        self.length
+    }
+}
+
+impl Clock {
+    pub(super) fn start(patience: Patience, now: Instant) -> Self {
+        let timer = Box::pin(sleep_until(now + patience.tick()));
+        Self { patience, timer, bytes: Silence::default(), output: Silence::default() }
+    }
+
+    pub(super) fn heard_bytes(&mut self) {
+        self.bytes.broken = true;
+    }
+
+    pub(super) fn heard_output(&mut self) {
+        self.output.broken = true;
+    }
+
+    pub(super) fn poll_expired(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
+        loop {
+            ready!(self.timer.as_mut().poll(cx));
+            let (tick, Patience { idle, output }) = (self.patience.tick(), self.patience);
+            let message = if self.bytes.after(tick) >= idle {
+                format!("the server was silent for {idle:?}; raise the idle timeout if it needs longer")
+            } else if self.output.after(tick) >= output {
+                format!("the server sent no output for {output:?}; raise the output timeout if it needs longer")
+            } else {
+                self.timer.as_mut().reset(Instant::now() + tick);
+                continue;
+            };
+            return Poll::Ready(Error::new(ErrorKind::Timeout, message));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::poll_fn;
+
+    use super::*;
+
+    /// Calls `every_second` until the clock runs out or an hour has passed; gives the seconds and the message.
+    async fn run(patience: Patience, every_second: fn(&mut Clock)) -> Option<(u64, String)> {
+        let started = Instant::now();
+        let mut clock = Clock::start(patience, started);
+        for _ in 0..3600 {
+            match tokio::time::timeout(Duration::from_secs(1), poll_fn(|cx| clock.poll_expired(cx))).await {
+                Ok(error) => return Some((started.elapsed().as_secs(), error.to_string())),
+                Err(_) => every_second(&mut clock),
+            }
+        }
+        None
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn silence_and_keep_alives_run_out_and_output_does_not() {
+        let patience = Patience::new(None, None);
+        let (seconds, message) = run(patience, |_| {}).await.unwrap();
+        assert!((120..=125).contains(&seconds) && message.contains("silent"), "{seconds} {message}");
+        let (seconds, message) = run(patience, Clock::heard_bytes).await.unwrap();
+        assert!((600..=605).contains(&seconds) && message.contains("no output"), "{seconds} {message}");
+        let output = |clock: &mut Clock| {
+            clock.heard_bytes();
+            clock.heard_output();
+        };
+        assert_eq!(run(patience, output).await, None);
+        assert_eq!(run(Patience::new(Some(Duration::MAX), None), |_| {}).await, None);
+    }
+}

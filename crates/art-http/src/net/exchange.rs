@@ -1,0 +1,175 @@
+//! One request and its response, under the silence clocks.
+
+use std::{
+    borrow::Cow,
+    future::poll_fn,
+    pin::{Pin, pin},
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use art_core::{Error, ErrorKind, Result};
+use bytes::Bytes;
+use http_body::Body as _;
+use reqwest::{
+    Body, Method, Request, Response, Version,
+    header::{HeaderMap, LOCATION},
+};
+use tokio::time::Instant;
+
+use super::{Patience, Target, client::Host, clock::Clock};
+use crate::failure::{MOST_ERROR_BYTES, causes, refusal};
+
+const MOST_REDIRECTS: usize = 10;
+
+pub(crate) struct Outgoing<'a> {
+    pub(crate) method: Method,
+    pub(crate) target: &'a Target,
+    pub(crate) headers: &'a HeaderMap,
+    /// The headers that may follow a redirect to another host. Without them, such a redirect is an error.
+    pub(crate) public_headers: Option<&'a HeaderMap>,
+    pub(crate) body: Option<Bytes>,
+    pub(crate) patience: Patience,
+}
+
+/// A response whose body is still to be read. Its head is apart, so that an open stream does not keep it.
+pub(crate) struct Incoming {
+    body: Body,
+    clock: Clock,
+    host: Arc<Host>,
+    is_http1: bool,
+    pub(crate) started: Instant,
+}
+
+pub(crate) struct Head {
+    pub(crate) status: u16,
+    pub(crate) headers: HeaderMap,
+    /// The headers of the redirects that led here, in order.
+    pub(crate) redirects: Vec<HeaderMap>,
+}
+
+impl Outgoing<'_> {
+    pub(crate) async fn send(self) -> Result<(Head, Incoming)> {
+        let (mut target, mut redirects) = (Cow::Borrowed(self.target), Vec::new());
+        let mut host = Host::of(&target)?;
+        host.drains.wait_for_one().await;
+        let started = Instant::now();
+        let mut clock = Clock::start(self.patience, started);
+        loop {
+            let mut response = self.hop(&host, &target, &mut clock).await?;
+            let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
+            let Some(next) = self.next_target(&target, status, &headers)? else {
+                let is_http1 = response.version() < Version::HTTP_2;
+                let incoming = Incoming { body: response.into(), clock, host, is_http1, started };
+                return Ok((Head { status, headers, redirects }, incoming));
+            };
+            if redirects.len() == MOST_REDIRECTS {
+                let message = format!("{} redirects more than {MOST_REDIRECTS} times", self.target.public());
+                return Err(Error::new(ErrorKind::Protocol, message).with_status(status));
+            }
+            redirects.push(headers);
+            host = Host::of(&next)?;
+            target = Cow::Owned(next);
+        }
+    }
+
+    async fn hop(&self, host: &Host, target: &Target, clock: &mut Clock) -> Result<Response> {
+        let mut response = pin!(host.client.execute(self.request(target)));
+        let response = poll_fn(|cx| match response.as_mut().poll(cx) {
+            Poll::Ready(response) => Poll::Ready(response.map_err(|error| unreachable_host(target, error))),
+            Poll::Pending => clock
+                .poll_expired(cx)
+                .map(|error| Err(error.map_message(|words| format!("no answer from {}: {words}", target.origin())))),
+        })
+        .await?;
+        clock.heard_bytes();
+        tracing::debug!(url = target.public(), status = response.status().as_u16(), "response");
+        Ok(response)
+    }
+
+    fn request(&self, target: &Target) -> Request {
+        let mut request = Request::new(self.method.clone(), target.url().clone());
+        let headers = if target.origin() == self.target.origin() { Some(self.headers) } else { self.public_headers };
+        *request.headers_mut() = headers.cloned().unwrap_or_default();
+        *request.body_mut() = self.body.clone().map(Body::from);
+        request
+    }
+
+    fn next_target(&self, from: &Target, status: u16, headers: &HeaderMap) -> Result<Option<Target>> {
+        if !matches!(status, 301..=303 | 307 | 308) {
+            return Ok(None);
+        }
+        let refuse = |kind, words: &str| Error::new(kind, format!("{} {words}", from.public())).with_status(status);
+        let location = headers.get(LOCATION).and_then(|location| from.url().join(location.to_str().ok()?).ok());
+        let next = location.ok_or_else(|| refuse(ErrorKind::Protocol, "redirects to no valid address"))?;
+        let next = Target::new(next)?;
+        let advice = if self.public_headers.is_none() && next.origin() != from.origin() {
+            "another host, where the key is not sent; if you trust it, make it the base URL"
+        } else if from.is_https() && !next.is_https() {
+            "which is not encrypted"
+        } else if self.body.is_some() && status < 307 {
+            "in a way that drops the request's body; correct the base URL"
+        } else {
+            return Ok(Some(next));
+        };
+        Err(refuse(ErrorKind::InvalidConfig, &format!("redirects to {}, {advice}", next.public())))
+    }
+}
+
+fn unreachable_host(target: &Target, error: reqwest::Error) -> Error {
+    let (origin, error) = (target.origin(), error.without_url());
+    let message = if error.is_connect() {
+        format!("cannot connect to {origin}: {}; check the address, and that the server is running", causes(&error))
+    } else {
+        format!("the request to {origin} failed: {}", causes(&error))
+    };
+    Error::new(ErrorKind::Connection, message).with_source(error)
+}
+
+impl Incoming {
+    pub(crate) fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
+        loop {
+            match Pin::new(&mut self.body).poll_frame(cx) {
+                Poll::Ready(Some(Ok(frame))) => {
+                    self.clock.heard_bytes();
+                    if let Ok(chunk) = frame.into_data() {
+                        return Poll::Ready(Ok(Some(chunk)));
+                    }
+                }
+                Poll::Ready(Some(Err(error))) => {
+                    let error = error.without_url();
+                    let message = format!("the connection broke before the reply was complete: {}", causes(&error));
+                    return Poll::Ready(Err(Error::new(ErrorKind::Truncated, message).with_source(error)));
+                }
+                Poll::Ready(None) => return Poll::Ready(Ok(None)),
+                Poll::Pending => return self.clock.poll_expired(cx).map(Err),
+            }
+        }
+    }
+
+    pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        poll_fn(|cx| self.poll_chunk(cx)).await
+    }
+
+    pub(crate) fn heard_output(&mut self) {
+        self.clock.heard_output();
+    }
+
+    /// The error that a response with a failure status stands for. A body that breaks off is used as far as it came.
+    pub(crate) async fn into_refusal(mut self, head: &Head) -> Error {
+        let mut body = Vec::new();
+        while body.len() < MOST_ERROR_BYTES
+            && let Ok(Some(chunk)) = self.chunk().await
+        {
+            body.extend_from_slice(&chunk[..chunk.len().min(MOST_ERROR_BYTES - body.len())]);
+        }
+        refusal(head.status, &head.headers, &String::from_utf8_lossy(&body))
+    }
+
+    /// Gives the connection back once the rest of the body has come.
+    pub(crate) fn release(self, now: Instant) {
+        if self.is_http1 {
+            self.host.drains.start(self.body, now);
+        }
+    }
+}

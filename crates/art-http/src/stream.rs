@@ -1,0 +1,83 @@
+//! The events of a response, as a stream.
+
+use std::{
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll, ready},
+};
+
+use art_core::{EventKind, Metadata, Result};
+use futures_util::Stream;
+use tokio::time::Instant;
+
+use crate::{Decoder, decode::Reader, endpoint::Identity, net::Incoming};
+
+/// A queue that one large chunk has grown is not kept for the rest of the stream.
+const MOST_KEPT_EVENTS: usize = 16;
+
+pub(crate) struct Events<D> {
+    /// `None` once the last event is queued.
+    incoming: Option<Incoming>,
+    reader: Reader<D>,
+    identity: Arc<Identity>,
+    first_output: Option<Instant>,
+}
+
+// The decoder is never pinned.
+impl<D> Unpin for Events<D> {}
+
+impl<D: Decoder> Events<D> {
+    pub(crate) fn new(incoming: Incoming, reader: Reader<D>, identity: Arc<Identity>) -> Self {
+        Self { incoming: Some(incoming), reader, identity, first_output: None }
+    }
+
+    fn close(&mut self, outcome: Result<()>, body_is_open: bool) {
+        let Some(incoming) = self.incoming.take() else { return };
+        let events = &mut self.reader.output().events;
+        if let Err(error) = outcome {
+            return events.push_back(EventKind::Error(self.identity.sign(error)));
+        }
+        let now = Instant::now();
+        if !matches!(events.back(), Some(EventKind::Metadata(_))) {
+            events.push_back(Metadata::new().into());
+        }
+        if let Some(EventKind::Metadata(metadata)) = events.back_mut() {
+            let since_request = |then: Instant| u64::try_from((then - incoming.started).as_millis()).ok();
+            metadata.first_token_ms = self.first_output.and_then(since_request);
+            metadata.generation_ms = since_request(now);
+        }
+        events.push_back(EventKind::End);
+        if body_is_open {
+            incoming.release(now);
+        }
+    }
+}
+
+impl<D: Decoder> Stream for Events<D> {
+    type Item = EventKind;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<EventKind>> {
+        let this = self.get_mut();
+        loop {
+            let events = &mut this.reader.output().events;
+            if let Some(event) = events.pop_front() {
+                return Poll::Ready(Some(event));
+            }
+            events.shrink_to(MOST_KEPT_EVENTS);
+            let Some(incoming) = &mut this.incoming else { return Poll::Ready(None) };
+            let (outcome, body_is_open) = match ready!(incoming.poll_chunk(cx)) {
+                Ok(Some(chunk)) => (this.reader.feed(chunk), true),
+                Ok(None) => (this.reader.finish(), false),
+                Err(error) => (Err(error), false),
+            };
+            let output = this.reader.output();
+            if std::mem::take(&mut output.progressed) {
+                incoming.heard_output();
+                this.first_output.get_or_insert_with(Instant::now);
+            }
+            if outcome.is_err() || output.is_done || !body_is_open {
+                this.close(outcome, body_is_open);
+            }
+        }
+    }
+}
