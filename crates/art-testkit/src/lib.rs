@@ -1,1 +1,31 @@
-//! Scripted models, record and replay, and conformance suites for ART.
+//! Test agents, adapters and stores without a provider.
+//!
+//! ```
+//! use art_core::{CallOptions, ProviderConfig};
+//! use art_testkit::{ScriptedModel, ScriptedReply};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> art_core::Result<()> {
+//! let model = ScriptedModel::new([ScriptedReply::text("Paris.")]);
+//! let options = CallOptions::new("thread", ProviderConfig::new("any", "model"));
+//!
+//! let reply = model.call(&"The capital of France?".into(), &options).await?.reply().await?;
+//!
+//! assert_eq!(reply.text(), "Paris.");
+//! assert_eq!(model.prompts()[0][0].text(), "The capital of France?");
+//! # Ok(()) }
+//! ```
+
+pub mod conformance;
+mod redis;
+mod scripted;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use redis::RedisServer;
+pub use scripted::{Ending, ScriptedModel, ScriptedReply, SeenCall, Step};
+
+/// A failed assertion on one thread must not hide the state from the others.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

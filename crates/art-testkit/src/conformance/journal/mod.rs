@@ -1,0 +1,52 @@
+//! The rules of the journal port.
+
+mod appending;
+mod claiming;
+mod listing;
+mod samples;
+
+use art_core::journal::Journal;
+
+use super::report::Report;
+
+/// Checks a [`Journal`] against every rule of its port. `open` gives a new, empty journal for each check.
+///
+/// That appends and claims behave across a crash is left to the store's own tests.
+///
+/// ```
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() {
+/// art_testkit::conformance::journal(|| async { art_core::journal::MemoryJournal::new() }).await;
+/// # }
+/// ```
+///
+/// # Panics
+/// If a check fails.
+pub async fn journal<J: Journal, F: Future<Output = J>>(mut open: impl FnMut() -> F) {
+    let mut report = Report::default();
+    macro_rules! run {
+        ($($module:ident::$check:ident),* $(,)?) => {
+            $(report.run(stringify!($check), $module::$check(&open().await)).await;)*
+        };
+    }
+    run![
+        appending::a_missing_thread_is_empty,
+        appending::every_entry_round_trips,
+        appending::reads_are_paged,
+        appending::a_wrong_sequence_number_conflicts,
+        appending::a_batch_is_stored_whole_or_not_at_all,
+        appending::one_racing_writer_wins,
+        appending::one_racing_decision_wins,
+        appending::odd_thread_ids_stay_apart,
+        appending::a_deleted_thread_starts_afresh,
+        listing::the_summary_follows_the_records,
+        listing::the_last_written_thread_comes_first,
+        listing::lists_are_paged,
+        listing::search_is_literal_and_ignores_case,
+        claiming::a_claim_is_exclusive_until_released,
+        claiming::a_dropped_claim_ends,
+        claiming::a_claim_does_not_stop_appends,
+        claiming::one_racing_claim_wins,
+    ];
+    report.conclude();
+}

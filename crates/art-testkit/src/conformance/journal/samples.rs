@@ -1,0 +1,88 @@
+//! Records for the checks to store.
+
+use std::ops::Range;
+
+use art_core::{
+    ApprovalRequest, Error, ErrorKind, FinishReason, Media, Message, Metadata, Notice, NoticeKind, Opaque, Part,
+    ProviderConfig, Role, Text, ToolCall, ToolOutput, ToolSpec, Usage,
+    journal::{
+        AgentState, Compaction, Decision, Entry, ItemChange, ItemStatus, Lane, ModelFailure, ModelReply, ModelRequest,
+        Persona, Plan, PromptRef, Record, Resolution, RunEnd, RunStart, RunStatus, Suspension, SuspensionKind,
+        ThreadConfig, Timestamp, TodoItem, ToolEnd,
+    },
+};
+use serde_json::json;
+
+pub(super) fn said(seq: u64, text: &str) -> Record {
+    Record::new(seq, Message::user(text).into())
+}
+
+pub(super) fn numbered(range: Range<u64>) -> Vec<Record> {
+    range.map(|seq| said(seq, &format!("message {seq}"))).collect()
+}
+
+pub(super) fn suspension() -> Suspension {
+    let request = ApprovalRequest::new(ToolCall::new("shell", r#"{"command": "ls"}"#), "it starts a process");
+    Suspension::new("wait-1", SuspensionKind::Approval, request)
+}
+
+/// One record of each kind, spread over the lanes.
+pub(super) fn every_kind() -> Vec<Record> {
+    let lanes = [Lane::Main, Lane::Planning, Lane::Step("step \"1\"".into()), Lane::Synthesis, Lane::Compaction];
+    let entries = opening().into_iter().chain(exchange()).chain(closing());
+    let start = Timestamp::now().as_millis();
+    let place = |(seq, entry): (u64, Entry)| {
+        let mut record = Record::new(seq, entry);
+        record.at = Timestamp::from_millis(start + seq);
+        record.trace_id = (seq > 1).then(|| "trace-1".into());
+        record.lane = lanes[seq as usize % lanes.len()].clone();
+        record
+    };
+    (0..).zip(entries).map(place).collect()
+}
+
+fn opening() -> Vec<Entry> {
+    let mut config = ThreadConfig::default();
+    config.persona = Persona::named("Guide");
+    let picture = Part::Image(Media::from_bytes("image/png", [0, 159, 255]));
+    vec![
+        Message::new(Role::User, [Part::text("nul \0, \"quotes\", \\ \r\n\u{2028} é 🦀"), picture]).into(),
+        Entry::ConfigSet(config),
+        // A store that parses JSON with doubles, or cannot tell `[]` from `{}`, changes these.
+        Entry::StateSet(AgentState::new(json!({"big": u64::MAX, "sum": 0.1 + 0.2, "list": [], "map": {}, "no": null}))),
+        Entry::RunStarted(RunStart::new("loop", ProviderConfig::new("provider", "model:8b"))),
+        Entry::RunResumed,
+        Entry::ToolsOffered([ToolSpec::new("add", "Adds.", json!({"type": "object"}))].into_iter().collect()),
+    ]
+}
+
+fn exchange() -> Vec<Entry> {
+    let call = ToolCall::new("add", "{\"cut\": ").with_provider_id("provider", "call_1");
+    let thought = Text::new("Hm.").with_opaque(Opaque::new("provider", json!({"signature": "c2ln"})));
+    let reply = Message::new(Role::Assistant, [Part::Reasoning(thought), Part::ToolCall(call.clone())]);
+    let metadata = Metadata::new().with_usage(Usage::new(12, 3)).with_finish(FinishReason::ToolCalls);
+    let mut prompt = PromptRef::default();
+    prompt.spans.push((0, 0));
+    vec![
+        Entry::ModelRequested(ModelRequest::new(prompt)),
+        Entry::Notice(Notice::new(NoticeKind::Retry, "trying again")),
+        Entry::ModelFailed(ModelFailure::new(Error::new(ErrorKind::Overloaded, "busy").with_status(529))),
+        Entry::ModelReplied(ModelReply::new(reply, metadata)),
+        Entry::ToolStarted(call.reference().clone()),
+        Entry::ToolFinished(ToolEnd::new(call.reference().clone(), ToolOutput::text("long ".repeat(220_000)))),
+    ]
+}
+
+fn closing() -> Vec<Entry> {
+    let (mut plan, mut item) = (Plan::default(), TodoItem::default());
+    item.id = "1".into();
+    plan.items.push(item);
+    vec![
+        Entry::Suspended(suspension()),
+        Entry::Resolved(Resolution::new(&suspension(), Decision::deny().with_reason("not now"))),
+        Entry::Compacted(Compaction::new(Message::user("So far: nothing."), 3)),
+        Entry::Planned(plan),
+        Entry::ItemChanged(ItemChange::new("1", ItemStatus::Completed, Some("done".into()))),
+        Entry::RunEnded(RunEnd::new(RunStatus::Success)),
+    ]
+}
