@@ -19,6 +19,7 @@
 pub mod conformance;
 mod redis;
 mod scripted;
+pub mod strict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
