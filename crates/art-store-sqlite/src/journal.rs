@@ -1,0 +1,159 @@
+//! The journal port, with all blocking work on tokio's blocking threads.
+
+use std::{
+    fmt, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use art_core::{
+    Result, ThreadId, async_trait,
+    journal::{Journal, Record, ThreadClaim, ThreadQuery, ThreadSummary},
+};
+use rusqlite::Connection;
+use tokio::{sync::Mutex, task::spawn_blocking};
+
+use crate::{claims::Claims, connect::connect, fault::Fault, files, queries};
+
+/// Threads in a SQLite file. Clones share it, and so can other processes on the same machine.
+///
+/// An append returns when it is synced to disk. A full disk, or a locked, read-only or damaged file, gives a
+/// [`Storage`](art_core::ErrorKind::Storage) error that names the file, and what was stored stays as it was.
+#[derive(Clone)]
+pub struct SqliteJournal(Arc<Store>);
+
+struct Store {
+    path: PathBuf,
+    // Two connections, so that a read never waits for a write.
+    reader: Arc<Mutex<Connection>>,
+    writer: Arc<Mutex<Connection>>,
+    claims: Claims,
+}
+
+/// How a [`SqliteJournal`] is opened.
+#[derive(Clone, Debug)]
+pub struct SqliteOptions {
+    lock_timeout: Duration,
+}
+
+impl Default for SqliteOptions {
+    fn default() -> Self {
+        Self { lock_timeout: Duration::from_secs(10) }
+    }
+}
+
+impl SqliteOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets how long an operation waits for a lock that another process holds. The default is 10 seconds.
+    pub fn with_lock_timeout(mut self, timeout: Duration) -> Self {
+        self.lock_timeout = timeout;
+        self
+    }
+
+    /// Opens the journal as [`SqliteJournal::open`] does, with these options.
+    pub async fn open(self, path: impl AsRef<Path>) -> Result<SqliteJournal> {
+        let named = path.as_ref().to_owned();
+        off_thread("open", &named.clone(), move || {
+            // The real path, so that every name for the file leads to the same claims.
+            let path = files::prepare_database(&named)?;
+            let connection = || connect(&path, self.lock_timeout).map(|database| Arc::new(Mutex::new(database)));
+            let (writer, reader) = (connection()?, connection()?);
+            let claims = Claims::beside(&path, self.lock_timeout);
+            Ok(SqliteJournal(Arc::new(Store { path, reader, writer, claims })))
+        })
+        .await
+    }
+}
+
+impl SqliteJournal {
+    /// Opens the file, or creates it and its folder for this user alone.
+    ///
+    /// An older format is migrated. A newer one, or another program's database, is refused and left untouched.
+    pub async fn open(path: impl AsRef<Path>) -> Result<Self> {
+        SqliteOptions::new().open(path).await
+    }
+
+    /// The file's absolute path.
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    async fn reading<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T> {
+        let mut database = self.0.reader.clone().lock_owned().await;
+        off_thread("read", self.path(), move || work(&mut database)).await
+    }
+
+    async fn writing<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T> {
+        let (mut database, path) = (self.0.writer.clone().lock_owned().await, self.0.path.clone());
+        // SQLite would go on writing to a file that no longer has a name, and call that durable.
+        off_thread(
+            "write to",
+            self.path(),
+            move || if path.try_exists()? { work(&mut database) } else { Err(Fault::Gone) },
+        )
+        .await
+    }
+}
+
+async fn off_thread<T: Send + 'static>(
+    action: &str,
+    path: &Path,
+    work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+) -> Result<T> {
+    let outcome = spawn_blocking(work).await.unwrap_or_else(|error| Err(io::Error::from(error).into()));
+    outcome.map_err(|fault| fault.into_error(action, path))
+}
+
+#[async_trait]
+impl Journal for SqliteJournal {
+    async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let (thread, records) = (thread.clone(), records.to_vec());
+        self.writing(move |database| queries::append(database, &thread, &records)).await
+    }
+
+    async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>> {
+        let thread = thread.clone();
+        self.reading(move |database| queries::read(database, &thread, from, limit)).await
+    }
+
+    async fn summary(&self, thread: &ThreadId) -> Result<Option<ThreadSummary>> {
+        let thread = thread.clone();
+        self.reading(move |database| queries::summary(database, &thread)).await
+    }
+
+    async fn list(&self, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        let query = query.clone();
+        self.reading(move |database| queries::list(database, &query)).await
+    }
+
+    async fn delete(&self, thread: &ThreadId) -> Result<bool> {
+        let thread = thread.clone();
+        self.writing(move |database| queries::delete(database, &thread)).await
+    }
+
+    async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
+        let (store, thread) = (self.0.clone(), thread.clone());
+        let claim = off_thread("claim a thread of", self.path(), move || store.claims.take(&thread)).await?;
+        Ok(ThreadClaim::new(async move { drop(spawn_blocking(|| drop(claim)).await) }))
+    }
+}
+
+impl fmt::Debug for SqliteJournal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("SqliteJournal").field(&self.0.path).finish()
+    }
+}

@@ -1,0 +1,114 @@
+//! The journal's operations in SQL. Each blocks, and each is one transaction.
+
+use art_core::{
+    ThreadId,
+    journal::{Record, ThreadQuery, ThreadSummary},
+};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
+
+use crate::{fault::Fault, format};
+
+pub(crate) const PAGE_OF_THREADS: &str = "SELECT summary FROM threads ORDER BY recency DESC LIMIT ?1 OFFSET ?2";
+
+const SAVE_THREAD: &str = "
+    INSERT INTO threads (id, summary, recency) VALUES (?1, ?2, (SELECT coalesce(max(recency), 0) + 1 FROM threads))
+    ON CONFLICT (id) DO UPDATE SET summary = excluded.summary, recency = excluded.recency
+    RETURNING key";
+
+pub(crate) fn append(database: &mut Connection, thread: &ThreadId, records: &[Record]) -> Result<(), Fault> {
+    let lines = records.iter().map(stored_form).collect::<Result<Vec<_>, _>>()?;
+    let transaction = begin(database, TransactionBehavior::Immediate)?;
+    let mut summary = find(&transaction, thread)?.map_or_else(|| ThreadSummary::new(thread.clone()), |(_, it)| it);
+    summary.append(records)?;
+    let summary = serde_json::to_string(&summary).map_err(std::io::Error::from)?;
+    let key: i64 = transaction.prepare_cached(SAVE_THREAD)?.query_row((thread.as_str(), summary), |row| row.get(0))?;
+    for (record, json) in records.iter().zip(lines) {
+        let mut insert = transaction.prepare_cached("INSERT INTO records (thread, seq, json) VALUES (?1, ?2, ?3)")?;
+        insert.execute((key, integer(record.seq), json))?;
+    }
+    Ok(transaction.commit()?)
+}
+
+pub(crate) fn read(
+    database: &mut Connection,
+    thread: &ThreadId,
+    from: u64,
+    limit: usize,
+) -> Result<Vec<Record>, Fault> {
+    let transaction = begin(database, TransactionBehavior::Deferred)?;
+    let Some((key, summary)) = find(&transaction, thread)? else { return Ok(Vec::new()) };
+    let mut select =
+        transaction.prepare_cached("SELECT json FROM records WHERE thread = ?1 AND seq >= ?2 ORDER BY seq")?;
+    let mut lines = select.query_map((key, integer(from)), |row| row.get::<_, String>(0))?;
+    // The summary says what must be there, so a damaged thread is never taken for a shorter one.
+    let record = |seq| {
+        let record = lines.next().transpose()?.map(|json| Record::from_json(&json)).transpose();
+        let record =
+            record.map_err(|error| error.map_message(|why| format!("thread {thread}, record {seq}: {why}")))?;
+        let missing = || Fault::Damaged(format!("record {seq} of thread {thread} is missing"));
+        record.filter(|record| record.seq == seq).ok_or_else(missing)
+    };
+    (from..summary.records).take(limit).map(record).collect()
+}
+
+pub(crate) fn summary(database: &mut Connection, thread: &ThreadId) -> Result<Option<ThreadSummary>, Fault> {
+    let transaction = begin(database, TransactionBehavior::Deferred)?;
+    Ok(find(&transaction, thread)?.map(|(_, summary)| summary))
+}
+
+pub(crate) fn list(database: &mut Connection, query: &ThreadQuery) -> Result<Vec<ThreadSummary>, Fault> {
+    let transaction = begin(database, TransactionBehavior::Deferred)?;
+    // SQLite folds the case of ASCII alone, so a search is made here, on rows that are read until the page is full.
+    let (window, skip) = match query.search {
+        None => ((integer(query.limit), integer(query.offset)), 0),
+        Some(_) => ((i64::MAX, 0), query.offset),
+    };
+    let mut select = transaction.prepare_cached(PAGE_OF_THREADS)?;
+    let mut rows = select.query(window)?;
+    let (mut page, mut found) = (Vec::new(), 0);
+    while page.len() < query.limit
+        && let Some(row) = rows.next()?
+    {
+        let summary = parse_summary(&row.get::<_, String>(0)?)?;
+        if query.matches(&summary) {
+            found += 1;
+            page.extend((found > skip).then_some(summary));
+        }
+    }
+    Ok(page)
+}
+
+pub(crate) fn delete(database: &mut Connection, thread: &ThreadId) -> Result<bool, Fault> {
+    let transaction = begin(database, TransactionBehavior::Immediate)?;
+    let deleted = transaction.execute("DELETE FROM threads WHERE id = ?1", [thread.as_str()])?;
+    transaction.commit()?;
+    Ok(deleted > 0)
+}
+
+fn begin(database: &mut Connection, behavior: TransactionBehavior) -> Result<Transaction<'_>, Fault> {
+    let transaction = database.transaction_with_behavior(behavior)?;
+    // A newer release may have migrated the file since it was opened.
+    format::version(&transaction, format::MIGRATIONS)?;
+    Ok(transaction)
+}
+
+fn find(database: &Connection, thread: &ThreadId) -> Result<Option<(i64, ThreadSummary)>, Fault> {
+    let mut select = database.prepare_cached("SELECT key, summary FROM threads WHERE id = ?1")?;
+    let row = select.query_row([thread.as_str()], |row| Ok((row.get(0)?, row.get::<_, String>(1)?))).optional()?;
+    row.map(|(key, json)| Ok((key, parse_summary(&json)?))).transpose()
+}
+
+fn parse_summary(json: &str) -> Result<ThreadSummary, Fault> {
+    serde_json::from_str(json).map_err(|error| Fault::Damaged(format!("a thread's summary cannot be read: {error}")))
+}
+
+/// JSON can be written deeper than it can be read, and one such record would make its whole thread unreadable.
+fn stored_form(record: &Record) -> art_core::Result<String> {
+    let json = record.to_json()?;
+    let refuse = |why: &str| format!("record {} was not stored, as it could not be read back: {why}", record.seq);
+    Record::from_json(&json).map(|_| json).map_err(|error| error.map_message(refuse))
+}
+
+fn integer(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
