@@ -1,3 +1,52 @@
-//! Development tasks.
+//! Development tasks: `cargo xtask COMMAND`. Each command is one module.
+//!
+//! This crate is built apart from the workspace, so every dependency that it takes is compiled twice. Take few.
 
-fn main() {}
+mod http;
+mod install;
+mod lint;
+mod live;
+mod record;
+mod shell;
+mod test;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+struct Task {
+    name: &'static str,
+    arguments: &'static str,
+    about: &'static str,
+    run: fn(&[String]) -> Result<()>,
+}
+
+const SELECTION: &str = "[-p CRATE] [FILTER]";
+
+const TASKS: &[Task] = &[
+    Task { name: "test", arguments: SELECTION, about: "Run the tests, with a real Redis", run: test::run },
+    Task { name: "lint", arguments: "", about: "Check layering, formatting and clippy", run: lint::run },
+    Task { name: "live", arguments: SELECTION, about: "Run the tests on real model servers", run: live::run },
+    Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
+];
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let name = arguments.first().map_or("help", String::as_str);
+    let outcome = match TASKS.iter().find(|task| task.name == name) {
+        Some(task) => (task.run)(&arguments[1..]),
+        None if matches!(name, "help" | "--help" | "-h") => {
+            println!("{}", usage());
+            Ok(())
+        }
+        None => Err(anyhow::anyhow!("there is no command `{name}`\n\n{}", usage())),
+    };
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn usage() -> String {
+    let lines = TASKS.iter().map(|task| format!("\n  {:7}{:22}{}", task.name, task.arguments, task.about));
+    format!("Usage: cargo xtask COMMAND\n{}", lines.collect::<String>())
+}

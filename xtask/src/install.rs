@@ -1,0 +1,100 @@
+//! Finds the servers that tests need, and installs those that are missing.
+
+use std::{
+    env,
+    ffi::OsString,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, bail};
+
+use crate::shell::{self, which};
+
+pub(crate) struct Program {
+    name: &'static str,
+    conda_package: &'static str,
+    /// The command that installs it, for each system package manager that has it.
+    system_commands: &'static [&'static str],
+}
+
+pub(crate) const REDIS: Program = Program {
+    name: "redis-server",
+    conda_package: "redis-server",
+    system_commands: &[
+        "apt-get install -y redis-server",
+        "dnf install -y redis",
+        "apk add redis",
+        "pacman -S --noconfirm valkey",
+        "brew install redis",
+    ],
+};
+
+pub(crate) const OLLAMA: Program =
+    Program { name: "ollama", conda_package: "ollama=*=cpu*", system_commands: &["brew install ollama"] };
+
+pub(crate) const LLAMA_SERVER: Program =
+    Program { name: "llama-server", conda_package: "llama.cpp=*=cpu*", system_commands: &["brew install llama.cpp"] };
+
+impl Program {
+    /// The program on `PATH`, else from conda-forge, else from the system's package manager.
+    pub(crate) fn provide(&self) -> Result<PathBuf> {
+        let found = which(self.name).or_else(|| self.install_with_conda()).or_else(|| self.install_with_system());
+        let Some(path) = found else { bail!("{} is needed; install it with `{}`", self.name, self.advice()) };
+        Ok(path)
+    }
+
+    /// A value for `PATH` on which the program is found.
+    pub(crate) fn search_path(&self) -> Result<OsString> {
+        let (program, path) = (self.provide()?, env::var_os("PATH").unwrap_or_default());
+        env::join_paths(env::split_paths(&path).chain(program.parent().map(Into::into))).context("PATH cannot be set")
+    }
+
+    fn install_with_conda(&self) -> Option<PathBuf> {
+        let prefix = shell::cache().join(self.name);
+        let program = prefix.join("bin").join(self.name);
+        if !program.is_file() {
+            let mut create = Command::new(which("micromamba")?);
+            create.args(["create", "-y", "-q", "-c", "conda-forge", self.conda_package, "-p"]).arg(prefix);
+            attempt(&mut create)?;
+        }
+        program.is_file().then_some(program)
+    }
+
+    fn install_with_system(&self) -> Option<PathBuf> {
+        let install = self.system_command()?;
+        if install.starts_with("apt-get") {
+            attempt(&mut unattended("apt-get update"));
+        }
+        attempt(&mut unattended(install))?;
+        which(self.name)
+    }
+
+    fn system_command(&self) -> Option<&'static str> {
+        self.system_commands.iter().copied().find(|command| command.split(' ').next().and_then(which).is_some())
+    }
+
+    fn advice(&self) -> String {
+        match self.system_command() {
+            Some(command) if needs_sudo(command) => format!("sudo {command}"),
+            Some(command) => command.into(),
+            None => format!("conda install -c conda-forge '{}'", self.conda_package),
+        }
+    }
+}
+
+fn needs_sudo(command: &str) -> bool {
+    !command.starts_with("brew") && !shell::output(Command::new("id").arg("-u")).is_ok_and(|id| id.trim() == "0")
+}
+
+/// A package manager's command that fails where it would ask for a password.
+fn unattended(line: &str) -> Command {
+    let mut command = Command::new("env");
+    command.args(needs_sudo(line).then_some(["sudo", "-n"]).into_iter().flatten()).args(line.split(' '));
+    command.stdin(Stdio::null());
+    command
+}
+
+fn attempt(command: &mut Command) -> Option<()> {
+    shell::run(command).inspect_err(|error| eprintln!("warning: {error:#}")).ok()
+}

@@ -1,0 +1,81 @@
+//! `cargo xtask live`: the tests in modules named `live`, on a real Ollama and a real llama-server.
+
+mod models;
+mod server;
+
+use std::{env, path::PathBuf, process::Command};
+
+use anyhow::{Context, Result, ensure};
+
+use self::server::{Server, free_port};
+use crate::{install, shell, test::Selection};
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    let selection = Selection::parse(arguments)?;
+    let tests = list(&selection, "live::")?;
+    let servers = Servers::start()?;
+    run_tests(&selection, &tests, servers.ollama.url(), servers.llama.url())
+}
+
+/// The selected tests whose path holds `module`. It also builds them, before any server waits.
+pub(crate) fn list(selection: &Selection, module: &str) -> Result<Vec<String>> {
+    let listing = shell::output(selection.cargo_test().args(["--tests", "--", "--ignored", "--list", module]))?;
+    let names = listing.lines().filter_map(|line| line.strip_suffix(": test"));
+    let names: Vec<_> = names.filter(|name| name.contains(selection.filter.unwrap_or(""))).map(Into::into).collect();
+    ensure!(!names.is_empty(), "no test in `{module}` matches");
+    Ok(names)
+}
+
+/// One at a time, since they share the models.
+pub(crate) fn run_tests(selection: &Selection, tests: &[String], ollama_url: &str, llama_url: &str) -> Result<()> {
+    let mut command = selection.cargo_test();
+    command.args(["--tests", "--no-fail-fast", "--", "--ignored", "--test-threads", "1", "--exact"]).args(tests);
+    command.env("ART_LIVE_OLLAMA_URL", ollama_url).env("ART_LIVE_LLAMA_URL", llama_url);
+    command.env("ART_LIVE_MODEL", models::WITH_TOOLS.name).env("ART_LIVE_SMALL_MODEL", models::SMALL.name);
+    shell::run(&mut command)
+}
+
+/// Both servers, with their models. Dropping them stops them.
+pub(crate) struct Servers {
+    pub(crate) ollama: Server,
+    pub(crate) llama: Server,
+}
+
+impl Servers {
+    pub(crate) fn start() -> Result<Self> {
+        let store = env::var_os("ART_OLLAMA_MODELS").map_or_else(|| shell::cache().join("ollama-models"), Into::into);
+        let cli = OllamaCli { program: install::OLLAMA.provide()?, port: free_port()?, store };
+        let ollama = Server::start("ollama", cli.command().arg("serve"), cli.port, "/api/version")?;
+        models::SMALL.create(&cli)?;
+        models::WITH_TOOLS.create(&cli)?;
+
+        let (mut command, port) = (Command::new(install::LLAMA_SERVER.provide()?), free_port()?);
+        command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--alias", models::WITH_TOOLS.name]);
+        command.args(["--jinja", "--no-warmup", "--ctx-size", "4096", "--parallel", "1"]);
+        command.arg("--model").arg(cli.weights(models::WITH_TOOLS.name)?);
+        Ok(Self { ollama, llama: Server::start("llama-server", &mut command, port, "/health")? })
+    }
+}
+
+/// The `ollama` program, kept apart from any Ollama that the user runs.
+struct OllamaCli {
+    program: PathBuf,
+    port: u16,
+    store: PathBuf,
+}
+
+impl OllamaCli {
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.env("OLLAMA_HOST", format!("127.0.0.1:{}", self.port)).env("OLLAMA_MODELS", &self.store);
+        command.env("OLLAMA_NO_CLOUD", "1").env("HOME", shell::cache());
+        command
+    }
+
+    /// The GGUF file behind a model.
+    fn weights(&self, model: &str) -> Result<PathBuf> {
+        let modelfile = shell::output(self.command().args(["show", "--modelfile", model]))?;
+        let path = modelfile.lines().find_map(|line| line.strip_prefix("FROM "));
+        path.map(Into::into).with_context(|| format!("Ollama names no file for {model}"))
+    }
+}

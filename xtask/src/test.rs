@@ -1,0 +1,58 @@
+//! `cargo xtask test`: every test that needs neither a model server nor a browser.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use crate::{install, shell};
+
+pub(crate) fn run(arguments: &[String]) -> Result<()> {
+    let selection = Selection::parse(arguments)?;
+    let mut tests = selection.cargo_test();
+    tests.args(["--no-fail-fast", "--", "--include-ignored", "--skip", "live::", "--skip", "e2e::"]);
+    shell::run(tests.args(selection.filter).env("PATH", install::REDIS.search_path()?))
+}
+
+/// `[-p CRATE] [FILTER]`
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Selection<'a> {
+    pub(crate) package: Option<&'a str>,
+    pub(crate) filter: Option<&'a str>,
+}
+
+impl<'a> Selection<'a> {
+    pub(crate) fn parse(arguments: &'a [String]) -> Result<Self> {
+        let (mut selection, mut words) = (Self::default(), arguments.iter().map(String::as_str));
+        while let Some(word) = words.next() {
+            match word {
+                "-p" | "--package" => selection.package = Some(words.next().context("-p needs a crate's name")?),
+                _ if !word.starts_with('-') && selection.filter.is_none() => selection.filter = Some(word),
+                _ => bail!("unexpected argument `{word}`; the arguments are [-p CRATE] [FILTER]"),
+            }
+        }
+        Ok(selection)
+    }
+
+    /// `cargo test` for the selected crates.
+    pub(crate) fn cargo_test(&self) -> Command {
+        match self.package {
+            Some(package) => shell::cargo(["test", "--package", package]),
+            None => shell::cargo(["test", "--workspace"]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Selection;
+
+    #[test]
+    fn a_selection_is_one_crate_and_one_filter_at_most() {
+        let words = |line: &str| line.split(' ').map(String::from).collect::<Vec<_>>();
+        let expected = Selection { package: Some("art-core"), filter: Some("prompt") };
+        assert_eq!(Selection::parse(&words("prompt -p art-core")).unwrap(), expected);
+        for wrong in ["-p", "one two", "--release"] {
+            assert!(Selection::parse(&words(wrong)).is_err(), "{wrong}");
+        }
+    }
+}
