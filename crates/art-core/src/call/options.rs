@@ -23,6 +23,7 @@ pub struct CallOptions {
     tools: ToolSet,
     params: Arc<ModelParams>,
     output_schema: Option<Schema>,
+    retries: Option<u32>,
 }
 
 impl CallOptions {
@@ -36,7 +37,8 @@ impl CallOptions {
             call_context: None,
             step: None,
         });
-        Self { origin, provider, stream: false, tools: ToolSet::default(), params: Arc::default(), output_schema: None }
+        let (tools, params) = Default::default();
+        Self { origin, provider, stream: false, tools, params, output_schema: None, retries: None }
     }
 
     fn with_origin(mut self, change: impl FnOnce(&mut Origin)) -> Self {
@@ -92,6 +94,16 @@ impl CallOptions {
     /// Asks the provider for JSON of this shape, or with `None` for free text. Adapters do not validate the reply.
     pub fn with_output_schema(self, schema: impl Into<Option<Schema>>) -> Self {
         Self { output_schema: schema.into(), ..self }
+    }
+
+    /// Sets how many further attempts an engine that retries may make on each model, instead of its own number.
+    pub fn with_retries(self, retries: u32) -> Self {
+        Self { retries: Some(retries), ..self }
+    }
+
+    /// How many further attempts this call may get, if it says.
+    pub fn retries(&self) -> Option<u32> {
+        self.retries
     }
 
     /// The ids that the call's events carry.

@@ -17,7 +17,7 @@ pub use config::{AgentState, ExecutionSettings, Guidance, Persona, Placement, Th
 pub use entry::{Entry, SavedMessage};
 pub use memory::MemoryJournal;
 pub use model::{Compaction, ModelFailure, ModelReply, ModelRequest, PromptRef};
-pub use plan::{ItemChange, ItemKind, ItemStatus, Plan, TodoItem, Validation};
+pub use plan::{ItemChange, ItemKind, ItemStatus, Plan, Revision, TodoItem, Validation};
 pub use port::{Journal, JournalExt, ThreadClaim, ThreadQuery};
 pub use record::{FORMAT_VERSION, Lane, Record, Timestamp};
 pub use run::{RunEnd, RunStart, RunStatus};

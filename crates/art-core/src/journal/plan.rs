@@ -19,6 +19,22 @@ pub struct Plan {
     pub approach: String,
     /// The todo list.
     pub items: Vec<TodoItem>,
+    /// How the list differs from the one before, if there was one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+}
+
+/// What a revision of a [`Plan`] changed, by item id.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Revision {
+    /// The new items.
+    pub added: Vec<String>,
+    /// The items that changed.
+    pub modified: Vec<String>,
+    /// The items that are gone.
+    pub removed: Vec<String>,
 }
 
 impl Plan {

@@ -73,6 +73,9 @@ pub struct RunEnd {
     /// The answer, or a short notice where it stopped early.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub response: Option<String>,
+    /// Sources and follow-up suggestions that came with the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ui_metadata: Option<Value>,
     /// Why it is partial or stopped early.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -87,6 +90,6 @@ pub struct RunEnd {
 impl RunEnd {
     /// An outcome with a status alone.
     pub fn new(status: RunStatus) -> Self {
-        Self { status, response: None, reason: None, error: None, usage: Usage::default() }
+        Self { status, response: None, ui_metadata: None, reason: None, error: None, usage: Usage::default() }
     }
 }
