@@ -56,6 +56,7 @@
 //! it makes *ring* the process's rustls provider unless the program has installed another.
 
 mod body;
+pub mod conversation;
 mod decode;
 mod endpoint;
 mod failure;
