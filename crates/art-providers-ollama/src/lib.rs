@@ -1,1 +1,29 @@
-//! Ollama adapter for ART.
+//! The ART adapter for Ollama's own API, `/api/chat`.
+//!
+//! ```no_run
+//! use art_core::{AdapterOptions, CallOptions, ProviderAdapter, ProviderConfig};
+//! use art_providers_ollama::OllamaAdapter;
+//!
+//! # async fn ask() -> art_core::Result<()> {
+//! let options = AdapterOptions::new().with_setting("num_ctx", 32768);
+//! let config = ProviderConfig::new("ollama", "qwen3:8b").with_options(options);
+//! let adapter = OllamaAdapter::new(&config)?;
+//! let events = adapter.call(&"Why is the sky blue?".into(), &CallOptions::new("thread-1", config)).await?;
+//! println!("{}", events.reply().await?.text());
+//! adapter.shutdown().await
+//! # }
+//! ```
+//!
+//! The default feature `tls` adds `https`.
+
+mod adapter;
+mod decode;
+mod host;
+mod messages;
+mod request;
+mod tools;
+mod unload;
+mod window;
+
+pub use adapter::OllamaAdapter;
+pub use host::base_url_from_host;

@@ -1,0 +1,241 @@
+//! Reads a reply: its server-sent events, or the whole message.
+
+use std::sync::Arc;
+
+use art_core::{CallOptions, Channel, Error, ErrorKind, EventKind, FinishReason, Metadata, Result, ToolSet, Usage};
+use art_http::{Decoder, Frame, Output, Str, parse, reported_error};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Map, Value, value::RawValue};
+
+use crate::reply_block::ReplyBlock;
+
+const MOST_OPEN_BLOCKS: usize = 1024;
+
+/// Every kind of event in one struct, which reads in one pass wherever `type` stands.
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Option<Str<'a>>,
+    index: Option<u64>,
+    #[serde(borrow)]
+    delta: Option<Delta<'a>>,
+    #[serde(borrow)]
+    content_block: Option<&'a RawValue>,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Delta<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Option<Str<'a>>,
+    #[serde(borrow)]
+    text: Option<Str<'a>>,
+    #[serde(borrow)]
+    thinking: Option<Str<'a>>,
+    #[serde(borrow, alias = "signature")]
+    partial_json: Option<Str<'a>>,
+}
+
+/// A `content_block_delta` of a rare kind, read again.
+#[derive(Deserialize)]
+struct OtherDelta {
+    delta: Map<String, Value>,
+}
+
+/// A `message_delta`, read again.
+#[derive(Deserialize)]
+struct MessageDelta<'a> {
+    #[serde(borrow)]
+    delta: Option<WireMessage<'a>>,
+    #[serde(borrow)]
+    usage: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+struct WireMessage<'a> {
+    #[serde(borrow)]
+    content: Option<Vec<&'a RawValue>>,
+    stop_reason: Option<String>,
+    stop_details: Option<Value>,
+    #[serde(borrow)]
+    usage: Option<&'a RawValue>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Counts {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+    output_tokens_details: Option<OutputDetails>,
+}
+
+#[derive(Deserialize)]
+struct OutputDetails {
+    thinking_tokens: Option<u64>,
+}
+
+pub(crate) struct MessageDecoder {
+    provider: Arc<str>,
+    tools: ToolSet,
+    open: Vec<(Option<u64>, ReplyBlock)>,
+    /// Until the end, its input count leaves out the cache, as the provider's does.
+    usage: Usage,
+    raw_usage: Option<String>,
+    finish: Option<FinishReason>,
+}
+
+impl Decoder for MessageDecoder {
+    fn frame(&mut self, frame: Frame<'_>, out: &mut Output) -> Result<()> {
+        let json = frame.data();
+        if json.trim_ascii() == "[DONE]" {
+            return self.end(out);
+        }
+        let event: Event = parse(json)?;
+        match event.kind.as_deref().unwrap_or(frame.event()) {
+            kind if kind == "error" || event.error.is_some() => Err(reported_error(json)),
+            "content_block_delta" => self.block_delta(&event, json, out),
+            "content_block_start" => self.block_start(&event, out),
+            "content_block_stop" => {
+                self.block_stop(event.index, out);
+                Ok(())
+            }
+            "message_start" => self.take_message(parse(event.message.map_or("{}", RawValue::get))?, out),
+            "message_delta" => {
+                let MessageDelta { delta, usage } = parse(json)?;
+                self.take_message(WireMessage { usage, ..delta.unwrap_or_default() }, out)
+            }
+            "message_stop" => self.end(out),
+            // Pings, and the new kinds of event that the API asks clients to pass over.
+            _ => Ok(()),
+        }
+    }
+
+    fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
+        let message: WireMessage = parse(body)?;
+        if message.error.is_some() {
+            return Err(reported_error(body));
+        }
+        if message.content.is_none() && message.stop_reason.is_none() {
+            return Err(unreadable("it is not a message of this API; check the base URL"));
+        }
+        self.take_message(message, out)?;
+        self.complete(out);
+        Ok(())
+    }
+
+    fn end(&mut self, out: &mut Output) -> Result<()> {
+        if self.finish.is_none() {
+            return Err(Error::new(ErrorKind::Truncated, "the stream ended before the reply was complete"));
+        }
+        self.complete(out);
+        Ok(())
+    }
+}
+
+impl MessageDecoder {
+    pub(crate) fn new(provider: Arc<str>, options: &CallOptions) -> Self {
+        let (open, usage, raw_usage, finish) = Default::default();
+        Self { provider, tools: options.tools().clone(), open, usage, raw_usage, finish }
+    }
+
+    fn block_start(&mut self, event: &Event<'_>, out: &mut Output) -> Result<()> {
+        let json = event.content_block.ok_or_else(|| unreadable("a block's start has no block"))?.get();
+        self.block_stop(event.index, out);
+        if self.open.len() >= MOST_OPEN_BLOCKS {
+            return Err(Error::new(ErrorKind::TooLarge, format!("the reply has over {MOST_OPEN_BLOCKS} open blocks")));
+        }
+        out.hold(json.len())?;
+        self.open.push((event.index, ReplyBlock::start(json, out)?));
+        Ok(())
+    }
+
+    fn block_delta(&mut self, event: &Event<'_>, json: &str, out: &mut Output) -> Result<()> {
+        let delta = event.delta.as_ref().ok_or_else(|| unreadable("a block's delta is missing"))?;
+        match (delta.kind.as_deref(), &delta.text, &delta.thinking, &delta.partial_json) {
+            (Some("text_delta") | None, Some(text), ..) => out.delta(Channel::Response, text),
+            (Some("thinking_delta") | None, _, Some(text), _) => out.delta(Channel::Thinking, text),
+            (Some("input_json_delta" | "signature_delta") | None, .., Some(piece)) => {
+                out.hold(piece.len())?;
+                self.open_block(event.index)?.append(piece);
+            }
+            _ => {
+                out.hold(json.len())?;
+                self.open_block(event.index)?.absorb(parse::<OtherDelta>(json)?.delta);
+            }
+        }
+        Ok(())
+    }
+
+    fn open_block(&mut self, index: Option<u64>) -> Result<&mut ReplyBlock> {
+        let found = self.open.iter_mut().find(|(open, _)| *open == index);
+        found.map(|(_, block)| block).ok_or_else(|| unreadable("a delta belongs to no open block"))
+    }
+
+    fn block_stop(&mut self, index: Option<u64>, out: &mut Output) {
+        if let Some(at) = self.open.iter().position(|(open, _)| *open == index) {
+            out.push(self.open.remove(at).1.stop(&self.provider, &self.tools));
+        }
+    }
+
+    fn take_message(&mut self, message: WireMessage<'_>, out: &mut Output) -> Result<()> {
+        for json in message.content.into_iter().flatten() {
+            let block = ReplyBlock::start(json.get(), out)?;
+            out.push(block.stop(&self.provider, &self.tools));
+        }
+        if let Some(why) = message.stop_details.as_ref().and_then(|details| details["explanation"].as_str()) {
+            out.push(EventKind::warning(format!("the provider stopped the reply: {why}")));
+        }
+        self.finish = message.stop_reason.map(finish_reason).or(self.finish.take());
+        message.usage.map_or(Ok(()), |report| self.take_usage(report.get()))
+    }
+
+    /// Each report is a running total, and may leave out what an earlier one said.
+    fn take_usage(&mut self, report: &str) -> Result<()> {
+        let counts: Counts = parse(report)?;
+        let usage = &mut self.usage;
+        for (known, reported) in [
+            (&mut usage.input_tokens, counts.input_tokens),
+            (&mut usage.output_tokens, counts.output_tokens),
+            (&mut usage.cached_tokens, counts.cache_read_input_tokens),
+            (&mut usage.cache_write_tokens, counts.cache_creation_input_tokens),
+            (&mut usage.reasoning_tokens, counts.output_tokens_details.and_then(|details| details.thinking_tokens)),
+        ] {
+            *known = reported.or(*known);
+        }
+        self.raw_usage = Some(report.into());
+        Ok(())
+    }
+
+    fn complete(&mut self, out: &mut Output) {
+        // The token cap can end a reply without stopping its last block.
+        for (_, block) in self.open.drain(..) {
+            out.push(block.stop(&self.provider, &self.tools));
+        }
+        let mut usage = std::mem::take(&mut self.usage);
+        let inputs = [usage.input_tokens, usage.cached_tokens, usage.cache_write_tokens];
+        usage.input_tokens = inputs.into_iter().flatten().reduce(u64::saturating_add);
+        let mut metadata = Metadata::new().with_usage(usage);
+        (metadata.finish, metadata.raw_usage) = (self.finish.take(), self.raw_usage.take());
+        out.push(metadata);
+        out.done();
+    }
+}
+
+fn finish_reason(stop_reason: String) -> FinishReason {
+    match stop_reason.as_str() {
+        "end_turn" | "stop_sequence" => FinishReason::Stop,
+        "max_tokens" | "model_context_window_exceeded" => FinishReason::Length,
+        "tool_use" => FinishReason::ToolCalls,
+        "refusal" => FinishReason::Refusal,
+        "pause_turn" => FinishReason::Paused,
+        _ => FinishReason::Other(stop_reason),
+    }
+}
+
+fn unreadable(why: &str) -> Error {
+    Error::new(ErrorKind::Protocol, format!("the reply cannot be read: {why}"))
+}

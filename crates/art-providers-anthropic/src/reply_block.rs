@@ -1,0 +1,137 @@
+//! One content block of a reply, from its start to its stop.
+
+use art_core::{Channel, Error, ErrorKind, EventKind, Opaque, Result, ToolCall, ToolSet};
+use art_http::{Output, Str, parse};
+use serde::Deserialize;
+use serde_json::{Map, Value, json, value::RawValue};
+
+#[derive(Deserialize)]
+struct Tagged<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Str<'a>,
+}
+
+#[derive(Deserialize)]
+struct Known<'a> {
+    #[serde(borrow, alias = "thinking")]
+    text: Option<Str<'a>>,
+    citations: Option<Vec<Value>>,
+    signature: Option<String>,
+    id: Option<String>,
+    name: Option<String>,
+    #[serde(borrow)]
+    input: Option<&'a RawValue>,
+    caller: Option<Value>,
+}
+
+enum Kind {
+    Text {
+        citations: Vec<Value>,
+    },
+    Thinking {
+        signature: String,
+    },
+    ToolUse {
+        id: String,
+        name: String,
+        input: String,
+        caller: Option<Value>,
+    },
+    /// Redacted thinking, the provider's own tools, and whatever it adds later.
+    Other(Map<String, Value>),
+}
+
+pub(crate) struct ReplyBlock {
+    kind: Kind,
+    /// The signature or the input, as far as its deltas have come. It replaces what the start gave.
+    streamed: String,
+}
+
+impl ReplyBlock {
+    /// Reads a block's start, or a whole block, and passes on the text that is already in it.
+    pub(crate) fn start(json: &str, out: &mut Output) -> Result<Self> {
+        let kind = match &*parse::<Tagged>(json)?.kind {
+            "text" => {
+                let Known { text, citations, .. } = parse(json)?;
+                out.text(Channel::Response, &text.unwrap_or_default());
+                Kind::Text { citations: citations.unwrap_or_default() }
+            }
+            "thinking" => {
+                let Known { text, signature, .. } = parse(json)?;
+                out.text(Channel::Thinking, &text.unwrap_or_default());
+                Kind::Thinking { signature: signature.unwrap_or_default() }
+            }
+            "tool_use" => {
+                let Known { id, name, input, caller, .. } = parse(json)?;
+                let name = name.ok_or_else(|| Error::new(ErrorKind::Protocol, "a tool call has no name"))?;
+                let caller = caller.filter(|caller| caller["type"] != "direct");
+                Kind::ToolUse {
+                    id: id.unwrap_or_default(),
+                    name,
+                    input: input.map_or("", RawValue::get).into(),
+                    caller,
+                }
+            }
+            _ => Kind::Other(parse(json)?),
+        };
+        Ok(Self { kind, streamed: String::new() })
+    }
+
+    /// Takes a piece of the signature or of the input.
+    pub(crate) fn append(&mut self, piece: &str) {
+        self.streamed.push_str(piece);
+    }
+
+    /// Takes a citation, or a delta of a kind that only the provider knows: its strings grow and the rest is replaced.
+    pub(crate) fn absorb(&mut self, mut delta: Map<String, Value>) {
+        delta.remove("type");
+        match &mut self.kind {
+            Kind::Text { citations } => citations.extend(delta.remove("citation")),
+            Kind::Other(block) => {
+                for (field, value) in delta {
+                    match (block.entry(field).or_insert(Value::Null), value) {
+                        (Value::String(known), Value::String(more)) => known.push_str(&more),
+                        (known, value) => *known = value,
+                    }
+                }
+            }
+            Kind::Thinking { .. } | Kind::ToolUse { .. } => {}
+        }
+    }
+
+    /// The event that ends the block.
+    pub(crate) fn stop(self, provider: &str, tools: &ToolSet) -> EventKind {
+        let Self { kind, streamed } = self;
+        let own = |data| Opaque::new(provider, data);
+        match kind {
+            Kind::Text { citations } => {
+                let opaque = (!citations.is_empty()).then(|| own(json!({ "citations": citations })));
+                EventKind::part_end(Channel::Response, opaque)
+            }
+            Kind::Thinking { signature } => {
+                let signature = if streamed.is_empty() { signature } else { streamed };
+                let opaque = (!signature.is_empty()).then(|| own(json!({ "signature": signature })));
+                EventKind::part_end(Channel::Thinking, opaque)
+            }
+            Kind::ToolUse { id, name, input, caller } => {
+                let input = if streamed.is_empty() { input } else { streamed };
+                let call = ToolCall::new(tools.registered_name(&name), input).with_provider_id(provider, id);
+                caller
+                    .map(|caller| own(json!({ "caller": caller })))
+                    .into_iter()
+                    .fold(call, ToolCall::with_opaque)
+                    .into()
+            }
+            Kind::Other(block) if streamed.is_empty() => own(block.into()).into(),
+            Kind::Other(mut block) => match serde_json::from_str(&streamed) {
+                Ok(input) => {
+                    block.insert("input".into(), input);
+                    own(block.into()).into()
+                }
+                Err(_) => {
+                    EventKind::warning("a call to one of the provider's own tools was cut short, and is not kept")
+                }
+            },
+        }
+    }
+}

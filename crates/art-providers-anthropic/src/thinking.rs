@@ -1,0 +1,82 @@
+//! What a call's reasoning setting becomes, checked against the API's rules.
+
+use art_core::{Effort, Error, ErrorKind, ModelParams, Prompt, Reasoning, Result, Role, ToolChoice};
+use art_http::JsonBody;
+use serde_json::{Value, json};
+
+use crate::blocks::{Block, blocks};
+
+const LEAST_BUDGET: u32 = 1024;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Thinking {
+    Unset,
+    Off,
+    Adaptive(Effort),
+    Budget(u32),
+}
+
+impl Thinking {
+    pub(crate) fn new(params: &ModelParams, choice: Option<&ToolChoice>) -> Result<Self> {
+        let budget = match params.reasoning {
+            None => return Ok(Self::Unset),
+            Some(Reasoning::Off) => return Ok(Self::Off),
+            Some(Reasoning::Effort(effort)) => return Ok(Self::Adaptive(effort)),
+            Some(Reasoning::Budget(budget)) => budget,
+            Some(ref other) => {
+                return Err(Error::new(ErrorKind::Unsupported, format!("Anthropic has no reasoning mode {other:?}")));
+            }
+        };
+        let fault = if budget < LEAST_BUDGET {
+            format!("a reasoning budget of at least {LEAST_BUDGET} tokens, not {budget}")
+        } else if let Some(cap) = params.max_tokens.filter(|cap| *cap <= budget) {
+            format!("a token cap above the reasoning budget of {budget}, not {cap}")
+        } else if matches!(choice, Some(ToolChoice::Required | ToolChoice::Tool(_))) {
+            "either a reasoning budget or a forced tool call, not both".into()
+        } else {
+            return Ok(Self::Budget(budget));
+        };
+        Err(Error::new(ErrorKind::InvalidRequest, format!("Anthropic needs {fault}")))
+    }
+
+    /// With a budget, the API refuses to go on with a tool loop that did not begin with its own signed thinking.
+    pub(crate) fn unless_mid_turn(self, prompt: &Prompt, provider: &str, body: &mut JsonBody<'_>) -> Self {
+        if !matches!(self, Self::Budget(_)) {
+            return self;
+        }
+        let turn = prompt.iter().rev().take_while(|message| message.role() != Role::User);
+        let Some(opening) = turn.filter(|message| message.tool_calls().next().is_some()).last() else { return self };
+        if blocks(opening, provider).is_ok_and(|blocks| blocks.iter().any(Block::is_thinking)) {
+            return self;
+        }
+        body.warn("reasoning is off until the next user message: Anthropic cannot begin it in the middle of a turn");
+        Self::Off
+    }
+
+    pub(crate) fn is_on(self) -> bool {
+        matches!(self, Self::Adaptive(_) | Self::Budget(_))
+    }
+
+    pub(crate) fn budget(self) -> u32 {
+        if let Self::Budget(budget) = self { budget } else { 0 }
+    }
+
+    pub(crate) fn effort(self) -> Option<&'static str> {
+        match self {
+            Self::Adaptive(Effort::Minimal) => Some(Effort::Low.as_str()),
+            Self::Adaptive(effort) => Some(effort.as_str()),
+            _ => None,
+        }
+    }
+
+    /// The value of `thinking`.
+    pub(crate) fn config(self) -> Option<Value> {
+        match self {
+            Self::Unset => None,
+            Self::Off => Some(json!({ "type": "disabled" })),
+            // Unless they are asked, newer models send a signature and no words.
+            Self::Adaptive(_) => Some(json!({ "type": "adaptive", "display": "summarized" })),
+            Self::Budget(budget) => Some(json!({ "type": "enabled", "budget_tokens": budget })),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The adapter and its settings.
+
+use art_core::{
+    CallOptions, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result,
+    async_trait,
+};
+use art_http::Endpoint;
+use serde::Deserialize;
+
+use crate::{decode::ContentDecoder, request::Encoder};
+
+const DEFAULT_API_PATH: &str = "v1beta";
+
+/// Calls one model through the Gemini API. [`GeminiAdapter::new`] is an [`AdapterFactory`](art_core::AdapterFactory).
+///
+/// | Setting | Default | Meaning |
+/// |---|---|---|
+/// | `api_path` | `"v1beta"` | What stands between the base URL and `/models` |
+#[derive(Debug)]
+pub struct GeminiAdapter {
+    streamed: Endpoint,
+    whole: Endpoint,
+    encoder: Encoder,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    api_path: Option<String>,
+}
+
+impl GeminiAdapter {
+    /// Where Google's own API is.
+    pub const DEFAULT_BASE_URL: &str = "https://generativelanguage.googleapis.com";
+
+    /// An adapter for the config's model. It needs a key, or a header that carries one.
+    pub fn new(config: &ProviderConfig) -> Result<Self> {
+        let settings: Settings = config.options().parse_settings()?;
+        let model = config.model_id().trim_start_matches("models/");
+        let path = model_path(settings.api_path.as_deref().unwrap_or(DEFAULT_API_PATH), model)?;
+        let endpoint = |method| {
+            Endpoint::new(config, Self::DEFAULT_BASE_URL, &format!("{path}:{method}"))?
+                .requiring_key("GEMINI_API_KEY")?
+                .with_key_header("x-goog-api-key")
+        };
+        Ok(Self {
+            streamed: endpoint("streamGenerateContent?alt=sse")?,
+            whole: endpoint("generateContent")?,
+            encoder: Encoder {
+                provider: config.provider_name().into(),
+                key: EncodingKey::new(("gemini", config.provider_name())),
+                is_before_3: ["gemini-1.", "gemini-2."].iter().any(|family| model.starts_with(family)),
+            },
+        })
+    }
+}
+
+fn model_path(api_path: &str, model: &str) -> Result<String> {
+    let collection = if model.starts_with("tunedModels/") { "" } else { "models/" };
+    let path = format!("{}/{collection}{model}", api_path.trim_matches('/'));
+    if path.contains(['?', '#', '%', '\\']) || path.contains("..") {
+        let message = format!("`{path}` is not the path of a Gemini model; check the model's name and `api_path`");
+        return Err(Error::new(ErrorKind::InvalidConfig, message));
+    }
+    Ok(path)
+}
+
+#[async_trait]
+impl ProviderAdapter for GeminiAdapter {
+    async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
+        prompt.validate()?;
+        let body = self.encoder.body(prompt, options)?;
+        let endpoint = if options.stream() { &self.streamed } else { &self.whole };
+        endpoint.call(options, body, ContentDecoder::new(self.encoder.provider.clone(), options)).await
+    }
+}

@@ -1,0 +1,235 @@
+//! Reads a reply. A stream's events and a whole reply have the same form.
+
+use std::sync::Arc;
+
+use art_core::{
+    CallOptions, Channel, Error, ErrorKind, EventKind, FinishReason, Metadata, Opaque, Result, ToolCall, ToolSet, Usage,
+};
+use art_http::{Decoder, Frame, Output, Str, parse, reported_error};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Map, Value, json, value::RawValue};
+
+use crate::parts::SIGNATURE;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Chunk<'a> {
+    #[serde(borrow)]
+    candidates: Option<Vec<Candidate<'a>>>,
+    prompt_feedback: Option<Feedback>,
+    #[serde(borrow)]
+    usage_metadata: Option<&'a RawValue>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Candidate<'a> {
+    index: Option<u64>,
+    #[serde(borrow)]
+    content: Option<Content<'a>>,
+    finish_reason: Option<String>,
+    finish_message: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Content<'a> {
+    #[serde(borrow)]
+    parts: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReplyPart<'a> {
+    #[serde(borrow)]
+    text: Option<Str<'a>>,
+    thought: Option<bool>,
+    thought_signature: Option<String>,
+    #[serde(borrow)]
+    function_call: Option<Call<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Call<'a> {
+    id: Option<String>,
+    name: String,
+    #[serde(borrow)]
+    args: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Feedback {
+    block_reason: Option<String>,
+    block_reason_message: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Counts {
+    prompt_token_count: Option<u64>,
+    tool_use_prompt_token_count: Option<u64>,
+    cached_content_token_count: Option<u64>,
+    candidates_token_count: Option<u64>,
+    thoughts_token_count: Option<u64>,
+}
+
+pub(crate) struct ContentDecoder {
+    provider: Arc<str>,
+    tools: ToolSet,
+    /// The last report that has a count, as JSON. It is read once, at the end.
+    usage: String,
+    /// A finish reason can come before the last part, so only the end of the stream completes the reply.
+    finish: Option<FinishReason>,
+    /// What the provider said about an unusual finish.
+    remark: Option<String>,
+}
+
+impl Decoder for ContentDecoder {
+    const IGNORED_FIELDS: &'static [&'static str] = &["createTime"];
+    const RUNNING_TOTALS: &'static [&'static str] =
+        &["candidatesTokenCount", "thoughtsTokenCount", "tokenCount", "totalTokenCount"];
+
+    fn frame(&mut self, frame: Frame<'_>, out: &mut Output) -> Result<()> {
+        match frame.data() {
+            // Gateways add this.
+            "[DONE]" => self.end(out),
+            json => self.take(json, out).map(drop),
+        }
+    }
+
+    fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
+        // A stream comes as one array from a server that ignores `alt=sse`.
+        if body.starts_with('[') {
+            parse::<Vec<&RawValue>>(body)?.iter().try_for_each(|chunk| self.take(chunk.get(), out).map(drop))?;
+            return self.end(out);
+        }
+        if !self.take(body, out)? {
+            return Err(Error::new(ErrorKind::Protocol, "the reply is not one of the Gemini API; check the base URL"));
+        }
+        self.complete(out)
+    }
+
+    fn end(&mut self, out: &mut Output) -> Result<()> {
+        if self.finish.is_none() {
+            return Err(Error::new(ErrorKind::Truncated, "the stream ended before the reply was complete"));
+        }
+        self.complete(out)
+    }
+}
+
+impl ContentDecoder {
+    pub(crate) fn new(provider: Arc<str>, options: &CallOptions) -> Self {
+        Self { provider, tools: options.tools().clone(), usage: String::new(), finish: None, remark: None }
+    }
+
+    /// Whether the chunk had any field of a reply.
+    fn take(&mut self, json: &str, out: &mut Output) -> Result<bool> {
+        let Chunk { candidates, prompt_feedback, usage_metadata, error } = parse(json)?;
+        if error.is_some() {
+            return Err(reported_error(json));
+        }
+        let is_reply = candidates.is_some() || prompt_feedback.is_some() || usage_metadata.is_some();
+        if let Some(report) = usage_metadata.map(RawValue::get).filter(|report| report.contains("TokenCount")) {
+            report.clone_into(&mut self.usage);
+        }
+        if let Some(Feedback { block_reason: Some(reason), block_reason_message }) = prompt_feedback {
+            self.finish = Some(FinishReason::ContentFilter);
+            self.remark = Some(remark("blocked the prompt", &reason, block_reason_message));
+        }
+        if let Some(first) = candidates.into_iter().flatten().find(|candidate| candidate.index.unwrap_or(0) == 0) {
+            self.take_candidate(first, out)?;
+        }
+        Ok(is_reply)
+    }
+
+    fn take_candidate(&mut self, candidate: Candidate<'_>, out: &mut Output) -> Result<()> {
+        for part in candidate.content.and_then(|content| content.parts).into_iter().flatten() {
+            self.take_part(part.get(), out)?;
+        }
+        let reason = candidate.finish_reason.filter(|it| !matches!(it.as_str(), "" | "FINISH_REASON_UNSPECIFIED"));
+        if let Some(reason) = reason {
+            let finish = finish_reason(&reason);
+            let is_unusual = !matches!(finish, FinishReason::Stop | FinishReason::Length);
+            self.remark = is_unusual.then(|| remark("stopped the reply", &reason, candidate.finish_message));
+            self.finish = Some(finish);
+        }
+        Ok(())
+    }
+
+    fn take_part(&self, json: &str, out: &mut Output) -> Result<()> {
+        let ReplyPart { text, thought, thought_signature, function_call } = parse(json)?;
+        let signature =
+            thought_signature.map(|signature| Opaque::new(&*self.provider, json!({ SIGNATURE: signature })));
+        if let Some(Call { id, name, args }) = function_call {
+            let call = ToolCall::new(self.tools.registered_name(&name), args.map_or("", RawValue::get))
+                .with_provider_id(&*self.provider, id.unwrap_or_default());
+            out.push(signature.into_iter().fold(call, ToolCall::with_opaque));
+            return Ok(());
+        }
+        if text.is_none() {
+            let fields: Map<String, Value> = parse(json)?;
+            if fields.keys().any(|field| !matches!(field.as_str(), "text" | "thought" | SIGNATURE)) {
+                out.push(Opaque::new(&*self.provider, fields.into()));
+                return Ok(());
+            }
+        }
+        let channel = if thought == Some(true) { Channel::Thinking } else { Channel::Response };
+        write_text(channel, text.as_deref().unwrap_or_default(), signature, out);
+        Ok(())
+    }
+
+    fn complete(&mut self, out: &mut Output) -> Result<()> {
+        if let Some(remark) = self.remark.take() {
+            out.push(EventKind::warning(remark));
+        }
+        let mut metadata = Metadata::new();
+        metadata.finish = self.finish.take();
+        if !self.usage.is_empty() {
+            metadata.usage = usage(&parse(&self.usage)?);
+            metadata.raw_usage = Some(std::mem::take(&mut self.usage));
+        }
+        out.push(metadata);
+        out.done();
+        Ok(())
+    }
+}
+
+/// Signed text stays a part of its own. A signature without text, as streams send it last, signs the text before it.
+fn write_text(channel: Channel, text: &str, signature: Option<Opaque>, out: &mut Output) {
+    if signature.is_none() {
+        return out.delta(channel, text);
+    }
+    if !text.is_empty() {
+        out.push(EventKind::part_end(channel, None));
+        out.text(channel, text);
+    }
+    out.push(EventKind::part_end(channel, signature));
+}
+
+fn finish_reason(reason: &str) -> FinishReason {
+    match reason {
+        "STOP" => FinishReason::Stop,
+        "MAX_TOKENS" => FinishReason::Length,
+        "SAFETY" | "RECITATION" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" | "MODEL_ARMOR" => {
+            FinishReason::ContentFilter
+        }
+        other => FinishReason::Other(other.into()),
+    }
+}
+
+fn remark(deed: &str, reason: &str, words: Option<String>) -> String {
+    let words = words.map(|words| format!(": {words}")).unwrap_or_default();
+    format!("the provider {deed} ({reason}){words}")
+}
+
+/// The API leaves out a count that is zero.
+fn usage(counts: &Counts) -> Usage {
+    let sum = |a: Option<u64>, b: Option<u64>| a.unwrap_or(0).saturating_add(b.unwrap_or(0));
+    let mut usage = Usage::new(
+        sum(counts.prompt_token_count, counts.tool_use_prompt_token_count),
+        sum(counts.candidates_token_count, counts.thoughts_token_count),
+    );
+    (usage.cached_tokens, usage.reasoning_tokens) = (counts.cached_content_token_count, counts.thoughts_token_count);
+    usage
+}

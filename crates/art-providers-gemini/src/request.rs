@@ -1,0 +1,123 @@
+//! The body of a request to `generateContent`.
+
+use std::sync::Arc;
+
+use art_core::{
+    CallOptions, Effort, EncodingKey, Error, ErrorKind, Message, ModelParams, Prompt, Reasoning, Result, ToolChoice,
+};
+use art_http::{
+    JsonBody,
+    conversation::{schema_instruction, wire_tool_choice},
+    to_json,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::schema::{accepted, declaration};
+
+#[derive(Debug)]
+pub(crate) struct Encoder {
+    pub(crate) provider: Arc<str>,
+    pub(crate) key: EncodingKey,
+    /// Such a model knows no thinking levels, and refuses an output schema beside tools.
+    pub(crate) is_before_3: bool,
+}
+
+#[derive(Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct GenerationConfig<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    top_p: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_output_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seed: Option<u64>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    stop_sequences: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thinking_config: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_mime_type: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    response_json_schema: Option<Value>,
+}
+
+impl Encoder {
+    pub(crate) fn body<'a>(&self, prompt: &Prompt, options: &'a CallOptions) -> Result<JsonBody<'a>> {
+        let mut body = JsonBody::new(&options.params().extra);
+        let mut config = self.generation_config(options.params())?;
+        let mut instruction = None;
+        match options.output_schema() {
+            Some(schema) if self.is_before_3 && !options.tools().is_empty() => {
+                body.warn("this Gemini model cannot enforce an output schema beside tools, so the prompt asks for it");
+                instruction = Some(Message::system(schema_instruction(schema)));
+            }
+            Some(schema) => {
+                config.response_mime_type = Some("application/json");
+                config.response_json_schema = Some(accepted(schema.json()));
+            }
+            None => {}
+        }
+        body.optional("generationConfig", Some(config).filter(|config| *config != GenerationConfig::default()))?;
+        self.write_tools(&mut body, options)?;
+        self.write_system(&mut body, prompt, instruction.as_ref())?;
+        self.write_contents(&mut body, prompt)?;
+        Ok(body)
+    }
+
+    fn generation_config<'a>(&self, params: &'a ModelParams) -> Result<GenerationConfig<'a>> {
+        Ok(GenerationConfig {
+            temperature: params.temperature,
+            top_p: params.top_p,
+            max_output_tokens: params.max_tokens,
+            seed: params.seed,
+            stop_sequences: &params.stop,
+            thinking_config: params.reasoning.as_ref().map(|reasoning| self.thinking_config(reasoning)).transpose()?,
+            ..GenerationConfig::default()
+        })
+    }
+
+    fn thinking_config(&self, reasoning: &Reasoning) -> Result<Value> {
+        let by_budget = |budget: u32| json!({ "thinkingBudget": budget, "includeThoughts": true });
+        Ok(match *reasoning {
+            Reasoning::Off | Reasoning::Budget(0) => json!({ "thinkingBudget": 0 }),
+            Reasoning::Budget(budget) => by_budget(budget),
+            Reasoning::Effort(effort) if self.is_before_3 => by_budget(budget_for(effort)),
+            Reasoning::Effort(effort) => json!({ "thinkingLevel": effort.as_str(), "includeThoughts": true }),
+            _ => return Err(Error::new(ErrorKind::Unsupported, format!("Gemini has no reasoning mode {reasoning:?}"))),
+        })
+    }
+
+    fn write_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions) -> Result<()> {
+        let tools = options.tools();
+        if !tools.is_empty() {
+            let encode =
+                || to_json(&json!([{ "functionDeclarations": tools.iter().map(declaration).collect::<Value>() }]));
+            body.raw("tools", &tools.encoded(self.key, encode)?)?;
+        }
+        let config = match wire_tool_choice(options)? {
+            None => return Ok(()),
+            Some(ToolChoice::Auto) => json!({ "mode": "AUTO" }),
+            Some(ToolChoice::None) => json!({ "mode": "NONE" }),
+            Some(ToolChoice::Required) => json!({ "mode": "ANY" }),
+            Some(ToolChoice::Tool(name)) => json!({ "mode": "ANY", "allowedFunctionNames": [name] }),
+            Some(other) => {
+                body.warn(format!("Gemini has no tool choice {other:?}; the model decides"));
+                return Ok(());
+            }
+        };
+        body.field("toolConfig", &json!({ "functionCallingConfig": config }))
+    }
+}
+
+/// Budgets that every Gemini 2.5 model accepts.
+fn budget_for(effort: Effort) -> u32 {
+    match effort {
+        Effort::Minimal => 512,
+        Effort::Low => 1024,
+        Effort::Medium => 8192,
+        _ => 24_576,
+    }
+}
