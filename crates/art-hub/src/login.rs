@@ -1,0 +1,47 @@
+//! The form that turns the token into a cookie.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::{
+    Form,
+    extract::State,
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Redirect, Response},
+};
+use serde::Deserialize;
+
+use crate::{Access, respond};
+
+#[derive(Template)]
+#[template(path = "login.html")]
+struct LoginPage<'a> {
+    next: &'a str,
+    was_wrong: bool,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Attempt {
+    token: String,
+    #[serde(default)]
+    next: String,
+}
+
+/// The form, which leads on to `next`.
+pub(crate) fn form(next: &str, was_wrong: bool) -> Response {
+    (StatusCode::UNAUTHORIZED, respond::page("Sign in", "", false, &LoginPage { next, was_wrong })).into_response()
+}
+
+pub(crate) async fn submit(State(access): State<Arc<Access>>, headers: HeaderMap, form: Form<Attempt>) -> Response {
+    let over_tls = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
+    match access.sign_in(form.token.trim(), over_tls) {
+        Some(cookie) => ([(header::SET_COOKIE, cookie)], Redirect::to(own_path(&form.next))).into_response(),
+        None => self::form(&form.next, true),
+    }
+}
+
+/// `next`, unless a browser would take it for another site.
+fn own_path(next: &str) -> &str {
+    let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+    if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
+}

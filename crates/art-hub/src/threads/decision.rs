@@ -1,0 +1,87 @@
+//! Approving or denying what a suspended run waits for.
+
+use std::sync::Arc;
+
+use art_core::{
+    ThreadId,
+    journal::{Decision, Entry, JournalExt, SuspensionKind, Timestamp},
+};
+use axum::extract::{Path, State};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Thread;
+use crate::{
+    Hub,
+    links::Segment,
+    redact,
+    respond::{Failure, Format, Input, Reply, in_time},
+    text::indented,
+};
+
+/// An open suspension. Nothing of it is cut, since a person must see all that they approve.
+#[derive(Serialize)]
+pub(super) struct Question {
+    pub(super) id: String,
+    pub(super) kind: SuspensionKind,
+    pub(super) tool: String,
+    pub(super) reason: String,
+    pub(super) arguments: String,
+    pub(super) preview: Option<String>,
+    pub(super) expires_at: Option<Timestamp>,
+}
+
+impl Question {
+    pub(super) async fn open_in(thread: &Thread<'_>) -> Result<Option<Self>, Failure> {
+        let record = thread.follow(thread.summary.open_suspension).await?;
+        let Some(Entry::Suspended(open)) = record.as_ref().map(|record| record.entry()) else { return Ok(None) };
+        Ok(Some(Self {
+            id: open.id.clone(),
+            kind: open.kind,
+            tool: open.request.call.name().to_owned(),
+            reason: redact::keys(&open.request.reason),
+            arguments: redact::keys(&indented(open.request.call.arguments())),
+            preview: open.request.preview.as_deref().map(redact::keys),
+            expires_at: open.expires_at,
+        }))
+    }
+
+    pub(super) fn is_approval(&self) -> bool {
+        self.kind == SuspensionKind::Approval
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Answer {
+    /// Names what the person saw, so that a stale page cannot approve a later call.
+    suspension: String,
+    approved: bool,
+    #[serde(default)]
+    reason: String,
+}
+
+pub(crate) async fn decide(
+    State(hub): State<Arc<Hub>>,
+    format: Format,
+    Path((journal, id)): Path<(Segment, Segment)>,
+    Input(answer): Input<Answer>,
+) -> Reply {
+    let thread = Thread::open(&hub, journal, id).await?;
+    let mut decision = if answer.approved { Decision::approve() } else { Decision::deny() };
+    decision.reason = Some(answer.reason.trim().to_owned()).filter(|reason| !reason.is_empty());
+    let id = &thread.summary.id;
+    let requeued = match hub.queue_of(&thread.journal_name) {
+        Some(queue) => in_time(queue.decide(thread.journal, id, &answer.suspension, decision)).await?,
+        None => in_time(thread.journal.resolve(id, &answer.suspension, decision)).await.map(|_| false)?,
+    };
+    format.done(&thread.url, json!({"requeued": requeued}))
+}
+
+/// The command that continues a thread, safe to paste into a shell whatever its id.
+pub(super) fn resume_command(thread: &ThreadId) -> String {
+    let id = thread.as_str();
+    if !id.starts_with('-') && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:".contains(letter)) {
+        return format!("art resume {id}");
+    }
+    format!("art resume -- '{}'", id.replace('\'', r"'\''"))
+}
