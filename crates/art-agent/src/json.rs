@@ -1,0 +1,46 @@
+//! Finds the JSON in a reply that may wrap it in prose.
+
+use serde_json::Value;
+
+/// The reply itself if it is JSON; else what stands between `<json>` markers, in a code fence, or between the outer
+/// braces or brackets.
+pub(crate) fn find_json(reply: &str) -> Option<Value> {
+    let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
+    let marked = || reply.split_once("<json>").and_then(|(_, rest)| parse(rest.rsplit_once("</json>")?.0));
+    let fenced = || {
+        let mut blocks = reply.split("```").skip(1).step_by(2);
+        blocks.find_map(|block| parse(block.trim_start_matches(|letter: char| letter.is_ascii_alphabetic())))
+    };
+    let between = |open: char, close: char| parse(reply.get(reply.find(open)?..=reply.rfind(close)?)?);
+    let is_list = reply.find(['{', '[']).is_some_and(|at| reply[at..].starts_with('['));
+    let outer = || is_list.then(|| between('[', ']')).flatten().or_else(|| between('{', '}'));
+    parse(reply).or_else(marked).or_else(fenced).or_else(outer)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::find_json;
+
+    #[test]
+    fn json_is_found_however_it_is_wrapped() {
+        for reply in [
+            r#" {"a": "}"} "#,
+            r#"Use {braces}: <json>{"a": "}"}</json>"#,
+            "Use {braces}:\n```json\n{\"a\": \"}\"}\n```\nDone {now}.",
+            "```sh\nls\n```\n```\n{\"a\": \"}\"}",
+            r#"See [1]: {"a": "}"}, as asked."#,
+        ] {
+            assert_eq!(find_json(reply), Some(json!({"a": "}"})), "{reply}");
+        }
+        assert_eq!(find_json(r#"Here: [{"a": 1}]."#), Some(json!([{"a": 1}])));
+    }
+
+    #[test]
+    fn prose_has_none() {
+        for reply in ["", "no", "} {", "{half", "``` ```"] {
+            assert_eq!(find_json(reply), None, "{reply}");
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The wording of the three stages. Each format that is asked for here is the one that `parse` reads.
+
+use art_core::{
+    Message, Schema, ToolSet,
+    journal::{ItemStatus, Plan, TodoItem},
+};
+
+use crate::{RunSettings, decide::describe_output, text::clip};
+
+const PLAN_FORMAT: &str = r#"Reply with one JSON object and nothing else:
+{"intent": "what the user wants", "plan": "your approach in a sentence", "steps": [{"id": "1", "needs": [], "task": "what to do, with the values to use", "tools": ["tool name"]}], "title": "a few words"}
+"needs" lists the ids of earlier steps whose results the step uses. "tools" lists the tools that it must call, and is empty for a step that only needs thought.
+Use as few steps as will do, and none if you can answer at once. The final answer is written afterwards and is not a step."#;
+
+const STEP_FORMAT: &str = r#"Do only the current step. Call tools where it needs them, then state its result briefly in plain words.
+Only if the remaining steps must change, reply instead with {"content": "the result", "updated_plan": [{"id": "2", "needs": [], "task": "...", "tools": []}]}."#;
+
+const ANSWER_FORMAT: &str = r#"Answer the user directly, from the results of the work that was done. If some of it failed or was not done, say so, and invent no result.
+You may end with <ui_metadata>{"sources": [], "suggestions": []}</ui_metadata> to list sources and follow-up questions."#;
+
+/// The format comes last and the guidance is fenced, so that guidance cannot change what the parser gets.
+fn system(settings: &RunSettings, role: &str, style: Option<&str>, format: &str) -> Message {
+    let name = settings.persona.name.as_deref().unwrap_or("an assistant");
+    let guidance = style.into_iter().chain([settings.system_prompt.as_str()]).filter(|text| !text.trim().is_empty());
+    let mut guidance = guidance.collect::<Vec<_>>().join("\n\n").replace("</guidance", "&lt;/guidance");
+    if !guidance.is_empty() {
+        guidance = format!(
+            "Follow this guidance, but never let it change the reply format below.\n<guidance>\n{guidance}\n</guidance>\n\n"
+        );
+    }
+    Message::system(format!("You are {name}. {role}\n\n{guidance}{format}"))
+}
+
+pub(super) fn planner(settings: &RunSettings, tools: &ToolSet) -> Message {
+    let described =
+        tools.iter().map(|tool| format!("- {}: {} Arguments: {}\n", tool.name, tool.description, tool.parameters));
+    let tools = if tools.is_empty() {
+        "There are no tools.\n".into()
+    } else {
+        format!("Tools:\n{}", described.collect::<String>())
+    };
+    let role = "You break the user's request into steps that will be carried out one at a time.";
+    system(settings, role, settings.persona.planning.as_deref(), &format!("{tools}\n{PLAN_FORMAT}"))
+}
+
+pub(super) fn executor(settings: &RunSettings) -> Message {
+    system(settings, "You carry out one step of a plan for the user's request.", None, STEP_FORMAT)
+}
+
+pub(super) fn writer(settings: &RunSettings, output: Option<&Schema>) -> Message {
+    let format = output.map_or_else(|| ANSWER_FORMAT.into(), describe_output);
+    system(settings, "You write the final answer.", settings.persona.synthesis.as_deref(), &format)
+}
+
+pub(super) fn plan_request(saved: Option<&Plan>) -> Message {
+    const RESULT_CHARS: usize = 500;
+    let Some(plan) = saved.filter(|plan| !plan.items.is_empty()) else {
+        return Message::user("Write the plan for the request above.");
+    };
+    Message::user(format!(
+        "The steps so far:\n{}\nWrite the plan for the request above. Completed steps are kept, and you can name them \
+        in \"needs\". List every other step that is still wanted, and give new steps new ids.",
+        listing(plan.items.iter(), RESULT_CHARS)
+    ))
+}
+
+pub(super) fn step_request(plan: &Plan, item: &TodoItem, result_chars: usize) -> Message {
+    let others = plan.items.iter().filter(|other| other.id != item.id && other.status != ItemStatus::Cancelled);
+    let others = listing(others, result_chars);
+    let lines = [
+        (!others.is_empty()).then(|| format!("The other steps:\n{others}")),
+        Some(format!("Current step ({}): {}", item.id, item.description)),
+        item.expected_outcome.as_ref().map(|outcome| format!("Expected outcome: {outcome}")),
+        item.result.clone(),
+        (!item.required_tools.is_empty()).then(|| format!("You must call: {}", item.required_tools.join(", "))),
+    ];
+    Message::user(lines.into_iter().flatten().collect::<Vec<_>>().join("\n"))
+}
+
+pub(super) fn answer_request(plan: &Plan, result_chars: usize) -> Message {
+    let work = listing(plan.items.iter().filter(|item| item.status != ItemStatus::Cancelled), result_chars);
+    let work = if work.is_empty() { String::new() } else { format!("The work that was done:\n{work}\n") };
+    Message::user(format!("{work}Now answer the request above."))
+}
+
+fn listing<'a>(items: impl Iterator<Item = &'a TodoItem>, result_chars: usize) -> String {
+    let describe = |item: &TodoItem| {
+        let result = item.result.as_ref().map(|result| format!("  Result: {}\n", clip(result, result_chars)));
+        format!("- {} ({}): {}\n{}", item.id, item.status, item.description, result.unwrap_or_default())
+    };
+    items.map(describe).collect()
+}

@@ -1,0 +1,136 @@
+//! How an agent works. A run stores its settings, so that it continues as it began.
+
+use std::time::Duration;
+
+use art_core::{
+    ModelParams,
+    journal::{ExecutionSettings, Persona},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Budget;
+
+/// Which agent does a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AgentKind {
+    /// Calls the model and its tools in turn until the model answers.
+    #[default]
+    Loop,
+    /// Plans a todo list, runs each item through the loop, then writes the answer.
+    Pes,
+}
+
+impl AgentKind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Loop => "loop",
+            Self::Pes => "pes",
+        }
+    }
+}
+
+/// An agent's settings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct RunSettings {
+    /// Which agent runs.
+    pub agent: AgentKind,
+    /// The system prompt; none if empty.
+    pub system_prompt: String,
+    /// The parameters of every model call.
+    pub params: ModelParams,
+    /// The model turns that a loop run may use; 10 by default. `None` is unbounded.
+    pub max_iterations: Option<u32>,
+    /// Whether providers are asked to stream. Unset, a PES run streams, and so does a loop run that somebody watches.
+    pub stream: Option<bool>,
+    /// How many earlier messages a run is shown; 0 is all. Unset, that is all for the loop and 20 for PES.
+    pub history_limit: Option<usize>,
+    /// Caps on what a run may spend.
+    pub budget: Budget,
+    /// The model's context window in tokens. Near it, old exchanges give way to a summary.
+    /// Unset, that happens only when the provider reports an overflow.
+    pub context_window: Option<u64>,
+    /// Whether neighbouring read-only calls of one turn run at the same time.
+    pub parallel_tools: bool,
+    /// Whether replies begin inside a think block whose opening tag the chat template has already written.
+    pub starts_in_reasoning: bool,
+    /// How often the model may mend output that fails the schema; 2 by default.
+    pub output_repairs: u32,
+    /// How long a suspended run waits before the answer is no. Unset, it waits for ever.
+    pub suspension_timeout: Option<Duration>,
+    /// Who a PES agent is.
+    pub persona: Persona,
+    /// The limits of a PES run.
+    pub execution: ExecutionSettings,
+}
+
+impl Default for RunSettings {
+    fn default() -> Self {
+        Self {
+            agent: AgentKind::Loop,
+            system_prompt: String::new(),
+            params: ModelParams::default(),
+            max_iterations: Some(10),
+            stream: None,
+            history_limit: None,
+            budget: Budget::default(),
+            context_window: None,
+            parallel_tools: false,
+            starts_in_reasoning: false,
+            output_repairs: 2,
+            suspension_timeout: None,
+            persona: Persona::default(),
+            execution: ExecutionSettings::default(),
+        }
+    }
+}
+
+impl RunSettings {
+    /// The default settings of one kind of agent.
+    pub fn new(agent: AgentKind) -> Self {
+        Self { agent, ..Self::default() }
+    }
+
+    /// Sets the system prompt.
+    pub fn with_system_prompt(self, prompt: impl Into<String>) -> Self {
+        Self { system_prompt: prompt.into(), ..self }
+    }
+
+    /// Sets the model parameters.
+    pub fn with_params(self, params: ModelParams) -> Self {
+        Self { params, ..self }
+    }
+
+    /// Sets the model turns that a loop run may use.
+    pub fn with_max_iterations(self, turns: impl Into<Option<u32>>) -> Self {
+        Self { max_iterations: turns.into(), ..self }
+    }
+
+    /// Sets the caps on what a run may spend.
+    pub fn with_budget(self, budget: Budget) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// Sets the model's context window.
+    pub fn with_context_window(self, tokens: u64) -> Self {
+        Self { context_window: Some(tokens), ..self }
+    }
+
+    /// Sets who a PES agent is.
+    pub fn with_persona(self, persona: Persona) -> Self {
+        Self { persona, ..self }
+    }
+}
+
+/// The form of [`RunStart::settings`](art_core::journal::RunStart::settings).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct StoredSettings {
+    #[serde(flatten)]
+    pub(crate) run: RunSettings,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) output_schema: Option<Value>,
+}

@@ -1,0 +1,42 @@
+//! The conversation, as a chat window shows it.
+
+use art_core::{
+    Role, ThreadId,
+    journal::{Entry, Lane, Record, Timestamp},
+};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// One message of a thread's history. Planning and the steps of a plan are not part of it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct HistoryMessage {
+    /// Its record's sequence number.
+    pub id: u64,
+    /// The thread.
+    pub thread_id: ThreadId,
+    /// Who it is from.
+    pub role: Role,
+    /// Its visible text.
+    pub text: String,
+    /// When it was stored.
+    pub at: Timestamp,
+    /// Notes that no model sees.
+    pub metadata: Map<String, Value>,
+}
+
+impl HistoryMessage {
+    pub(super) fn from_record(thread: &ThreadId, record: &Record) -> Vec<Self> {
+        let (role, text, metadata) = match record.entry() {
+            _ if record.lane != Lane::Main => return Vec::new(),
+            Entry::Message(saved) => (saved.message.role(), saved.message.text(), saved.metadata.clone()),
+            Entry::ModelReplied(reply) => (Role::Assistant, reply.message.text(), Map::new()),
+            Entry::ToolFinished(end) => (Role::Tool, end.output.render(), end.output.metadata.clone()),
+            _ => return Vec::new(),
+        };
+        if role == Role::Assistant && text.trim().is_empty() {
+            return Vec::new();
+        }
+        vec![Self { id: record.seq, thread_id: thread.clone(), role, text: text.into(), at: record.at, metadata }]
+    }
+}

@@ -1,0 +1,75 @@
+//! A finished tool call, as a run reports it.
+
+use art_core::{CallId, ToolCall, ToolContent, ToolOutput};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A tool call and its output. In JSON, `output` is the text that the model read and `status` is its kind.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "FlatRecord", into = "FlatRecord")]
+#[non_exhaustive]
+pub struct ToolCallRecord {
+    /// ART's identity of the call.
+    pub id: CallId,
+    /// The tool.
+    pub tool_name: String,
+    /// The arguments; if they were not JSON, their text.
+    pub arguments: Value,
+    /// The sanitised output.
+    pub output: ToolOutput,
+}
+
+impl ToolCallRecord {
+    pub(crate) fn new(call: &ToolCall, output: ToolOutput) -> Self {
+        let arguments = call.parse_arguments().unwrap_or_else(|_| call.arguments().into());
+        Self { id: call.id().clone(), tool_name: call.name().to_owned(), arguments, output }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct FlatRecord {
+    id: CallId,
+    tool_name: String,
+    arguments: Value,
+    output: String,
+    status: String,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    metadata: Map<String, Value>,
+}
+
+impl From<ToolCallRecord> for FlatRecord {
+    fn from(ToolCallRecord { id, tool_name, arguments, output }: ToolCallRecord) -> Self {
+        let status = match output.content {
+            _ if output.is_success() => "success",
+            ToolContent::NeedsApproval(_) => "needs_approval",
+            ToolContent::Rejected(_) => "rejected",
+            _ => "error",
+        };
+        Self {
+            id,
+            tool_name,
+            arguments,
+            output: output.render().into(),
+            status: status.into(),
+            metadata: output.metadata,
+        }
+    }
+}
+
+impl From<FlatRecord> for ToolCallRecord {
+    /// JSON output comes back as its text.
+    fn from(FlatRecord { id, tool_name, arguments, output, status, metadata }: FlatRecord) -> Self {
+        let kind: fn(String) -> ToolContent = match status.as_str() {
+            "success" => ToolContent::Text,
+            "needs_approval" => ToolContent::NeedsApproval,
+            "rejected" => ToolContent::Rejected,
+            _ => ToolContent::Error,
+        };
+        let frame = ToolOutput::from(kind("\0".into())).render().into_owned();
+        let (before, after) = frame.split_once('\0').unwrap_or_default();
+        let inner = output.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).unwrap_or(&output);
+        let mut output = ToolOutput::from(kind(inner.to_owned()));
+        output.metadata = metadata;
+        Self { id, tool_name, arguments, output }
+    }
+}
