@@ -1,0 +1,109 @@
+//! The Redis journal, on servers that the tests start.
+
+use std::time::Duration;
+
+use art_core::{
+    ApprovalRequest, ErrorKind, Message, ThreadId, ToolCall,
+    journal::{Entry, Journal, JournalExt, Record, Suspension, SuspensionKind, ThreadQuery},
+};
+use art_store_redis::RedisJournal;
+use art_testkit::RedisServer;
+
+fn said(seq: u64) -> Record {
+    Record::new(seq, Message::user(format!("message {seq}")).into())
+}
+
+async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
+    let wait = async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), wait).await.expect("the condition never held");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn it_conforms_under_every_prefix() {
+    let redis = RedisServer::start().unwrap();
+    let open = || RedisJournal::new(&redis.url()).unwrap().with_prefix(ThreadId::generate().as_str());
+    art_testkit::conformance::journal(|| async { open() }).await;
+    art_testkit::conformance::journal(|| async { open().with_retention(Duration::MAX) }).await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn reads_and_lists_span_pages() {
+    let redis = RedisServer::start().unwrap();
+    let journal = RedisJournal::new(&redis.url()).unwrap();
+    let records: Vec<_> = (0..1100).map(said).collect();
+    journal.append(&"long".into(), &records).await.unwrap();
+    assert_eq!(journal.read(&"long".into(), 7, 1001).await.unwrap(), records[7..1008]);
+    for number in 0..520 {
+        journal.append(&format!("t{number}").into(), &[said(0)]).await.unwrap();
+    }
+    assert_eq!(journal.list(&ThreadQuery::page(3, 1000)).await.unwrap().len(), 518);
+    assert_eq!(journal.list(&ThreadQuery::page(0, 5).with_search("LONG")).await.unwrap()[0].records, 1100);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn an_append_waits_out_a_restart() {
+    let mut redis = RedisServer::start().unwrap();
+    let (journal, thread, records) = (RedisJournal::new(&redis.url()).unwrap(), "t".into(), [said(0), said(1)]);
+    journal.append(&thread, &records[..1]).await.unwrap();
+    redis.stop();
+    assert_eq!(journal.summary(&thread).await.unwrap_err().kind(), ErrorKind::Storage);
+    let restart = async {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        redis.restart().unwrap();
+    };
+    tokio::join!(journal.append(&thread, &records[1..]), restart).0.unwrap();
+    assert_eq!(journal.read_all(&thread).await.unwrap(), records);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn threads_expire_unless_they_wait_for_a_person() {
+    let redis = RedisServer::start().unwrap();
+    let journal = RedisJournal::new(&redis.url()).unwrap().with_retention(Duration::from_millis(50));
+    let request = ApprovalRequest::new(ToolCall::new("shell", "{}"), "it runs a command");
+    let suspended = Entry::Suspended(Suspension::new("s", SuspensionKind::Approval, request));
+    journal.append(&"waits".into(), &[Record::new(0, suspended)]).await.unwrap();
+    journal.append(&"old".into(), &[said(0)]).await.unwrap();
+    eventually(async || journal.summary(&"old".into()).await.unwrap().is_none()).await;
+    assert_eq!(journal.read_all(&"old".into()).await.unwrap(), []);
+    assert_eq!(journal.list(&ThreadQuery::page(0, 1)).await.unwrap()[0].id.as_str(), "waits");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn the_claim_of_a_dead_process_expires() {
+    let redis = RedisServer::start().unwrap();
+    let open = || RedisJournal::new(&redis.url()).unwrap().with_claim_ttl(Duration::from_millis(200));
+    let doomed = open();
+    let die_holding = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        std::mem::forget(runtime.block_on(doomed.claim(&"t".into())).unwrap());
+    };
+    std::thread::spawn(die_holding).join().unwrap();
+    eventually(async || open().claim(&"t".into()).await.is_ok()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_password_is_used_and_never_shown() {
+    let redis = RedisServer::start_with(["--requirepass", "right-word"]).unwrap();
+    let open = |word: &str| RedisJournal::new(&format!("redis://:{word}@127.0.0.1:{}/2", redis.port())).unwrap();
+    open("right-word").append(&"t".into(), &[said(0)]).await.unwrap();
+    let error = open("wrong-word").append(&"t".into(), &[said(1)]).await.unwrap_err();
+    assert!(error.message().contains("refused the login"), "{error}");
+    assert!(!format!("{error:?} {:?}", open("wrong-word")).contains("wrong-word"));
+}
+
+#[test]
+fn a_bad_url_is_refused_without_its_password() {
+    let error = RedisJournal::new("http://:hidden-word@localhost").unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidConfig);
+    assert!(!format!("{error:?}").contains("hidden-word"));
+}
