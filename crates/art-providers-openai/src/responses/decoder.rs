@@ -1,0 +1,108 @@
+//! Turns stream events and whole responses into events.
+
+use art_core::{Error, ErrorKind, FinishReason, Result};
+use art_http::{Decoder, Frame, Output, Str, parse, reported_error};
+use serde_json::value::RawValue;
+
+use super::{
+    items::{Items, Source},
+    wire::{Event, Response},
+};
+use crate::shared::{List, Names, arguments_text};
+
+pub(super) struct ResponsesDecoder(Items);
+
+impl Decoder for ResponsesDecoder {
+    const IGNORED_FIELDS: &'static [&'static str] = &["obfuscation", "sequence_number"];
+
+    fn frame(&mut self, frame: Frame<'_>, out: &mut Output) -> Result<()> {
+        if frame.data().trim() == "[DONE]" {
+            return self.end(out);
+        }
+        let event: Event = parse(frame.data())?;
+        let kind = event.r#type.as_deref().unwrap_or(frame.event());
+        let position = event.output_index;
+        match kind.strip_prefix("response.").unwrap_or(kind) {
+            "output_text.delta" => self.text(&event, Source::Answer, out),
+            "reasoning_summary_text.delta" => self.text(&event, Source::Summary, out),
+            "reasoning_text.delta" | "reasoning.delta" => self.text(&event, Source::Reasoning, out),
+            "refusal.delta" => {
+                self.0.ending.is_refusal = true;
+                self.text(&event, Source::Answer, out)
+            }
+            "function_call_arguments.delta" => self.arguments(&event, event.delta, false, out),
+            "function_call_arguments.done" => self.arguments(&event, event.arguments, true, out),
+            "output_item.added" => event.item.map_or(Ok(()), |item| self.0.open(position, item, out)),
+            "output_item.done" => self.0.close(position, required(event.item, "item")?, out),
+            status @ ("completed" | "done" | "incomplete" | "failed" | "cancelled") => {
+                self.finish(&parse(event.response.map_or("{}", RawValue::get))?, Some(status), out)
+            }
+            "error" => Err(reported_error(frame.data())),
+            "" if event.error.is_some() => Err(reported_error(frame.data())),
+            "" => Err(not_a_response(frame.data())),
+            // The work of the provider's own tools is a sign of life.
+            _ => out.hold(usize::from(event.delta.is_some())),
+        }
+    }
+
+    fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
+        match parse(body)? {
+            Response { status: None, output: None, error: None, .. } => Err(not_a_response(body)),
+            response => self.finish(&response, None, out),
+        }
+    }
+}
+
+impl ResponsesDecoder {
+    pub(super) fn new(names: Names) -> Self {
+        Self(Items::new(names))
+    }
+
+    fn text(&mut self, event: &Event<'_>, source: Source, out: &mut Output) -> Result<()> {
+        let text: Str = parse(required(event.delta, "delta")?.get())?;
+        self.0.text_delta(event.output_index, source, &text, out)
+    }
+
+    fn arguments(&mut self, event: &Event<'_>, json: Option<&RawValue>, is_all: bool, out: &mut Output) -> Result<()> {
+        let text = arguments_text(json)?;
+        out.hold(text.len())?;
+        match self.0.arguments(event.output_index) {
+            Some(arguments) if is_all && !text.is_empty() => *arguments = text,
+            Some(arguments) => arguments.push_str(&text),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// `announced` is the status that the last event's name gives.
+    fn finish(&mut self, response: &Response<'_>, announced: Option<&str>, out: &mut Output) -> Result<()> {
+        if let Some(error) = response.error.filter(|error| error.get() != "{}") {
+            return Err(reported_error(error.get()));
+        }
+        let status = announced.filter(|name| !matches!(*name, "completed" | "done")).or(response.status.as_deref());
+        let cause = response.incomplete_details.as_ref().and_then(|details| details.reason.as_deref());
+        self.0.ending.reason = match (status, cause) {
+            (Some("failed"), _) => return Err(reported_error("")),
+            (None, _) => announced.map(|_| FinishReason::Stop),
+            (Some("completed"), _) => Some(FinishReason::Stop),
+            (Some("incomplete"), Some("max_output_tokens" | "max_tokens" | "length")) => Some(FinishReason::Length),
+            (Some("incomplete"), Some("content_filter")) => Some(FinishReason::ContentFilter),
+            (Some(status), cause) => Some(FinishReason::Other(cause.unwrap_or(status).into())),
+        };
+        self.0.close_all(List::items(&response.output), out)?;
+        if let Some(usage) = response.usage {
+            self.0.ending.count(usage);
+        }
+        self.0.ending.finish(out);
+        Ok(())
+    }
+}
+
+fn required<'a>(field: Option<&'a RawValue>, name: &str) -> Result<&'a RawValue> {
+    field.ok_or_else(|| Error::new(ErrorKind::Protocol, format!("an event of the reply lacks its `{name}`")))
+}
+
+fn not_a_response(json: &str) -> Error {
+    let advice = "for a Chat Completions server, use the provider `openai-compatible`";
+    Error::new(ErrorKind::Protocol, format!("the reply is not of the Responses API ({advice}): {json:.60000}"))
+}

@@ -1,0 +1,196 @@
+//! Builds a turn from its output items, whose text may have come as deltas before.
+//!
+//! Items are told apart by their position. Their ids will not do: some hosts change them in every event.
+
+use art_core::{Channel, EventKind, Result};
+use art_http::{Output, parse};
+use serde_json::{Value, json, value::RawValue};
+
+use super::wire::{FunctionCall, Piece, Typed, Written};
+use crate::shared::{Ending, List, MOST_CALLS, Names, arguments_text, keep_json, too_many_calls};
+
+/// `None` where a host does not number its items.
+pub(super) type Position = Option<u64>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Source {
+    Answer,
+    Summary,
+    Reasoning,
+}
+
+impl Source {
+    fn channel(self) -> Channel {
+        if self == Self::Answer { Channel::Response } else { Channel::Thinking }
+    }
+}
+
+pub(super) struct Items {
+    names: Names,
+    pub(super) ending: Ending,
+    /// The open items whose text has come as deltas.
+    streamed: Vec<(Position, Source)>,
+    open_calls: Vec<Call>,
+    /// The positions of the finished items.
+    finished: Vec<Position>,
+}
+
+struct Call {
+    position: Position,
+    call_id: String,
+    name: String,
+    arguments: String,
+    kept: Value,
+}
+
+impl Items {
+    pub(super) fn new(names: Names) -> Self {
+        Self { names, ending: Ending::default(), streamed: Vec::new(), open_calls: Vec::new(), finished: Vec::new() }
+    }
+
+    pub(super) fn text_delta(
+        &mut self,
+        position: Position,
+        source: Source,
+        text: &str,
+        out: &mut Output,
+    ) -> Result<()> {
+        match self.streamed_at(position, source.channel()) {
+            // Reasoning that comes both as a summary and as content counts once.
+            Some(at) if self.streamed[at].1 != source => return out.hold(text.len()),
+            Some(_) => {}
+            None if text.is_empty() => {}
+            None if self.streamed.len() == MOST_CALLS => return Err(too_many_calls()),
+            None => self.streamed.push((position, source)),
+        }
+        out.delta(source.channel(), text);
+        Ok(())
+    }
+
+    fn streamed_at(&self, position: Position, channel: Channel) -> Option<usize> {
+        self.streamed.iter().rposition(|(at, source)| source.channel() == channel && same(*at, position))
+    }
+
+    fn take_streamed(&mut self, position: Position, channel: Channel) -> bool {
+        self.streamed_at(position, channel).map(|at| self.streamed.remove(at)).is_some()
+    }
+
+    pub(super) fn open(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
+        if parse::<Typed>(item.get())?.r#type.as_deref() == Some("function_call") {
+            if self.open_calls.len() == MOST_CALLS {
+                return Err(too_many_calls());
+            }
+            out.hold(item.get().len())?;
+            self.open_calls.push(Call::read(position, item)?);
+        }
+        Ok(())
+    }
+
+    /// The arguments so far of an open call.
+    pub(super) fn arguments(&mut self, position: Position) -> Option<&mut String> {
+        self.open_calls.iter_mut().rfind(|call| same(call.position, position)).map(|call| &mut call.arguments)
+    }
+
+    pub(super) fn close(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
+        out.hold(size_of::<Position>())?;
+        self.finished.push(position);
+        match parse::<Typed>(item.get())?.r#type.as_deref() {
+            Some("message") => self.message(position, item, out),
+            Some("reasoning") => self.reasoning(position, item, out),
+            Some("function_call") => self.call(Call::read(position, item)?, out),
+            kind => {
+                let item = keep_json(item, out)?;
+                if item["call_id"].is_string() {
+                    let kind = kind.unwrap_or_default();
+                    out.push(EventKind::warning(format!("a `{kind:.40}` item was left out; only functions are run")));
+                }
+                out.push(self.names.opaque(json!({ "position": position, "item": item })));
+                Ok(())
+            }
+        }
+    }
+
+    /// Takes what the final response lists and no event has finished, then the calls that were cut short.
+    pub(super) fn close_all(&mut self, listed: &[&RawValue], out: &mut Output) -> Result<()> {
+        // A host's list may be numbered unlike its events, so only what lies past their count is surely new.
+        for (position, item) in (0..).map(Some).zip(listed).skip(self.finished.len()) {
+            if !self.finished.contains(&position) {
+                self.close(position, item, out)?;
+            }
+        }
+        std::mem::take(&mut self.open_calls).into_iter().try_for_each(|call| self.call(call, out))
+    }
+
+    fn message(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
+        let message: Written = parse(item.get())?;
+        let pieces = List::items(&message.content);
+        self.ending.is_refusal |= pieces.iter().any(|piece| piece.refusal.as_deref().is_some_and(|it| !it.is_empty()));
+        if !self.take_streamed(position, Channel::Response) {
+            out.text(Channel::Response, &joined(pieces));
+        }
+        let (id, phase) = (message.id.as_deref(), message.phase.as_deref());
+        out.hold([id, phase].into_iter().flatten().map(str::len).sum())?;
+        let kept = without_nulls(json!({ "position": position, "id": id, "phase": phase }));
+        out.push(EventKind::part_end(Channel::Response, Some(self.names.opaque(kept))));
+        Ok(())
+    }
+
+    fn reasoning(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
+        if !self.take_streamed(position, Channel::Thinking) {
+            let reasoning: Written = parse(item.get())?;
+            let (summary, content) = (joined(List::items(&reasoning.summary)), joined(List::items(&reasoning.content)));
+            out.text(Channel::Thinking, &summary);
+            out.text(Channel::Thinking, if content == summary { "" } else { &content });
+        }
+        let mut item = without_nulls(keep_json(item, out)?);
+        if let Value::Object(fields) = &mut item {
+            // As input, the item must have a summary and may be refused for a status.
+            fields.remove("status");
+            fields.entry("summary").or_insert_with(|| json!([]));
+        }
+        let kept = json!({ "position": position, "item": item });
+        out.push(EventKind::part_end(Channel::Thinking, Some(self.names.opaque(kept))));
+        Ok(())
+    }
+
+    fn call(&mut self, mut call: Call, out: &mut Output) -> Result<()> {
+        let by_id = self.open_calls.iter().position(|open| open.call_id == call.call_id);
+        if let Some(at) = by_id.or_else(|| self.open_calls.iter().position(|open| same(open.position, call.position))) {
+            let open = self.open_calls.remove(at);
+            let fields =
+                [(&mut call.arguments, open.arguments), (&mut call.name, open.name), (&mut call.call_id, open.call_id)];
+            fields.into_iter().filter(|(last, _)| last.is_empty()).for_each(|(last, earlier)| *last = earlier);
+        }
+        self.ending.has_calls = true;
+        out.push(self.names.call(&call.call_id, &call.name, call.arguments, Some(call.kept))?);
+        Ok(())
+    }
+}
+
+impl Call {
+    fn read(position: Position, item: &RawValue) -> Result<Self> {
+        let FunctionCall { id, call_id, name, namespace, arguments } = parse(item.get())?;
+        Ok(Self {
+            position,
+            call_id: call_id.unwrap_or_default(),
+            name: name.unwrap_or_default(),
+            arguments: arguments_text(arguments)?,
+            kept: without_nulls(json!({ "position": position, "id": id, "namespace": namespace })),
+        })
+    }
+}
+
+fn same(one: Position, other: Position) -> bool {
+    one.zip(other).is_none_or(|(one, other)| one == other)
+}
+
+fn joined(pieces: &[Piece<'_>]) -> String {
+    pieces.iter().flat_map(|piece| [piece.text.as_deref(), piece.refusal.as_deref()]).flatten().collect()
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Value::Object(fields) = &mut object {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}

@@ -1,0 +1,82 @@
+//! The Responses wire.
+
+mod decoder;
+mod input;
+mod items;
+mod request;
+mod wire;
+
+use art_core::{CallOptions, EncodingKey, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_http::Endpoint;
+use decoder::ResponsesDecoder;
+use serde::Deserialize;
+
+use crate::shared::{Names, OutputForm, ToolWriter};
+
+pub(crate) const BASE_URL: &str = "https://api.openai.com/v1";
+pub(crate) const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+
+/// Speaks the Responses API. It asks the provider to store nothing, and sends the conversation whole each time.
+///
+/// Its [settings](art_core::AdapterOptions::settings), with the default first:
+///
+/// | Setting | Values |
+/// |---|---|
+/// | `encrypted_reasoning` | `true`, `false`: whether it is asked for with `include` |
+/// | `send_plain_reasoning` | `false`, `true`: whether reasoning that is not encrypted goes back too |
+/// | `named_tool_choice` | `true`, `false`: if not, a forced tool is offered alone, as `required` |
+/// | `output_form` | `object_schema`, `json_schema`, `json_object`, `prompt`: how an output schema is sent |
+/// | `strict` | `false`, `true`: sends schemas in strict form where they have one |
+#[derive(Debug)]
+pub struct ResponsesAdapter {
+    config: ProviderConfig,
+    endpoint: Endpoint,
+    settings: Settings,
+    tools: ToolWriter,
+    key: EncodingKey,
+}
+
+#[derive(Debug, Hash, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    encrypted_reasoning: bool,
+    send_plain_reasoning: bool,
+    named_tool_choice: bool,
+    output_form: OutputForm,
+    strict: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            encrypted_reasoning: true,
+            send_plain_reasoning: false,
+            named_tool_choice: true,
+            output_form: OutputForm::ObjectSchema,
+            strict: false,
+        }
+    }
+}
+
+impl ResponsesAdapter {
+    /// An adapter for OpenAI, or for the config's base URL. It needs a key; a server that checks none takes any.
+    pub fn new(config: &ProviderConfig) -> Result<Self> {
+        let settings: Settings = config.options().parse_settings()?;
+        Ok(Self {
+            config: config.clone(),
+            endpoint: Endpoint::new(config, BASE_URL, "/responses")?.requiring_key(KEY_VARIABLE)?.with_bearer_key()?,
+            tools: ToolWriter::flat(settings.strict, settings.named_tool_choice),
+            key: EncodingKey::new(("openai-responses", config.provider_name(), &settings)),
+            settings,
+        })
+    }
+}
+
+#[async_trait]
+impl ProviderAdapter for ResponsesAdapter {
+    async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
+        prompt.validate()?;
+        let body = self.request(prompt, options)?;
+        self.endpoint.call(options, body, ResponsesDecoder::new(Names::new(&self.config, options))).await
+    }
+}

@@ -1,0 +1,54 @@
+//! Writes the request's body.
+
+use art_core::{CallOptions, ModelParams, Prompt, Result};
+use art_http::{JsonBody, to_json};
+use serde_json::json;
+
+use super::ResponsesAdapter;
+use crate::shared::{OutputRequest, effort, write_sampling};
+
+impl ResponsesAdapter {
+    pub(super) fn request<'a>(&self, prompt: &Prompt, options: &'a CallOptions) -> Result<JsonBody<'a>> {
+        let mut body = JsonBody::new(&options.params().extra);
+        body.field("model", self.config.model_id())?;
+        body.field("stream", &options.stream())?;
+        body.field("store", &false)?;
+        body.optional("include", self.settings.encrypted_reasoning.then_some(["reasoning.encrypted_content"]))?;
+        write_params(&mut body, options.params())?;
+        self.tools.write(&mut body, options)?;
+
+        let output =
+            OutputRequest::new(options.output_schema(), self.settings.output_form, self.settings.strict, &mut body);
+        if let Some(mut format) = output.schema {
+            format["type"] = "json_schema".into();
+            body.field("text", &json!({ "format": format }))?;
+        } else if output.json_mode {
+            body.field("text", &json!({ "format": { "type": "json_object" } }))?;
+        }
+        let mut input = Vec::with_capacity(prompt.len() + 1);
+        if let Some(instruction) = output.instruction {
+            input.push(to_json(&json!({ "role": "system", "content": instruction }))?.into());
+        }
+        for message in prompt.iter() {
+            input.push(message.encoded(self.key, || self.encode(message))?);
+        }
+        body.list("input", &input)?;
+        Ok(body)
+    }
+}
+
+fn write_params(body: &mut JsonBody<'_>, params: &ModelParams) -> Result<()> {
+    write_sampling(body, params)?;
+    body.optional("max_output_tokens", params.max_tokens)?;
+    if let Some(reasoning) = &params.reasoning {
+        let effort = effort(reasoning, body)?;
+        body.field("reasoning", &json!({ "effort": effort }))?;
+    }
+    if params.seed.is_some() {
+        body.warn("the Responses API takes no seed, so it is not sent");
+    }
+    if !params.stop.is_empty() {
+        body.warn("the Responses API takes no stop sequences, so they are not sent");
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Pieces of a reply that both wires read alike.
+
+use art_core::{
+    CallOptions, Error, ErrorKind, FinishReason, Metadata, Opaque, ProviderConfig, Result, ToolCall, ToolSet,
+};
+use art_http::{Output, Str, parse};
+use serde_json::{Value, value::RawValue};
+
+use super::usage;
+
+pub(crate) const MOST_CALLS: usize = 4096;
+
+/// The provider and the tools of a call, by which a reply's ids and names are read.
+pub(crate) struct Names {
+    config: ProviderConfig,
+    tools: ToolSet,
+}
+
+impl Names {
+    pub(crate) fn new(config: &ProviderConfig, options: &CallOptions) -> Self {
+        Self { config: config.clone(), tools: options.tools().clone() }
+    }
+
+    pub(crate) fn opaque(&self, data: Value) -> Opaque {
+        Opaque::new(self.config.provider_name(), data)
+    }
+
+    pub(crate) fn call(&self, id: &str, name: &str, arguments: String, data: Option<Value>) -> Result<ToolCall> {
+        if name.is_empty() {
+            return Err(Error::new(ErrorKind::Protocol, "the reply has a tool call without a name"));
+        }
+        let call = ToolCall::new(self.tools.registered_name(name), arguments);
+        let call = call.with_provider_id(self.config.provider_name(), id);
+        Ok(data.into_iter().fold(call, |call, data| call.with_opaque(self.opaque(data))))
+    }
+}
+
+/// What is known about how a reply ends.
+#[derive(Default)]
+pub(crate) struct Ending {
+    pub(crate) reason: Option<FinishReason>,
+    pub(crate) is_refusal: bool,
+    pub(crate) has_calls: bool,
+    metadata: Option<Box<Metadata>>,
+}
+
+impl Ending {
+    /// Keeps a usage report in place of any earlier one. False if it holds no count.
+    pub(crate) fn count(&mut self, report: &RawValue) -> bool {
+        let Some(usage) = usage::read(report.get()) else { return false };
+        let metadata = self.metadata.get_or_insert_default();
+        (metadata.usage, metadata.raw_usage) = (usage, Some(report.get().into()));
+        true
+    }
+
+    pub(crate) fn finish(&mut self, out: &mut Output) {
+        let mut metadata = self.metadata.take().unwrap_or_default();
+        metadata.finish = match self.reason.take() {
+            _ if self.is_refusal => Some(FinishReason::Refusal),
+            None | Some(FinishReason::Stop) if self.has_calls => Some(FinishReason::ToolCalls),
+            reason => reason,
+        };
+        out.push(art_core::EventKind::Metadata(metadata));
+        out.done();
+    }
+}
+
+/// A call's arguments as JSON text, whether they came as a string or as an object.
+pub(crate) fn arguments_text(arguments: Option<&RawValue>) -> Result<String> {
+    match arguments.map(RawValue::get) {
+        Some(string) if string.starts_with('"') => parse::<Str>(string).map(String::from),
+        other => Ok(other.unwrap_or_default().into()),
+    }
+}
+
+/// Parses data that goes back to the provider later, counting what its tree takes against the reply's limit.
+pub(crate) fn keep_json(json: &RawValue, out: &mut Output) -> Result<Value> {
+    let weight = |byte| match byte {
+        b'{' => 512,
+        b',' | b'[' => size_of::<Value>(),
+        _ => 1,
+    };
+    out.hold(json.get().bytes().map(weight).sum())?;
+    parse(json.get())
+}
+
+pub(crate) fn too_many_calls() -> Error {
+    Error::new(ErrorKind::TooLarge, format!("the reply has more than {MOST_CALLS} tool calls or open items"))
+}
