@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 type Run = dyn Fn(Value, &ToolContext) -> Result<BoxFuture<'static, ToolOutput>, String> + Send + Sync;
+type Preview = dyn Fn(&Value, &ToolContext) -> Option<BoxFuture<'static, Option<String>>> + Send + Sync;
 
 /// A tool made from an async function whose argument derives `Deserialize` and `JsonSchema`.
 ///
@@ -34,6 +35,7 @@ type Run = dyn Fn(Value, &ToolContext) -> Result<BoxFuture<'static, ToolOutput>,
 pub struct FnTool {
     spec: ToolSpec,
     run: Arc<Run>,
+    preview: Option<Arc<Preview>>,
 }
 
 impl FnTool {
@@ -63,12 +65,24 @@ impl FnTool {
         let run = move |arguments, context: &ToolContext| {
             Ok(function(read(arguments)?, context.clone()).map(IntoToolOutput::into_tool_output).boxed())
         };
-        Self { spec: ToolSpec::new(name, description, parameters::<A>()), run: Arc::new(run) }
+        Self { spec: ToolSpec::new(name, description, parameters::<A>()), run: Arc::new(run), preview: None }
     }
 
     /// Changes what the tool says about itself, as in `with_spec(ToolSpec::read_only)`.
     pub fn with_spec(self, change: impl FnOnce(ToolSpec) -> ToolSpec) -> Self {
         Self { spec: change(self.spec), ..self }
+    }
+
+    /// Sets what the person who is asked to approve a call is shown. `describe` must change nothing.
+    pub fn with_preview<A, F>(self, describe: impl Fn(A, ToolContext) -> F + Send + Sync + 'static) -> Self
+    where
+        A: DeserializeOwned,
+        F: Future<Output = Option<String>> + Send + 'static,
+    {
+        let preview = move |arguments: &Value, context: &ToolContext| {
+            Some(describe(read(arguments.clone()).ok()?, context.clone()).boxed())
+        };
+        Self { preview: Some(Arc::new(preview)), ..self }
     }
 }
 
@@ -84,6 +98,10 @@ impl Tool for FnTool {
             Err(fault) => ToolOutput::error(fault),
         }
     }
+
+    async fn preview(&self, arguments: &Value, context: &ToolContext) -> Option<String> {
+        self.preview.as_ref()?(arguments, context)?.await
+    }
 }
 
 impl fmt::Debug for FnTool {
@@ -93,7 +111,7 @@ impl fmt::Debug for FnTool {
 }
 
 /// The schema of a tool's arguments, without the Rust type's own name and comment, which mean nothing to a model.
-pub(crate) fn parameters<A: DeserializeOwned + JsonSchema>() -> Value {
+fn parameters<A: DeserializeOwned + JsonSchema>() -> Value {
     let mut schema = Schema::of::<A>().json().clone();
     if schema["type"] == "null" {
         schema = json!({"type": "object"});
@@ -108,7 +126,7 @@ pub(crate) fn parameters<A: DeserializeOwned + JsonSchema>() -> Value {
 }
 
 /// Arguments as their Rust type. `()` and unit structs stand for no arguments.
-pub(crate) fn read<A: DeserializeOwned>(arguments: Value) -> Result<A, String> {
+fn read<A: DeserializeOwned>(arguments: Value) -> Result<A, String> {
     serde_json::from_value(arguments)
         .or_else(|error| serde_json::from_value(Value::Null).map_err(|_| format!("Wrong arguments: {error}.")))
 }

@@ -24,18 +24,31 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! [`Builtins`] makes the tools that come with ART. All but the calculator are behind cargo features: `files`,
+//! `search`, `shell` and `fetch`.
 
 mod admission;
+mod builtins;
 mod calculator;
+#[cfg(feature = "fetch")]
+mod fetch;
+#[cfg(feature = "files")]
+mod files;
 mod function;
 mod input;
 mod level;
 mod rate;
 mod recent;
 mod registry;
+#[cfg(any(feature = "files", feature = "shell"))]
+mod roots;
 mod sanitise;
 mod secrets;
+#[cfg(all(feature = "shell", unix))]
+mod shell;
 
+pub use builtins::Builtins;
 pub use calculator::Calculator;
 pub use function::{FnTool, IntoToolOutput};
 pub use rate::RollingWindow;

@@ -1,0 +1,74 @@
+//! The folders that tools may touch, and where a model's path leads.
+
+use std::{
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use art_core::ToolContext;
+
+const MAX_PATH_BYTES: usize = 4096;
+
+/// The host's folders; if it set none, the context's working directory.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Roots(Option<Arc<[PathBuf]>>);
+
+/// A path under a root, with `..` and links resolved. Its last components need not exist.
+pub(crate) struct Resolved {
+    pub(crate) root: PathBuf,
+    pub(crate) relative: PathBuf,
+}
+
+impl Roots {
+    pub(crate) fn canonical(&self, context: &ToolContext) -> Result<Vec<PathBuf>, String> {
+        let canonical = |root: &Path| {
+            root.canonicalize().map_err(|error| format!("The folder {} cannot be used: {error}.", root.display()))
+        };
+        match &self.0 {
+            Some(roots) => roots.iter().map(|root| canonical(root)).collect(),
+            None => Ok(vec![canonical(working_directory(context))?]),
+        }
+    }
+
+    /// A path outside the roots gets one answer, whether it exists or not.
+    pub(crate) fn resolve(&self, path: &str, context: &ToolContext) -> Result<Resolved, String> {
+        if path.len() > MAX_PATH_BYTES || path.contains('\0') {
+            return Err(format!("A path has at most {MAX_PATH_BYTES} bytes and no NUL character."));
+        }
+        if path == "~" || path.starts_with("~/") {
+            return Err("`~` is not expanded. Give a path relative to the working directory.".into());
+        }
+        let roots = self.canonical(context)?;
+        let full = working_directory(context).join(path);
+        let real =
+            full.ancestors().find_map(|known| Some((known.canonicalize().ok()?, full.strip_prefix(known).ok()?)));
+        let (mut real, missing) = real.ok_or_else(|| outside(path, &roots))?;
+        real.extend(missing);
+        let under =
+            |root: &PathBuf| Some(Resolved { relative: real.strip_prefix(root).ok()?.into(), root: root.clone() });
+        let resolved = roots.iter().find_map(under).ok_or_else(|| outside(path, &roots))?;
+        if missing.components().any(|component| component == Component::ParentDir) {
+            return Err(format!("`{path}` leads through a folder that does not exist. Write it without `..`."));
+        }
+        Ok(resolved)
+    }
+}
+
+impl FromIterator<PathBuf> for Roots {
+    fn from_iter<I: IntoIterator<Item = PathBuf>>(roots: I) -> Self {
+        Self(Some(roots.into_iter().collect()))
+    }
+}
+
+fn working_directory(context: &ToolContext) -> &Path {
+    Some(context.working_directory()).filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn outside(path: &str, roots: &[PathBuf]) -> String {
+    let roots = roots.iter().map(|root| root.display().to_string()).collect::<Vec<_>>().join(", ");
+    let name = Path::new(path).file_name().map_or(".".into(), |name| name.to_string_lossy());
+    format!(
+        "`{path}` is outside the allowed folders ({roots}). Give a path relative to the working directory, such as \
+         `{name}`."
+    )
+}

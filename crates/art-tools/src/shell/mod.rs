@@ -1,0 +1,145 @@
+//! The `shell` tool.
+
+mod capture;
+mod confine;
+mod group;
+
+use std::{
+    os::unix::process::ExitStatusExt,
+    path::PathBuf,
+    process::{ExitStatus, Stdio},
+    sync::Arc,
+    time::Duration,
+};
+
+use art_core::{Effect, Secret, ToolCategory, ToolContext};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::process::{Child, Command};
+
+pub(crate) use self::confine::can_confine;
+use self::{capture::Output, group::Group};
+use crate::{FnTool, roots::Roots};
+
+const SH: &str = "/bin/sh";
+const DEFAULT_SECS: u64 = 30;
+const MAX_SECS: u64 = 300;
+/// How long output is awaited after the command's group has ended. Only a process that left the group needs it.
+const LAST_OUTPUT: Duration = Duration::from_millis(500);
+const INHERITED: [&str; 10] =
+    ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// If unset, wherever the kernel can.
+    pub(crate) confined: Option<bool>,
+    pub(crate) env: Vec<(String, Secret)>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    /// The command line
+    command: String,
+    /// Where to run it; the working directory if left out
+    working_directory: Option<String>,
+    /// Seconds until it is stopped: 30 if left out, at most 300
+    timeout_secs: Option<u64>,
+}
+
+struct Shell {
+    roots: Roots,
+    env: Vec<(String, Secret)>,
+    is_confined: bool,
+}
+
+pub(crate) fn tool(roots: Roots, Settings { confined, env }: Settings) -> FnTool {
+    let shell = Arc::new(Shell { roots, env, is_confined: confined.unwrap_or_else(can_confine) });
+    let description = "Runs a command with sh and returns its exit code and output.";
+    FnTool::with_context("shell", description, move |arguments, context| shell.clone().run(arguments, context))
+        .with_preview(preview)
+        .with_spec(|spec| {
+            spec.with_category(ToolCategory::Shell)
+                .with_effect(Effect::RunProcesses)
+                .with_timeout(Duration::from_secs(MAX_SECS + 10))
+        })
+}
+
+async fn preview(Arguments { command, working_directory, .. }: Arguments, _: ToolContext) -> Option<String> {
+    let place = working_directory.filter(|it| !it.is_empty()).map(|it| format!("In {it}:\n")).unwrap_or_default();
+    Some(format!("{place}$ {command}"))
+}
+
+impl Shell {
+    async fn run(self: Arc<Self>, arguments: Arguments, context: ToolContext) -> Result<String, String> {
+        let seconds = arguments.timeout_secs.filter(|it| *it > 0).unwrap_or(DEFAULT_SECS).min(MAX_SECS);
+        let not_started = |error| format!("The command could not be started: {error}.");
+        let mut command = self.command(&arguments, &context)?;
+        let scratch = self.is_confined.then(tempfile::tempdir).transpose().map_err(not_started)?;
+        let group = Group::start().map_err(not_started)?;
+        command.process_group(group.id());
+        let child = match &scratch {
+            Some(scratch) => {
+                let mut writable = self.roots.canonical(&context)?;
+                writable.push(scratch.path().into());
+                confine::spawn(command.env("TMPDIR", scratch.path()), &writable)
+            }
+            None => command.spawn(),
+        };
+        let (status, output) = supervise(child.map_err(not_started)?, group, Duration::from_secs(seconds)).await;
+        match status {
+            Some(Ok(status)) => Ok(format!("{}{}{output}", describe(status), self.hint(&output))),
+            Some(Err(error)) => Err(format!("The command's end could not be awaited: {error}.{output}")),
+            None => Err(format!("The command timed out after {seconds} s and was stopped.{output}")),
+        }
+    }
+
+    fn command(&self, arguments: &Arguments, context: &ToolContext) -> Result<Command, String> {
+        let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let mut command = Command::new(SH);
+        command
+            .args(["-c", "--", &arguments.command])
+            .current_dir(self.directory(arguments.working_directory.as_deref().unwrap_or("."), context)?)
+            .env_clear()
+            .envs(inherited)
+            .envs(self.env.iter().map(|(name, value)| (name, value.expose())))
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        Ok(command)
+    }
+
+    fn directory(&self, path: &str, context: &ToolContext) -> Result<PathBuf, String> {
+        let resolved = self.roots.resolve(path, context)?;
+        Some(resolved.root.join(resolved.relative))
+            .filter(|directory| directory.is_dir())
+            .ok_or_else(|| format!("`{path}` is not a directory. Leave `working_directory` out."))
+    }
+
+    fn hint(&self, output: &Output) -> &'static str {
+        let may_be_refused = self.is_confined && output.complains_of("Permission denied");
+        if may_be_refused { " (commands may write only in the allowed folders and in $TMPDIR)" } else { "" }
+    }
+}
+
+/// Waits for the command while reading its output, then ends whatever it left running. No status means a timeout.
+async fn supervise(mut child: Child, group: Group, limit: Duration) -> (Option<std::io::Result<ExitStatus>>, Output) {
+    let mut output = Output::of(&mut child);
+    let status = tokio::time::timeout(limit, async {
+        tokio::select! {
+            status = child.wait() => status,
+            () = output.read_to_end() => child.wait().await,
+        }
+    });
+    let status = status.await.ok();
+    drop(group);
+    tokio::time::timeout(LAST_OUTPUT, output.read_to_end()).await.ok();
+    (status, output)
+}
+
+fn describe(status: ExitStatus) -> String {
+    match status.code() {
+        Some(code) => format!("exit code: {code}"),
+        None => format!("killed by signal {}", status.signal().unwrap_or_default()),
+    }
+}
