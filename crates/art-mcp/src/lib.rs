@@ -1,1 +1,33 @@
-//! MCP servers as ART tools.
+//! The tools of MCP servers as ART tools, over stdio or streamable HTTP.
+//!
+//! ```no_run
+//! use art_mcp::McpServer;
+//!
+//! # async fn example() -> art_core::Result<()> {
+//! let server = McpServer::stdio("files", "npx").with_args(["-y", "@modelcontextprotocol/server-filesystem", "."]);
+//! let connection = server.connect().await?;
+//! let registry = art_tools::ToolRegistry::new();
+//! for tool in connection.tools() {
+//!     registry.register_shared(tool)?;
+//! }
+//! // Run an agent with `registry`, and then:
+//! connection.close().await;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A server that dies or hangs costs the call in progress. The next call starts it, or connects to it, again.
+
+mod connection;
+mod failure;
+mod group;
+mod http;
+mod output;
+mod process;
+mod schema;
+mod server;
+mod session;
+mod tool;
+
+pub use connection::McpConnection;
+pub use server::McpServer;

@@ -1,0 +1,127 @@
+//! How to reach a server, and how far to trust it.
+
+use std::{ffi::OsString, fmt, path::PathBuf, time::Duration};
+
+use art_core::{Error, ErrorKind, Result, Secret};
+
+use crate::McpConnection;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The settings of one MCP server. Its tools are named `<name>__<tool>`.
+#[derive(Clone)]
+pub struct McpServer {
+    pub(crate) name: String,
+    pub(crate) address: Address,
+    pub(crate) args: Vec<OsString>,
+    pub(crate) env: Vec<(String, Secret)>,
+    pub(crate) working_directory: Option<PathBuf>,
+    pub(crate) headers: Vec<(String, Secret)>,
+    pub(crate) timeout: Duration,
+    pub(crate) needs_approval: bool,
+}
+
+#[derive(Clone)]
+pub(crate) enum Address {
+    Command(OsString),
+    Url(String),
+}
+
+impl McpServer {
+    /// A server that runs as a child process. It inherits only a few harmless variables, such as `PATH`.
+    pub fn stdio(name: impl Into<String>, command: impl Into<OsString>) -> Self {
+        Self::new(name.into(), Address::Command(command.into()))
+    }
+
+    /// A server that speaks streamable HTTP at `url`.
+    pub fn http(name: impl Into<String>, url: impl Into<String>) -> Self {
+        Self::new(name.into(), Address::Url(url.into()))
+    }
+
+    fn new(name: String, address: Address) -> Self {
+        Self {
+            name,
+            address,
+            args: Vec::new(),
+            env: Vec::new(),
+            working_directory: None,
+            headers: Vec::new(),
+            timeout: DEFAULT_TIMEOUT,
+            needs_approval: true,
+        }
+    }
+
+    /// Adds arguments to the command.
+    pub fn with_args(mut self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Gives the command an environment variable.
+    pub fn with_env(mut self, name: impl Into<String>, value: impl Into<Secret>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sets where the command runs.
+    pub fn with_working_directory(self, directory: impl Into<PathBuf>) -> Self {
+        Self { working_directory: Some(directory.into()), ..self }
+    }
+
+    /// Sends a header with every HTTP request, such as `Authorization` with `Bearer` and a token.
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<Secret>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sets how long a call may take. Starting may take 15 seconds more. The default is one minute.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Sets whether an autonomous run asks before calling its tools. It does by default, whatever the server claims.
+    pub fn with_needs_approval(self, needs_approval: bool) -> Self {
+        Self { needs_approval, ..self }
+    }
+
+    /// Starts or reaches the server, and lists its tools.
+    pub async fn connect(self) -> Result<McpConnection> {
+        let has_command_settings = !self.args.is_empty() || !self.env.is_empty() || self.working_directory.is_some();
+        let fault = match self.address {
+            _ if self.name.is_empty() => "needs a name",
+            _ if self.timeout.is_zero() => "needs a timeout above zero",
+            Address::Command(_) if !self.headers.is_empty() => "is a command, so it takes no headers",
+            Address::Url(_) if has_command_settings => "is a URL, so it takes no arguments, environment or directory",
+            _ => return McpConnection::open(self).await,
+        };
+        Err(self.error(ErrorKind::InvalidConfig, fault))
+    }
+
+    /// An error about this server, without any of the secrets that it was given.
+    pub(crate) fn error(&self, kind: ErrorKind, what: impl fmt::Display) -> Error {
+        Error::new(kind, format!("the MCP server `{}` {}", self.name, self.without_secrets(what.to_string())))
+    }
+
+    pub(crate) fn without_secrets(&self, text: String) -> String {
+        // Shorter values are settings such as `1` or `debug`, and hiding them would garble the text.
+        const MIN_SECRET_BYTES: usize = 8;
+        let words = self.env.iter().chain(&self.headers).flat_map(|(_, value)| value.expose().split_whitespace());
+        let query = match &self.address {
+            Address::Url(url) => url.split_once('?').map(|(_, query)| query),
+            Address::Command(_) => None,
+        };
+        let secrets = words.chain(query).filter(|secret| secret.len() >= MIN_SECRET_BYTES);
+        secrets.fold(text, |text, secret| text.replace(secret, "[hidden]"))
+    }
+}
+
+impl fmt::Debug for McpServer {
+    /// Arguments and URLs often hold a token, so they are left out.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpServer")
+            .field("name", &self.name)
+            .field("timeout", &self.timeout)
+            .field("needs_approval", &self.needs_approval)
+            .finish_non_exhaustive()
+    }
+}
