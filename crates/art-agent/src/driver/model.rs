@@ -91,7 +91,7 @@ impl Driver {
         let run = self.log.state.last_run(&self.log.thread)?;
         let span = spans::model_call(&self.span, &self.log.thread, run, options.provider());
         if self.agent.0.traces_content {
-            spans::record_content(&span, "gen_ai.input.messages", &prompt);
+            spans::record_input(&span, &prompt);
         }
         let call = self.agent.0.engine.call(&prompt, &options).instrument(span.clone());
         match self.cancellation.unless(call).await {
@@ -169,7 +169,7 @@ impl Driver {
         };
         spans::record_reply(&span, &reply.metadata);
         if self.agent.0.traces_content {
-            spans::record_content(&span, "gen_ai.output.messages", &[&reply.message]);
+            spans::record_output(&span, &reply.message, &reply.metadata);
         }
         self.write_one(&lane, Entry::ModelReplied(reply)).await?;
         if speaks_to_user(&lane) {
