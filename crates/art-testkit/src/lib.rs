@@ -1,5 +1,13 @@
 //! Test agents, adapters and stores without a provider.
 //!
+//! | To | Use |
+//! |---|---|
+//! | Tell a model what to say | [`ScriptedModel`] |
+//! | Turn a real run into an offline test | [`Recorder`], [`Replayer`] |
+//! | Meet a provider's refusals, cuts and stalls over HTTP | [`strict::StrictProvider`] |
+//! | Hold an adapter, a wrapper or a store to its port | [`conformance`] |
+//! | Have a real Redis for one test | [`RedisServer`] |
+//!
 //! ```
 //! use art_core::{CallOptions, ProviderConfig};
 //! use art_testkit::{ScriptedModel, ScriptedReply};
@@ -18,12 +26,14 @@
 
 pub mod conformance;
 mod redis;
+mod replay;
 mod scripted;
 pub mod strict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use redis::RedisServer;
+pub use replay::{Recorder, ReplayedTools, Replayer};
 pub use scripted::{Ending, ScriptedModel, ScriptedReply, SeenCall, Step};
 
 /// A failed assertion on one thread must not hide the state from the others.

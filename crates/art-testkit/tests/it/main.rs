@@ -1,7 +1,10 @@
 //! The test kit, tried as its users use it.
 
 mod journal;
+mod models;
 mod redis;
+mod refusals;
+mod replay;
 mod scripted;
 
 use art_core::{CallOptions, ProviderConfig};

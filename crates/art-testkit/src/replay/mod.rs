@@ -1,0 +1,13 @@
+//! Turns a real run into an offline test.
+
+mod difference;
+mod exchange;
+mod recorder;
+mod redact;
+mod replayer;
+mod thread;
+mod tools;
+
+pub use recorder::Recorder;
+pub use replayer::Replayer;
+pub use tools::ReplayedTools;
