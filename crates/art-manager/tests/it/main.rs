@@ -1,6 +1,7 @@
 //! The manager and its wrappers, against mocks and on a paused clock. All model output here is synthetic.
 
 mod api_pool;
+mod conformance;
 mod engine;
 mod fallback;
 mod local_pool;
