@@ -1,1 +1,42 @@
-//! A language model inside the process, for ART.
+//! A language model inside the process, for ART. It needs no key and no server, and runs on the CPU.
+//!
+//! ```no_run
+//! use art_core::{CallOptions, ProviderAdapter, ProviderConfig};
+//! use art_providers_embedded::{DEFAULT_MODEL, EmbeddedFactory, Progress};
+//!
+//! # async fn ask() -> art_core::Result<()> {
+//! let factory = EmbeddedFactory::new().with_progress(|progress| {
+//!     if let Progress::DownloadPlanned { model, total_bytes, .. } = progress {
+//!         eprintln!("downloading {model} ({} MB)", total_bytes / 1_000_000);
+//!     }
+//! });
+//! let config = ProviderConfig::new("embedded", DEFAULT_MODEL);
+//! let model = factory.load(&config).await?;
+//! let reply = model.call(&"Name a colour.".into(), &CallOptions::new("thread-1", config)).await?.reply().await?;
+//! println!("{}", reply.text());
+//! # Ok(()) }
+//! ```
+//!
+//! The adapter has no tool calls of its own: the provider manager offers it tools through text.
+
+mod adapter;
+mod blocking;
+mod convert;
+mod engine;
+mod error;
+mod factory;
+mod gguf;
+mod hub;
+mod llama;
+mod progress;
+mod request;
+mod sampler;
+mod source;
+mod text;
+
+pub use adapter::EmbeddedAdapter;
+pub use factory::EmbeddedFactory;
+pub use progress::Progress;
+
+/// The model to use when none is named: open, ungated and trained to call functions. It is a 3.4 GB download.
+pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";

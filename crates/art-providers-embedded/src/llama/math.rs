@@ -1,0 +1,131 @@
+//! Arithmetic on vectors, written as plain loops that the compiler turns into SIMD.
+
+/// Runs `work`, compiled for the widest instructions that this processor has. Whatever it calls must be inlined.
+#[inline(always)]
+pub(super) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        return simd.vectorize(work);
+    }
+    work()
+}
+
+/// Folds eight interleaved runs, because the compiler may not reorder one run of floats.
+#[inline(always)]
+fn reduce(values: &[f32], start: f32, step: impl Fn(f32, f32) -> f32) -> [f32; 8] {
+    let (groups, rest) = values.as_chunks::<8>();
+    let mut lanes = [start; 8];
+    for group in groups {
+        for lane in 0..8 {
+            lanes[lane] = step(lanes[lane], group[lane]);
+        }
+    }
+    for (lane, &value) in lanes.iter_mut().zip(rest) {
+        *lane = step(*lane, value);
+    }
+    lanes
+}
+
+#[inline(always)]
+fn larger(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
+/// Adding 1.5 × 2²³ leaves the nearest integer in a float's low bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// eˣ to a relative error of about 1e-5. Unlike `f32::exp` it is no library call, so loops over it vectorize.
+#[inline(always)]
+fn exp(x: f32) -> f32 {
+    // The lower bound keeps results and their products clear of subnormal numbers, which are slow.
+    let power = x.clamp(-60.0, 60.0) * std::f32::consts::LOG2_E;
+    let rounded = power + ROUNDER;
+    let r = (power - (rounded - ROUNDER)) * std::f32::consts::LN_2;
+    let series = 1.0 + r * (1.0 + r * (1.0 / 2.0 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0)))));
+    f32::from_bits(series.to_bits().wrapping_add(rounded.to_bits() << 23))
+}
+
+/// Writes `values` as 16-bit integers, and returns the scale that restores them.
+#[inline(always)]
+pub(super) fn quantize(values: &[f32], integers: &mut [i16]) -> f32 {
+    let largest = reduce(values, 0.0, |most, value| larger(most, value.abs())).into_iter().fold(0.0, larger);
+    let scale = largest / f32::from(i16::MAX);
+    let inverse = if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 };
+    for (integer, value) in integers.iter_mut().zip(values) {
+        *integer = (value * inverse + ROUNDER).to_bits() as i16;
+    }
+    scale
+}
+
+#[inline(always)]
+pub(super) fn softmax(scores: &mut [f32]) {
+    let most = reduce(scores, f32::MIN, larger).into_iter().fold(f32::MIN, larger);
+    for score in scores.iter_mut() {
+        *score = exp(*score - most);
+    }
+    let inverse = 1.0 / reduce(scores, 0.0, |sum, score| sum + score).iter().sum::<f32>();
+    for score in scores {
+        *score *= inverse;
+    }
+}
+
+/// Scales each row to a root mean square of one, then by `gains`.
+pub(super) fn rms_norm(rows: &[f32], gains: &[f32], epsilon: f32) -> Vec<f32> {
+    let mut normed = Vec::with_capacity(rows.len());
+    for row in rows.chunks_exact(gains.len()) {
+        let squares: f32 = reduce(row, 0.0, |sum, value| sum + value * value).iter().sum();
+        let inverse = 1.0 / (squares / row.len() as f32 + epsilon).sqrt();
+        normed.extend(row.iter().zip(gains).map(|(value, gain)| value * inverse * gain));
+    }
+    normed
+}
+
+/// Multiplies each value by the SiLU of its gate.
+pub(super) fn apply_gates(values: &mut [f32], gates: &[f32]) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (value, &gate) in values.iter_mut().zip(gates) {
+                *value *= gate / (1.0 + exp(-gate));
+            }
+        },
+    );
+}
+
+pub(super) fn add(sums: &mut [f32], values: &[f32]) {
+    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+/// Turns `[group][token][size]`, in which threads write, into `[token][group][size]`, cut to `width` for each token.
+pub(super) fn by_token(mut grouped: Vec<f32>, tokens: usize, size: usize, width: usize) -> Vec<f32> {
+    if tokens == 1 {
+        grouped.truncate(width);
+        return grouped;
+    }
+    let mut rows = Vec::with_capacity(tokens * width + size);
+    for token in 0..tokens {
+        grouped.chunks_exact(tokens * size).for_each(|group| rows.extend_from_slice(&group[token * size..][..size]));
+        rows.truncate((token + 1) * width);
+    }
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exp_agrees_with_the_library() {
+        for x in (-6000..6000).map(|step| step as f32 / 100.0) {
+            assert!((exp(x) / x.exp() - 1.0).abs() < 2e-5, "{x}");
+        }
+    }
+
+    #[test]
+    fn quantize_keeps_signs_and_extremes() {
+        let mut integers = [1; 4];
+        assert_eq!(quantize(&[-65_534.0, 65_534.0, 6.2, -5.8], &mut integers), 2.0);
+        assert_eq!(integers, [-32_767, 32_767, 3, -3]);
+        assert_eq!((quantize(&[0.0; 4], &mut integers), integers), (0.0, [0; 4]));
+    }
+}

@@ -1,0 +1,56 @@
+//! Ends a reply at a stop sequence, however the tokens cut it.
+
+pub(crate) struct StopFilter {
+    sequences: Vec<String>,
+    /// Text that may turn out to be the start of a sequence.
+    held: String,
+}
+
+impl StopFilter {
+    pub(crate) fn new(sequences: &[String]) -> Self {
+        Self { sequences: sequences.iter().filter(|text| !text.is_empty()).cloned().collect(), held: String::new() }
+    }
+
+    /// The text that can be shown now, and whether a sequence follows it.
+    pub(crate) fn push(&mut self, text: &str) -> (String, bool) {
+        self.held.push_str(text);
+        if let Some(at) = self.sequences.iter().filter_map(|sequence| self.held.find(sequence)).min() {
+            self.held.truncate(at);
+            return (self.flush(), true);
+        }
+        let starts_sequence = |&at: &usize| self.sequences.iter().any(|text| text.starts_with(&self.held[at..]));
+        let safe = self.held.char_indices().map(|(at, _)| at).find(starts_sequence).unwrap_or(self.held.len());
+        (self.held.drain(..safe).collect(), false)
+    }
+
+    /// What was held back, once no more text comes.
+    pub(crate) fn flush(&mut self) -> String {
+        std::mem::take(&mut self.held)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filtered(text: &str, sequences: &[&str], piece: usize) -> (String, bool) {
+        let mut filter = StopFilter::new(&sequences.iter().map(|&text| text.into()).collect::<Vec<_>>());
+        let mut shown = String::new();
+        for piece in text.chars().collect::<Vec<_>>().chunks(piece) {
+            let (text, stopped) = filter.push(&String::from_iter(piece));
+            shown += &text;
+            if stopped {
+                return (shown + &filter.flush(), true);
+            }
+        }
+        (shown + &filter.flush(), false)
+    }
+
+    #[test]
+    fn the_cut_does_not_depend_on_the_pieces() {
+        for piece in 1..12 {
+            assert_eq!(filtered("né ééa ééé!b END", &["END", "éé!", ""], piece), ("né ééa é".into(), true));
+            assert_eq!(filtered("almost EN", &["END"], piece), ("almost EN".into(), false));
+        }
+    }
+}
