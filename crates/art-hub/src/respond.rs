@@ -173,7 +173,7 @@ pub(crate) async fn explain_failures(request: Request, next: Next) -> Response {
             login::form(uri.path_and_query().filter(|_| only_reads).map_or("/", |next| next.as_str()), false)
         }
         Format::Html => {
-            let may_mend = only_reads && matches!(status, StatusCode::NOT_FOUND | StatusCode::SERVICE_UNAVAILABLE);
+            let may_mend = only_reads && status == StatusCode::SERVICE_UNAVAILABLE;
             page(heading, "", may_mend, &FailurePage { heading, message: &message })
         }
     };

@@ -89,10 +89,16 @@ pub(crate) async fn job(State(hub): State<Arc<Hub>>, format: Format, Path(Segmen
     let found = found.ok_or_else(|| Failure::not_found(format!("there is no job {id}; it may have expired")))?;
     // Together, so that a secret of the job is also hidden where the result repeats it.
     let mut both = redact::json(json!([found.job, found.result]));
-    let thread = hub.queue_journal.as_ref().zip(found.summary.thread_id.as_ref());
-    let thread_url = thread.map(|(journal, thread)| links::thread(journal, thread));
+    let thread_url = thread_url(&hub, &found.summary).await;
     let summary = without_keys(found.summary);
     format.show(JobPage { id, summary, job: both[0].take(), result: both[1].take(), thread_url })
+}
+
+/// A run has no thread until a worker starts it, and none once that has expired.
+async fn thread_url(hub: &Hub, job: &JobSummary) -> Option<String> {
+    let (name, thread) = hub.queue_journal.as_ref().zip(job.thread_id.as_ref())?;
+    let found = in_time(hub.journal(name).ok()?.summary(thread)).await.ok()??;
+    Some(links::thread(name, &found.id))
 }
 
 pub(crate) async fn cancel(State(hub): State<Arc<Hub>>, format: Format, Path(Segment(id)): Path<Segment>) -> Reply {

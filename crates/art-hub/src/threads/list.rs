@@ -37,6 +37,8 @@ struct ThreadList {
     /// Why the journal could not be read.
     #[serde(skip)]
     trouble: Option<String>,
+    #[serde(skip)]
+    is_of_workers: bool,
 }
 
 impl View for ThreadList {
@@ -71,5 +73,7 @@ pub(crate) async fn list(
     let mut page = Pager::open_ended(from.into(), PAGE_THREADS as u64, found.len() > PAGE_THREADS);
     page.kept = query.search.map(|search| format!("q={}&", links::encoded(&search))).unwrap_or_default();
     let threads = found.into_iter().take(PAGE_THREADS).map(without_keys).collect();
-    format.show(ThreadList { journals, journal: journal.unwrap_or_default(), search, threads, page, trouble })
+    let journal = journal.unwrap_or_default();
+    let is_of_workers = hub.queue_of(&journal).is_some();
+    format.show(ThreadList { journals, journal, search, threads, page, trouble, is_of_workers })
 }

@@ -49,7 +49,8 @@ impl Builder<'_> {
                 self.interrupt();
                 self.push(record, Kind::Note, "Resumed");
             }
-            Entry::Message(saved) => self.message(record, &saved.message),
+            // What an agent tells the model in its other lanes belongs to the prompts, and is shown there.
+            Entry::Message(saved) if record.lane == Lane::Main => self.message(record, &saved.message),
             Entry::ModelRequested(_) => self.begin(Key::Model(record.lane.clone()), record, "Model").has_prompt = true,
             Entry::Notice(notice) => self.notice(record, notice),
             Entry::ModelReplied(reply) => self.replied(record, reply),
