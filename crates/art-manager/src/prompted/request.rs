@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::markup::{self, EXAMPLE};
 
 // Small models are sensitive to these words: try a change on a real one.
+const MAY_ANSWER: &str =
+    "\nWhen no tool is needed, as for small talk or things that you know, answer in plain words instead.";
+const MUST_CALL: &str = "\nYour next reply must call a tool.";
 const AFTER_RESULTS: &str = "Now answer my question in plain words, unless you need another tool first.";
 const AFTER_ERRORS: &str = "Correct the call, or tell me in plain words what went wrong.";
 
@@ -39,9 +42,7 @@ impl Offer {
             "You have these tools:\n<tools>[{tools}]</tools>\n\n\
              To use tools, write only this, with one entry for each call:\n{EXAMPLE}"
         );
-        if self.is_required {
-            text.push_str("\nYour next reply must call a tool.");
-        }
+        text.push_str(if self.is_required { MUST_CALL } else { MAY_ANSWER });
         if let Some(schema) = options.output_schema() {
             text.push_str(&format!("\nYour final answer must be only JSON that fits this schema: {}", schema.json()));
         }
