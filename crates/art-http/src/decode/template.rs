@@ -97,8 +97,15 @@ impl Template {
             };
             (rest, known) = (&rest[length..], range.end);
         }
-        (*rest == self.frame[known..]).then_some((channel, text))
+        let tail = &self.frame[known..];
+        (rest == tail || unpadded(rest).is_some_and(|rest| Some(rest) == unpadded(tail))).then_some((channel, text))
     }
+}
+
+/// What stands before an object's last brace, without the spaces that some servers put there to hide a token's length.
+fn unpadded(tail: &[u8]) -> Option<&[u8]> {
+    let inside = tail.strip_suffix(b"}")?;
+    Some(&inside[..inside.iter().rposition(|byte| *byte != b' ').map_or(0, |last| last + 1)])
 }
 
 /// The bytes up to a string's closing quote, and whether they have an escape.
@@ -118,4 +125,22 @@ fn string_length(bytes: &[u8]) -> Option<(usize, bool)> {
 fn number_length(bytes: &[u8]) -> Option<usize> {
     let length = bytes.iter().take_while(|byte| byte.is_ascii_digit()).count();
     (length == 1 || (2..=18).contains(&length) && bytes[0] != b'0').then_some(length)
+}
+
+#[cfg(test)]
+mod padding_tests {
+    use super::*;
+
+    #[test]
+    fn only_spaces_may_differ_before_the_last_brace() {
+        let mut template = Template::default();
+        template.learn((b"", br#"{"delta":{"text":"a"}  }"#), (Channel::Response, 18..19), |_| false);
+        let read = |end: &str| template.read(b"", format!(r#"{{"delta":{{"text":"b"{end}"#).as_bytes()).map(|it| it.1);
+        for end in ["}}", "}      }"] {
+            assert_eq!(read(end).as_deref(), Some("b"), "{end}");
+        }
+        for end in ["}  ", "}  ]", "  }", "} x}"] {
+            assert_eq!(read(end), None, "{end}");
+        }
+    }
 }
