@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::{
     decode::MessageDecoder,
+    generation::Generation,
     request::{Encoder, PromptCache},
 };
 
@@ -49,6 +50,7 @@ impl AnthropicAdapter {
             encoder: Encoder {
                 provider: config.provider_name().into(),
                 model: config.model_id().into(),
+                generation: Generation::of(config.model_id()),
                 key: EncodingKey::new(("anthropic", config.provider_name())),
                 prompt_cache: settings.prompt_cache,
                 default_max_tokens: settings.default_max_tokens.map_or(DEFAULT_MAX_TOKENS, NonZeroU32::get),

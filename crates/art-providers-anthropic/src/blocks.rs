@@ -8,6 +8,8 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
 
+const FAILED: &str = "The tool failed.";
+
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Block<'a> {
@@ -138,7 +140,7 @@ fn tool_use<'a>(call: &'a ToolCall, provider: &str) -> Result<Block<'a>> {
 
 fn tool_result<'a>(result: &'a ToolResult, provider: &str) -> Block<'a> {
     // The API refuses a failure that has no content.
-    let fallback = || text_block(if result.is_error { "The tool failed." } else { "" }, Vec::new());
+    let fallback = || text_block(if result.is_error { FAILED } else { "" }, Vec::new());
     Block::ToolResult {
         tool_use_id: result.call.wire_id(provider),
         content: text_block(&result.content, Vec::new()).or_else(fallback).into_iter().collect(),
@@ -150,7 +152,12 @@ fn tool_result<'a>(result: &'a ToolResult, provider: &str) -> Block<'a> {
 fn inside_results(blocks: Vec<Block<'_>>) -> Vec<Block<'_>> {
     let (mut results, others): (Vec<_>, Vec<_>) =
         blocks.into_iter().partition(|block| matches!(block, Block::ToolResult { .. }));
-    if let Some(Block::ToolResult { content, .. }) = results.last_mut() {
+    if let Some(Block::ToolResult { content, is_error, .. }) = results.last_mut() {
+        // A result that is marked as failed may hold only text, so words take the mark's place.
+        if *is_error && others.iter().any(|block| !matches!(block, Block::Text { .. })) {
+            *is_error = false;
+            content.insert(0, Block::Text { text: FAILED, citations: Vec::new() });
+        }
         content.extend(others);
     }
     results

@@ -18,10 +18,12 @@
 mod adapter;
 mod blocks;
 mod decode;
+mod generation;
 mod messages;
 mod output_schema;
 mod reply_block;
 mod request;
 mod thinking;
+mod tools;
 
 pub use adapter::AnthropicAdapter;

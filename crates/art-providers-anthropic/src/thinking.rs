@@ -4,7 +4,10 @@ use art_core::{Effort, Error, ErrorKind, ModelParams, Prompt, Reasoning, Result,
 use art_http::JsonBody;
 use serde_json::{Value, json};
 
-use crate::blocks::{Block, blocks};
+use crate::{
+    blocks::{Block, blocks},
+    generation::Generation,
+};
 
 const LEAST_BUDGET: u32 = 1024;
 
@@ -17,21 +20,33 @@ pub(crate) enum Thinking {
 }
 
 impl Thinking {
-    pub(crate) fn new(params: &ModelParams, choice: Option<&ToolChoice>) -> Result<Self> {
-        let budget = match params.reasoning {
-            None => return Ok(Self::Unset),
-            Some(Reasoning::Off) => return Ok(Self::Off),
-            Some(Reasoning::Effort(effort)) => return Ok(Self::Adaptive(effort)),
-            Some(Reasoning::Budget(budget)) => budget,
-            Some(ref other) => {
-                return Err(Error::new(ErrorKind::Unsupported, format!("Anthropic has no reasoning mode {other:?}")));
+    /// An effort and a budget stand in for each other on a model that takes only one of them.
+    pub(crate) fn new(params: &ModelParams, generation: Generation, body: &mut JsonBody<'_>) -> Result<Self> {
+        match params.reasoning {
+            None => Ok(Self::Unset),
+            Some(Reasoning::Off) => Ok(Self::Off),
+            Some(Reasoning::Effort(effort)) if generation.has_adaptive_thinking() => Ok(Self::Adaptive(effort)),
+            Some(Reasoning::Effort(effort)) => {
+                let room = params.max_tokens.map_or(u32::MAX, |cap| cap / 2).max(LEAST_BUDGET);
+                Self::with_budget(budget_for(effort).min(room), params)
             }
-        };
+            Some(Reasoning::Budget(budget)) if generation.is_adaptive_only() => {
+                let fitting = [Effort::Low, Effort::Medium].into_iter().find(|effort| budget <= budget_for(*effort));
+                let effort = fitting.unwrap_or(Effort::High);
+                body.warn(format!("this model takes no reasoning budget; {} effort was sent instead", effort.as_str()));
+                Ok(Self::Adaptive(effort))
+            }
+            Some(Reasoning::Budget(budget)) => Self::with_budget(budget, params),
+            Some(ref other) => Err(Error::new(ErrorKind::Unsupported, format!("Anthropic has no reasoning {other:?}"))),
+        }
+    }
+
+    fn with_budget(budget: u32, params: &ModelParams) -> Result<Self> {
         let fault = if budget < LEAST_BUDGET {
             format!("a reasoning budget of at least {LEAST_BUDGET} tokens, not {budget}")
         } else if let Some(cap) = params.max_tokens.filter(|cap| *cap <= budget) {
             format!("a token cap above the reasoning budget of {budget}, not {cap}")
-        } else if matches!(choice, Some(ToolChoice::Required | ToolChoice::Tool(_))) {
+        } else if matches!(params.tool_choice, Some(ToolChoice::Required | ToolChoice::Tool(_))) {
             "either a reasoning budget or a forced tool call, not both".into()
         } else {
             return Ok(Self::Budget(budget));
@@ -78,5 +93,15 @@ impl Thinking {
             Self::Adaptive(_) => Some(json!({ "type": "adaptive", "display": "summarized" })),
             Self::Budget(budget) => Some(json!({ "type": "enabled", "budget_tokens": budget })),
         }
+    }
+}
+
+/// With the default token cap on top, each stays within the 32,000 tokens that every thinking model can write.
+fn budget_for(effort: Effort) -> u32 {
+    match effort {
+        Effort::Minimal => LEAST_BUDGET,
+        Effort::Low => 2048,
+        Effort::Medium => 8192,
+        _ => 15_360,
     }
 }
