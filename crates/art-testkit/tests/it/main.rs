@@ -2,6 +2,7 @@
 
 mod journal;
 mod models;
+mod recorded_requests;
 mod redis;
 mod refusals;
 mod replay;

@@ -15,7 +15,7 @@ pub(super) fn check(messages: &[Value], earlier: &[Turn]) -> Result<()> {
     for (index, message) in messages.iter().enumerate() {
         let (place, blocks) = (format!("messages.{index}"), items(&message["content"]));
         require!(
-            matches!(text(&message["role"]), "user" | "assistant"),
+            matches!(text(&message["role"]), "user" | "assistant") || (index > 0 && message["role"] == "system"),
             "{place}: Unexpected role {}. The Messages API accepts a top-level `system` parameter.",
             message["role"]
         );

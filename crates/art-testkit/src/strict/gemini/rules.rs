@@ -55,8 +55,6 @@ fn check_content(content: &Value, earlier: &[Turn]) -> Result<()> {
     let parts = items(&content["parts"]);
     require!(matches!(text(&content["role"]), "" | "user" | "model"), "Please use a valid role: user, model.");
     require!(!parts.is_empty(), "* GenerateContentRequest.contents.parts: contents.parts must not be empty.");
-    let is_blank = |part: &Value| part["text"] == "" && part["thoughtSignature"].is_null();
-    require!(!parts.iter().all(is_blank), "Unable to submit request because it must have a text parameter.");
     for part in parts {
         let response = &part["functionResponse"];
         require!(
