@@ -7,7 +7,7 @@ use num_integer::Integer;
 use num_rational::BigRational;
 use num_traits::{One, Signed, ToPrimitive};
 
-use super::number::{MAX_BITS, Number, Outcome, TOO_LARGE};
+use super::number::{MAX_BITS, Number, Outcome, TOO_LARGE, Work};
 
 const NAMES: &str = "sqrt(x), cbrt(x), abs(x), floor(x), ceil(x), trunc(x), round(x, places), pow(x, y), mod(x, y), \
     exp(x), ln(x), log(x, base), log10(x), log2(x), sin(x), cos(x), tan(x), asin(x), acos(x), atan(x), atan2(y, x), \
@@ -129,13 +129,15 @@ fn median(values: &[Number]) -> Outcome {
 /// Of a sample, so the divisor is one less than the count.
 fn variance(values: &[Number]) -> Outcome {
     let mean = mean(values)?;
-    let squares = values.iter().map(|value| value.minus(&mean)?.power(&Number::whole(2)));
+    let mut work = Work::default();
+    let squares = values.iter().map(|value| work.charge(value.minus(&mean)?.power(&Number::whole(2))?));
     fold(&squares.collect::<Result<Vec<_>, _>>()?, Number::plus)?.over(&Number::whole(values.len() - 1))
 }
 
 fn fold(values: &[Number], combine: fn(&Number, &Number) -> Outcome) -> Outcome {
     let (first, rest) = values.split_first().ok_or("The list is empty.")?;
-    rest.iter().try_fold(first.clone(), |result, value| combine(&result, value))
+    let mut work = Work::default();
+    rest.iter().try_fold(first.clone(), |result, value| work.charge(combine(&result, value)?))
 }
 
 fn integer(number: &Number) -> Result<BigInt, String> {

@@ -12,6 +12,20 @@ pub(super) const TOO_LARGE: &str = "The result is too large.";
 
 pub(super) type Outcome = Result<Number, String>;
 
+/// Adds up the sizes of operands, which bounds the time that exact arithmetic takes.
+#[derive(Default)]
+pub(super) struct Work(u64);
+
+impl Work {
+    pub(super) fn charge(&mut self, number: Number) -> Outcome {
+        self.0 += number.bits();
+        if self.0 > 30 * MAX_BITS {
+            return Err("The expression has too many large numbers. Calculate it in parts.".into());
+        }
+        Ok(number)
+    }
+}
+
 #[derive(Clone)]
 pub(super) enum Number {
     Exact(BigRational),
@@ -48,7 +62,7 @@ impl Number {
     }
 
     /// The work that the next operation on this number takes.
-    pub(super) fn bits(&self) -> u64 {
+    fn bits(&self) -> u64 {
         match self {
             Exact(value) => value.numer().bits().max(value.denom().bits()),
             Rounded(_) => 0,
@@ -118,6 +132,11 @@ impl Number {
             && self.bits().saturating_sub(1).max(1) * u64::from(exponent.unsigned_abs()) <= MAX_BITS
         {
             return Exact(base.pow(exponent)).bounded();
+        }
+        // Rounding a base near 1, such as an interest factor, would cost digits that the exponent magnifies.
+        let excess = self.minus(&Self::whole(1))?.float()?;
+        if excess.abs() < 0.1 {
+            return Self::rounded((excess.ln_1p() * exponent.float()?).exp());
         }
         Self::rounded(self.float()?.powf(exponent.float()?))
     }

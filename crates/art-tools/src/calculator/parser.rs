@@ -2,14 +2,12 @@
 
 use super::{
     functions,
-    number::{MAX_BITS, Number, Outcome},
+    number::{Number, Outcome, Work},
 };
 use crate::sanitise::excerpt;
 
 const MAX_BYTES: usize = 4_000;
 const MAX_NESTING: usize = 64;
-/// The sizes of all operands together, which bounds the time that exact arithmetic takes.
-const MAX_WORK_BITS: u64 = 30 * MAX_BITS;
 
 type Variable<'a> = &'a dyn Fn(&str) -> Outcome;
 
@@ -18,7 +16,7 @@ pub(super) fn evaluate(expression: &str, variable: Variable<'_>) -> Outcome {
         return Err(format!("The expression is longer than {MAX_BYTES} bytes. Calculate it in parts."));
     }
     let rest = expression.trim_end_matches(|letter: char| letter.is_whitespace() || matches!(letter, '=' | '?'));
-    let mut parser = Parser { rest, variable, nesting: 0, work: 0 };
+    let mut parser = Parser { rest, variable, nesting: 0, work: Work::default() };
     let result = parser.sum()?;
     if parser.rest.trim_start().is_empty() { Ok(result) } else { Err(parser.expected("an operator (+ - * / ^ %)")) }
 }
@@ -27,7 +25,7 @@ struct Parser<'a> {
     rest: &'a str,
     variable: Variable<'a>,
     nesting: usize,
-    work: u64,
+    work: Work,
 }
 
 impl<'a> Parser<'a> {
@@ -40,7 +38,7 @@ impl<'a> Parser<'a> {
                 () => return Ok(result),
             };
             let operand = self.product()?;
-            result = self.charge(operation(&result, &operand)?)?;
+            result = self.work.charge(operation(&result, &operand)?)?;
         }
     }
 
@@ -55,7 +53,7 @@ impl<'a> Parser<'a> {
                 () => return Ok(result),
             };
             let operand = self.signed()?;
-            result = self.charge(operation(&result, &operand)?)?;
+            result = self.work.charge(operation(&result, &operand)?)?;
         }
     }
 
@@ -71,13 +69,13 @@ impl<'a> Parser<'a> {
             () => self.power()?,
         };
         self.nesting -= 1;
-        self.charge(result)
+        self.work.charge(result)
     }
 
     fn power(&mut self) -> Outcome {
         let mut base = self.operand()?;
         if self.eat(&["!"]) {
-            base = self.charge(functions::apply("factorial", &[base])?)?;
+            base = self.work.charge(functions::apply("factorial", &[base])?)?;
         } else if self.eat(&["°", "degrees", "deg"]) {
             base = functions::apply("radians", &[base])?;
         }
@@ -96,7 +94,7 @@ impl<'a> Parser<'a> {
         } else {
             return Err(self.expected("a number"));
         };
-        self.charge(value)
+        self.work.charge(value)
     }
 
     fn number(&mut self) -> Outcome {
@@ -127,14 +125,6 @@ impl<'a> Parser<'a> {
         }
         self.close(")")?;
         functions::apply(&name.to_ascii_lowercase(), &arguments)
-    }
-
-    fn charge(&mut self, number: Number) -> Outcome {
-        self.work += number.bits();
-        if self.work > MAX_WORK_BITS {
-            return Err("The expression has too many large numbers. Calculate it in parts.".into());
-        }
-        Ok(number)
     }
 
     fn eat(&mut self, spellings: &[&str]) -> bool {

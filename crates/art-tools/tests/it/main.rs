@@ -1,1 +1,13 @@
-//! Tests of the public API.
+//! Tests of the public API. Every file, server and key in them is synthetic.
+
+mod approval;
+mod calculator;
+mod editing;
+mod fetch;
+mod reading;
+mod registry;
+mod sanitising;
+mod search;
+#[cfg(unix)]
+mod shell;
+mod support;
