@@ -59,6 +59,15 @@ mod system {
             self.kill();
         }
     }
+
+    #[tokio::test]
+    async fn the_group_ends_when_our_pipe_closes_as_it_does_when_we_are_killed() {
+        let mut command = Command::new("sleep");
+        let mut group = Group::around(command.arg("60"));
+        let mut member = command.spawn().unwrap();
+        drop(group.keeper.as_mut().unwrap().stdin.take());
+        assert_eq!(member.wait().await.unwrap().code(), None);
+    }
 }
 
 #[cfg(not(unix))]
