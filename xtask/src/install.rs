@@ -13,14 +13,14 @@ use crate::shell::{self, which};
 
 pub(crate) struct Program {
     name: &'static str,
-    conda_package: &'static str,
+    conda_package: Option<&'static str>,
     /// The command that installs it, for each system package manager that has it.
     system_commands: &'static [&'static str],
 }
 
 pub(crate) const REDIS: Program = Program {
     name: "redis-server",
-    conda_package: "redis-server",
+    conda_package: Some("redis-server"),
     system_commands: &[
         "apt-get install -y redis-server",
         "dnf install -y redis",
@@ -31,16 +31,32 @@ pub(crate) const REDIS: Program = Program {
 };
 
 pub(crate) const OLLAMA: Program =
-    Program { name: "ollama", conda_package: "ollama=*=cpu*", system_commands: &["brew install ollama"] };
+    Program { name: "ollama", conda_package: Some("ollama=*=cpu*"), system_commands: &["brew install ollama"] };
 
-pub(crate) const LLAMA_SERVER: Program =
-    Program { name: "llama-server", conda_package: "llama.cpp=*=cpu*", system_commands: &["brew install llama.cpp"] };
+pub(crate) const LLAMA_SERVER: Program = Program {
+    name: "llama-server",
+    conda_package: Some("llama.cpp=*=cpu*"),
+    system_commands: &["brew install llama.cpp"],
+};
+
+/// It comes with the browser that it drives, since their versions must match.
+pub(crate) const CHROMEDRIVER: Program = Program {
+    name: "chromedriver",
+    conda_package: None,
+    system_commands: &[
+        "apt-get install -y chromium chromium-driver",
+        "dnf install -y chromium chromedriver",
+        "apk add chromium chromium-chromedriver",
+        "pacman -S --noconfirm chromium",
+        "brew install --cask google-chrome chromedriver",
+    ],
+};
 
 impl Program {
     /// The program on `PATH`, else from conda-forge, else from the system's package manager.
     pub(crate) fn provide(&self) -> Result<PathBuf> {
         let found = which(self.name).or_else(|| self.install_with_conda()).or_else(|| self.install_with_system());
-        let Some(path) = found else { bail!("{} is needed; install it with `{}`", self.name, self.advice()) };
+        let Some(path) = found else { bail!("{} is needed; install it with {}", self.name, self.advice()) };
         Ok(path)
     }
 
@@ -55,7 +71,7 @@ impl Program {
         let program = prefix.join("bin").join(self.name);
         if !program.is_file() {
             let mut create = Command::new(which("micromamba")?);
-            create.args(["create", "-y", "-q", "-c", "conda-forge", self.conda_package, "-p"]).arg(prefix);
+            create.args(["create", "-y", "-q", "-c", "conda-forge", self.conda_package?, "-p"]).arg(prefix);
             attempt(&mut create)?;
         }
         program.is_file().then_some(program)
@@ -75,10 +91,11 @@ impl Program {
     }
 
     fn advice(&self) -> String {
-        match self.system_command() {
-            Some(command) if needs_sudo(command) => format!("sudo {command}"),
-            Some(command) => command.into(),
-            None => format!("conda install -c conda-forge '{}'", self.conda_package),
+        match (self.system_command(), self.conda_package) {
+            (Some(command), _) if needs_sudo(command) => format!("`sudo {command}`"),
+            (Some(command), _) => format!("`{command}`"),
+            (None, Some(package)) => format!("`conda install -c conda-forge '{package}'`"),
+            (None, None) => "your system's package manager".into(),
         }
     }
 }

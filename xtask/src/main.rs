@@ -2,6 +2,7 @@
 //!
 //! This crate is built apart from the workspace, so every dependency that it takes is compiled twice. Take few.
 
+mod e2e;
 mod http;
 mod install;
 mod lint;
@@ -26,6 +27,7 @@ const SELECTION: &str = "[-p CRATE] [FILTER]";
 const TASKS: &[Task] = &[
     Task { name: "test", arguments: SELECTION, about: "Run the tests, with a real Redis", run: test::run },
     Task { name: "lint", arguments: "", about: "Check layering, formatting and clippy", run: lint::run },
+    Task { name: "e2e", arguments: SELECTION, about: "Run the hub's tests in a browser", run: e2e::run },
     Task { name: "live", arguments: SELECTION, about: "Run the tests on real model servers", run: live::run },
     Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
 ];
