@@ -25,6 +25,7 @@ mod decide;
 mod driver;
 mod event;
 mod guidance;
+pub mod intent;
 mod json;
 mod pes;
 mod replay;
