@@ -1,6 +1,7 @@
 //! ART's Redis job protocol, which is also Savant's.
 //!
 //! A [`Client`] submits, awaits, cancels and inspects jobs. A [`Job`] is either one reasoning step or a whole run.
+//! A [`Worker`] does them, and loses none: a job is in Redis from its submission until its result is.
 //!
 //! ```no_run
 //! use std::time::Duration;
@@ -23,7 +24,9 @@ mod link;
 mod redact;
 mod result;
 mod scripts;
+mod worker;
 
 pub use client::{Client, Depths, JobDetail, JobPage, JobState, JobSummary, WorkerInfo};
 pub use job::{Job, JobKind};
 pub use result::{JobResult, JobStatus};
+pub use worker::{Worker, WorkerBuilder, WorkerStats};

@@ -38,22 +38,31 @@ impl Link {
         Ok(Self { server: Arc::new(server.map_err(refuse)?), open: Arc::default() })
     }
 
+    /// The same server on a socket of its own, for commands that block or must not wait behind others.
+    pub(crate) fn fork(&self) -> Self {
+        Self { server: self.server.clone(), open: Arc::default() }
+    }
+
     pub(crate) async fn command<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
-        command.query_async(&mut self.clone()).await.map_err(|error| self.explain(&error))
+        command.query_async(&mut self.clone()).await.map_err(|error| self.fail(&error))
     }
 
     pub(crate) async fn pipeline<T: FromRedisValue>(&self, pipeline: &Pipeline) -> Result<T> {
         if pipeline.is_empty() {
-            return T::from_redis_value(Value::Array(Vec::new())).map_err(|error| self.explain(&error.into()));
+            return T::from_redis_value(Value::Array(Vec::new())).map_err(|error| self.fail(&error.into()));
         }
-        pipeline.query_async(&mut self.clone()).await.map_err(|error| self.explain(&error))
+        pipeline.query_async(&mut self.clone()).await.map_err(|error| self.fail(&error))
     }
 
     pub(crate) async fn script<T: FromRedisValue>(&self, script: &ScriptInvocation<'_>) -> Result<T> {
-        script.invoke_async(&mut self.clone()).await.map_err(|error| self.explain(&error))
+        script.invoke_async(&mut self.clone()).await.map_err(|error| self.fail(&error))
     }
 
-    fn explain(&self, error: &RedisError) -> Error {
+    fn fail(&self, error: &RedisError) -> Error {
+        // After a failover the old primary answers like this, and its name leads to the new one.
+        if error.to_string().to_lowercase().contains("read only") {
+            *self.slot() = None;
+        }
         let address = self.server.get_connection_info().addr();
         if error.kind() == redis::ErrorKind::AuthenticationFailed
             || matches!(error.code(), Some("NOAUTH" | "WRONGPASS"))
@@ -63,7 +72,8 @@ impl Link {
         } else if error.is_io_error() {
             Error::new(ErrorKind::Connection, format!("Redis at {address} cannot be reached: {error}"))
         } else {
-            Error::new(ErrorKind::Storage, format!("Redis at {address} failed: {error}"))
+            let passes = matches!(error.code(), Some("LOADING" | "BUSY"));
+            Error::new(ErrorKind::Storage, format!("Redis at {address} failed: {error}")).with_transient(passes)
         }
     }
 

@@ -1,0 +1,75 @@
+//! Keeping the lease, whatever the jobs are doing, and telling them when they are canceled or lost.
+
+use std::{sync::Arc, time::Duration};
+
+use art_core::{Result, journal::Timestamp};
+use tokio::time::{Instant, sleep};
+
+use super::{backoff::Backoff, ledger::Ticket, lock, shift::Shift};
+use crate::scripts;
+
+/// A cancellation is noticed within this time.
+const TICK: Duration = Duration::from_millis(200);
+const LONGEST_BEAT: Duration = Duration::from_secs(1);
+
+pub(super) async fn keep(shift: Arc<Shift>, after_outage: bool) {
+    let lease = shift.worker.settings.lease;
+    let beat = LONGEST_BEAT.min(lease / 5);
+    let (mut backoff, mut last_beat) = (Backoff::default(), None::<Instant>);
+    // When Redis has been away, every lease has run out. The living get a lease's time to renew theirs.
+    let mut reap_from = Instant::now() + if after_outage { lease } else { Duration::ZERO };
+    loop {
+        let silence = last_beat.map(|at| at.elapsed());
+        if silence.is_some_and(|silence| silence > lease * 3 / 4) {
+            reap_from = Instant::now() + lease;
+        }
+        let is_due = silence.is_none_or(|silence| silence >= beat);
+        let round = async {
+            if is_due {
+                let sent = Instant::now();
+                heartbeat(&shift, sent >= reap_from).await?;
+                last_beat = Some(sent);
+            }
+            audit(&shift, is_due).await
+        };
+        match round.await {
+            Ok(()) => {
+                backoff.succeeded("the heartbeat");
+                sleep(TICK).await;
+            }
+            Err(error) => {
+                backoff.wait("the heartbeat", &error).await;
+                reap_from = Instant::now() + lease;
+            }
+        }
+    }
+}
+
+async fn heartbeat(shift: &Shift, may_reap: bool) -> Result<()> {
+    let seconds = format!("{:.3}", Timestamp::now().as_millis() as f64 / 1000.0);
+    let mut beat = shift.script(&scripts::HEARTBEAT);
+    beat.arg(shift.worker.settings.lease.as_millis() as u64).arg(may_reap).arg(seconds);
+    let requeued: u64 = shift.link.script(&beat).await?;
+    if requeued > 0 {
+        tracing::warn!(requeued, "requeued the jobs of a worker whose lease had ended");
+        shift.worker.counters.update(|stats| stats.requeued += requeued);
+    }
+    Ok(())
+}
+
+async fn audit(shift: &Shift, even_if_idle: bool) -> Result<()> {
+    let (tickets, first_unsettled) = {
+        let ledger = lock(&shift.ledger);
+        (ledger.tickets(), ledger.first_unsettled())
+    };
+    if tickets.is_empty() && !even_if_idle {
+        return Ok(());
+    }
+    let mut audit = shift.script(&scripts::AUDIT);
+    let (lost, canceled): (Vec<Ticket>, Vec<Ticket>) =
+        shift.link.script(audit.arg(first_unsettled).arg(tickets)).await?;
+    let ledger = lock(&shift.ledger);
+    lost.into_iter().filter_map(|ticket| ledger.signals(ticket)).for_each(|signals| signals.lost.cancel());
+    canceled.into_iter().filter_map(|ticket| ledger.signals(ticket)).for_each(|signals| signals.cancel.cancel());
+    Ok(())
+}

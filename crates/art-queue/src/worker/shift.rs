@@ -1,0 +1,106 @@
+//! One stretch of work, from registering to leaving, and what its parts share.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use art_core::{CancelToken, ErrorKind, Result, ThreadId};
+use redis::{Script, ScriptInvocation};
+use tokio::{
+    sync::{Notify, mpsc},
+    task::JoinSet,
+    time::timeout,
+};
+
+use super::{Shared, backoff::Backoff, intake::Intake, keeper, ledger::Ledger, lock, publish};
+use crate::{JobKind, link::Link, scripts};
+
+/// How long a worker that is leaving waits for Redis.
+const FAREWELL: Duration = Duration::from_secs(5);
+
+pub(super) struct Shift {
+    pub(super) worker: Arc<Shared>,
+    /// The name on its claims. Ids repeat where containers restart; this never does.
+    pub(super) holder: String,
+    pub(super) link: Link,
+    pub(super) ledger: Mutex<Ledger>,
+    /// Tells the intake of each kind that a job has left the ledger.
+    pub(super) freed: [Notify; 2],
+    pub(super) results: mpsc::UnboundedSender<publish::Request>,
+    /// Last attempts run one at a time, so that a job which kills its worker takes no other job with it for good.
+    pub(super) last_attempt: tokio::sync::Mutex<()>,
+}
+
+impl Shift {
+    pub(super) async fn work(worker: Arc<Shared>, stop: &CancelToken) -> Result<()> {
+        let (results, requests) = mpsc::unbounded_channel();
+        let shift = Arc::new(Self {
+            holder: format!("{}#{}", worker.settings.id, ThreadId::generate()),
+            link: worker.settings.queue.link.fork(),
+            worker,
+            ledger: Mutex::default(),
+            freed: Default::default(),
+            results,
+            last_attempt: tokio::sync::Mutex::default(),
+        });
+        let had_to_wait = tokio::select! {
+            () = stop.cancelled() => return Ok(()),
+            waited = shift.await_redis() => waited?,
+        };
+        tracing::info!(worker_id = shift.worker.settings.id, redis = ?shift.link, "the worker has started");
+        let mut chores = JoinSet::new();
+        chores.spawn(keeper::keep(shift.clone(), had_to_wait));
+        chores.spawn(publish::serve(shift.clone(), requests));
+        let (steps, runs) = tokio::join!(shift.serve(JobKind::Step, stop), shift.serve(JobKind::Run, stop));
+        chores.shutdown().await;
+        shift.leave(steps + runs).await
+    }
+
+    pub(super) fn script(&self, script: &'static Script) -> ScriptInvocation<'static> {
+        let mut invocation = script.arg(self.worker.settings.queue.keys.prefix());
+        invocation.arg(&self.holder);
+        invocation
+    }
+
+    /// Says whether Redis was away at first.
+    async fn await_redis(&self) -> Result<bool> {
+        let (mut backoff, mut waited) = (Backoff::default(), false);
+        loop {
+            match self.link.command::<()>(&redis::cmd("PING")).await {
+                Ok(()) => return Ok(waited),
+                Err(error) if error.kind() == ErrorKind::Auth => return Err(error),
+                Err(error) => backoff.wait("connecting", &error).await,
+            }
+            waited = true;
+        }
+    }
+
+    /// Does jobs of one kind until told to stop, drains, and returns how many it had to leave unfinished.
+    async fn serve(self: &Arc<Self>, kind: JobKind, stop: &CancelToken) -> usize {
+        let settings = &self.worker.settings;
+        if kind == JobKind::Run && settings.journal.is_none() {
+            return 0;
+        }
+        let mut tasks = JoinSet::new();
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => {}
+            () = Intake::new(self.clone(), kind).run(&mut tasks) => {}
+        }
+        let drained = timeout(settings.drain_timeout, async { while tasks.join_next().await.is_some() {} }).await;
+        let unfinished = drained.map_or_else(|_| lock(&self.ledger).jobs(kind), |()| 0);
+        tasks.shutdown().await;
+        unfinished
+    }
+
+    async fn leave(&self, unfinished: usize) -> Result<()> {
+        let left = timeout(FAREWELL, self.link.script::<()>(&self.script(&scripts::LEAVE))).await;
+        if unfinished > 0 && !matches!(left, Ok(Ok(()))) {
+            let message = format!("Redis is away, so {unfinished} unfinished jobs wait for this worker's lease to end");
+            return Err(art_core::Error::new(ErrorKind::Connection, message));
+        }
+        tracing::info!(worker_id = self.worker.settings.id, unfinished, "the worker has stopped");
+        Ok(())
+    }
+}
