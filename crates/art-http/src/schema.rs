@@ -117,6 +117,23 @@ impl Inliner<'_> {
     }
 }
 
+/// Rewrites the keywords whose form has changed since the drafts before 2020-12. Give it to [`for_each`].
+pub fn modernise(schema: &mut Map<String, Value>) {
+    schema.retain(|keyword, value| keyword != "required" || value.is_array());
+    if let Some(tuple) = schema.get_mut("items").filter(|items| items.is_array()).map(Value::take) {
+        schema.insert("prefixItems".into(), tuple);
+        let others = schema.remove("additionalItems").unwrap_or_else(|| json!({}));
+        schema.insert("items".into(), others);
+    }
+    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        let Some(is_exclusive) = schema.get(exclusive).and_then(Value::as_bool) else { continue };
+        schema.remove(exclusive);
+        if is_exclusive && let Some(number) = schema.remove(bound) {
+            schema.insert(exclusive.into(), number);
+        }
+    }
+}
+
 /// Calls `change` on the schema and then on each schema inside it, but not on data such as `default` or `enum`.
 pub fn for_each(schema: &mut Value, change: &mut impl FnMut(&mut Map<String, Value>)) {
     if let Value::Object(fields) = schema {
