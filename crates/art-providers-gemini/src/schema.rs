@@ -1,7 +1,7 @@
 //! JSON Schemas, as Gemini takes them.
 
 use art_core::ToolSpec;
-use art_http::schema::{for_each, inline_refs, object_root};
+use art_http::schema::{for_each, inline_refs, modernise, object_root};
 use serde_json::{Map, Value, json};
 
 pub(crate) fn declaration(spec: &ToolSpec) -> Value {
@@ -17,6 +17,7 @@ pub(crate) fn accepted(schema: &Value) -> Value {
 }
 
 fn fit(schema: &mut Map<String, Value>) {
+    modernise(schema);
     schema.remove("$schema");
     if let Some(only) = schema.get("const").filter(|only| only.is_string() || only.is_number()).cloned() {
         schema.remove("const");

@@ -86,14 +86,20 @@ impl Encoder {
         Ok(!tools.is_empty())
     }
 
-    /// The server joins neighbours of one role itself, so `instruction` just follows the first system messages.
+    /// The server joins neighbouring system messages itself, so `instruction` just follows the first ones.
     fn write_messages(&self, body: &mut JsonBody<'_>, prompt: &Prompt, instruction: Option<&Message>) -> Result<()> {
         warn_of_names(body, prompt);
         let ordered = in_call_order(prompt);
         let (system, rest) = ordered.split_at(ordered.iter().take_while(|it| it.role() == Role::System).count());
         let mut pieces = Vec::with_capacity(ordered.len() + 1);
-        for message in system.iter().chain(instruction).chain(rest) {
-            pieces.push(message.encoded(self.key, || messages::encode(message, &self.provider))?);
+        for message in system.iter().chain(instruction) {
+            pieces.push(self.encoded(message)?);
+        }
+        for run in rest.chunk_by(|a, b| a.role() == Role::Assistant && b.role() == Role::Assistant) {
+            pieces.push(match run {
+                [message] => self.encoded(message)?,
+                several => messages::encode(&joined(several), &self.provider)?.into(),
+            });
         }
         if pieces.iter().all(|piece| piece.is_empty()) {
             // The server would take that for a request to load the model.
@@ -101,6 +107,15 @@ impl Encoder {
         }
         body.list("messages", &pieces)
     }
+
+    fn encoded<'m>(&self, message: &'m Message) -> Result<Cow<'m, [u8]>> {
+        message.encoded(self.key, || messages::encode(message, &self.provider))
+    }
+}
+
+/// Of neighbouring assistant messages the server would join only the text, and lose the later ones' calls.
+fn joined(messages: &[Message]) -> Message {
+    Message::new(Role::Assistant, messages.iter().flat_map(Message::parts).cloned())
 }
 
 /// A model that cannot think refuses `think`, so it is sent only when asked for.

@@ -1,7 +1,7 @@
 //! Tool definitions, in the schema keywords that Ollama's types have a slot for.
 
 use art_core::ToolSpec;
-use art_http::schema::{for_each, inline_refs, object_root};
+use art_http::schema::{for_each, inline_refs, modernise, object_root};
 use serde_json::{Map, Value, json};
 
 pub(crate) fn definition(spec: &ToolSpec) -> Value {
@@ -21,8 +21,8 @@ fn fit(schema: &mut Map<String, Value>) {
     if let Some(only) = schema.remove("const") {
         schema.insert("enum".into(), json!([only]));
     }
-    // The server refuses the whole request over `required: true`, or a schema that is `true` or `false`.
-    schema.retain(|keyword, value| keyword != "required" || value.is_array());
+    modernise(schema);
+    // The server refuses the whole request over a schema that is `true` or `false`.
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         properties.retain(|_, property| *property != false);
         properties.values_mut().for_each(as_object);

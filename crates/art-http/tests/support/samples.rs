@@ -61,13 +61,11 @@ pub(crate) fn awkward_tools() -> ToolSet {
         "const": { "type": "string" },
         "pair": { "type": "array", "items": [{ "type": "number", "minimum": 0, "exclusiveMinimum": true }] },
     });
+    let definitions = json!({ "count": { "type": "integer" } });
     let schemas = [
         ("all_of", json!({ "allOf": [variant("a", "x"), { "properties": { "y": { "type": "number" } } }] })),
         ("bare", json!({ "$schema": "http://json-schema.org/draft-07/schema#" })),
-        (
-            "loose",
-            json!({ "properties": loose, "required": ["ghost"], "definitions": { "count": { "type": "integer" } } }),
-        ),
+        ("loose", json!({ "properties": loose, "required": ["ghost"], "definitions": definitions })),
         ("none", Value::Null),
         ("one_of", json!({ "oneOf": [variant("a", "x"), variant("b", "y")] })),
         ("recursive", json!({ "$ref": "#/$defs/node", "$defs": { "node": node } })),

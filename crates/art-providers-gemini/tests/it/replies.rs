@@ -14,6 +14,7 @@ fn finish(reason: &str) -> Value {
 
 fn every_kind_of_part() -> String {
     let name = find_tool()[0].wire_name().into_owned();
+    let call = json!({ "id": "c1", "name": name, "args": { "text": "a" } });
     let usage = json!({
         "promptTokenCount": 100, "cachedContentTokenCount": 60, "candidatesTokenCount": 20, "thoughtsTokenCount": 9,
     });
@@ -24,9 +25,7 @@ fn every_kind_of_part() -> String {
         chunk(json!({ "text": "One " })),
         chunk(json!({ "text": "moment." })),
         chunk(json!({ "text": "", "thoughtSignature": "c2cy" })),
-        chunk(
-            json!({ "functionCall": { "id": "c1", "name": name, "args": { "text": "a" } }, "thoughtSignature": "c2cz" }),
-        ),
+        chunk(json!({ "functionCall": call, "thoughtSignature": "c2cz" })),
         chunk(json!({ "functionCall": { "name": name } })),
         chunk(json!({})),
         json!({ "usageMetadata": usage }),
