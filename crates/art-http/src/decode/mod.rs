@@ -5,6 +5,8 @@ mod json;
 mod output;
 mod reader;
 mod template;
+#[cfg(test)]
+mod tests;
 
 use art_core::{Error, ErrorKind, Result};
 pub(crate) use framing::Framing;

@@ -71,7 +71,7 @@ impl<D: Decoder> Reader<D> {
             }
             Form::Unknown { framing, framed, start } => {
                 let chunk = if start.is_empty() { chunk } else { [&std::mem::take(start), &*chunk].concat().into() };
-                let content = chunk.strip_prefix(BOM).unwrap_or(&chunk).trim_ascii_start();
+                let content = skip_lead(&chunk);
                 let Some(first) = content.first().filter(|_| !BOM.starts_with(content)) else {
                     *start = content.into();
                     return Ok(());
@@ -150,6 +150,14 @@ impl<D: Decoder> Frames<D> {
         }
         Ok(())
     }
+}
+
+/// Skips white space and byte order marks, in any order, so that it does not matter where a chunk ends.
+fn skip_lead(mut bytes: &[u8]) -> &[u8] {
+    while let Some(rest) = bytes.trim_ascii_start().strip_prefix(BOM) {
+        bytes = rest;
+    }
+    bytes.trim_ascii_start()
 }
 
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str> {

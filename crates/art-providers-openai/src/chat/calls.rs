@@ -18,6 +18,8 @@ struct Call {
     name: String,
     arguments: String,
     extra_content: Option<Value>,
+    /// Whether its name came again after its arguments were complete, as the start of a like call does.
+    is_named_again: bool,
 }
 
 impl Calls {
@@ -31,19 +33,28 @@ impl Calls {
             )));
             return Ok(());
         }
-        let new = Call {
+        let mut new = Call {
             index: piece.index,
             id: piece.id.as_deref().unwrap_or_default().into(),
             name: function.and_then(|function| function.name.as_deref()).unwrap_or_default().into(),
             arguments: arguments_text(function.and_then(|function| function.arguments))?,
             extra_content: piece.extra_content.map(|json| keep_json(json, out)).transpose()?,
+            is_named_again: false,
         };
         out.hold(new.id.len() + new.name.len() + new.arguments.len())?;
-        match self.likeliest(&new).filter(|at| is_piece && !self.0[*at].is_followed_by(&new)) {
-            Some(at) => self.0[at].absorb(new),
-            None if self.0.len() == MOST_CALLS => return Err(too_many_calls()),
-            None => self.0.push(new),
+        if let Some(call) = self.likeliest(&new).filter(|_| is_piece).map(|at| &mut self.0[at]) {
+            if call.is_named_again && new.name.is_empty() {
+                new.name.clone_from(&call.name);
+            }
+            if !call.is_followed_by(&new) {
+                call.absorb(new);
+                return Ok(());
+            }
         }
+        if self.0.len() == MOST_CALLS {
+            return Err(too_many_calls());
+        }
+        self.0.push(new);
         Ok(())
     }
 
@@ -96,6 +107,7 @@ impl Call {
     }
 
     fn absorb(&mut self, new: Self) {
+        self.is_named_again |= !new.name.is_empty() && new.arguments.is_empty() && self.is_complete();
         if !self.is_repeated_by(&new) {
             self.arguments.push_str(&new.arguments);
         }

@@ -19,6 +19,7 @@ pub(super) struct ChatDecoder {
     ending: Ending,
     /// Whether the last chunk had usage and no choices, which is how hosts without finish reasons close.
     after_closing_usage: bool,
+    has_deltas: bool,
     has_warned: bool,
 }
 
@@ -53,7 +54,7 @@ impl Decoder for ChatDecoder {
 impl ChatDecoder {
     pub(super) fn new(names: Names) -> Self {
         let (calls, thoughts, ending) = Default::default();
-        Self { names, calls, thoughts, ending, after_closing_usage: false, has_warned: false }
+        Self { names, calls, thoughts, ending, after_closing_usage: false, has_deltas: false, has_warned: false }
     }
 
     /// Returns how many choices it had.
@@ -82,9 +83,9 @@ impl ChatDecoder {
     }
 
     fn choice(&mut self, choice: &Choice<'_>, streamed: bool, is_only: bool, out: &mut Output) -> Result<()> {
-        // A stream's `message`, where there is one beside the delta, repeats what came before.
-        let delta = if streamed { choice.delta.as_ref() } else { None }.or(choice.message.as_ref());
-        match delta.or(choice.delta.as_ref()) {
+        // Once a stream has had deltas, a `message` only repeats them.
+        self.has_deltas |= streamed && choice.delta.is_some();
+        match choice.message.as_ref().filter(|_| !self.has_deltas).or(choice.delta.as_ref()) {
             Some(delta) if is_only && self.lone_token(delta, out) => {}
             Some(delta) => self.delta(delta, streamed, out)?,
             None => {}

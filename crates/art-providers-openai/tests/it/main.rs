@@ -1,5 +1,12 @@
 //! The adapters against loopback servers. All traffic is synthetic, except in `recorded`.
 
+mod chat_replies;
+mod chat_requests;
+mod chunking;
+mod conformance;
+mod options;
 mod recorded;
 #[path = "../../../art-http/tests/support/recordings.rs"]
 mod recordings;
+mod responses;
+mod support;
