@@ -1,1 +1,40 @@
-//! Reads configuration and wires ART's crates together.
+//! Reads ART's configuration and wires providers, tools and stores together, each behind a cargo feature.
+//!
+//! ```no_run
+//! use art_runtime::{Config, Runtime};
+//!
+//! # async fn ask() -> art_core::Result<()> {
+//! let runtime = Runtime::new(Config::load(None)?)?;
+//! let agent = runtime.agent("ollama:qwen3:8b".parse()?).build();
+//! println!("{}", agent.run("Why is the sky blue?").await?.response.unwrap_or_default());
+//! # Ok(()) }
+//! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `openai`, `anthropic`, `gemini`, `ollama` (default) | Those providers; `openai` also the compatible hosts |
+//! | `tls` (default) | `https` |
+//! | `embedded` | A model in this process |
+//! | `builtin-tools` | The file, search, shell and fetch tools |
+//! | `mcp` | MCP servers as tools |
+//! | `sqlite` | The journal in `ART_HOME` |
+
+mod catalog;
+mod config;
+mod extra_body;
+#[cfg(feature = "mcp")]
+mod mcp;
+mod providers;
+mod runtime;
+mod text;
+mod toolbox;
+
+pub use config::{Config, McpSettings, ProviderSettings};
+pub use providers::ProviderInfo;
+pub use runtime::{Runtime, RuntimeBuilder};
+pub use text::decode_text;
+pub use toolbox::Toolbox;
+
+fn invalid(message: impl Into<String>) -> art_core::Error {
+    art_core::Error::new(art_core::ErrorKind::InvalidConfig, message)
+}

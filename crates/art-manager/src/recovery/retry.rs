@@ -40,7 +40,7 @@ impl Retry {
         Self { engine: Arc::new(engine), settings: Arc::new(settings) }
     }
 
-    /// Sets how many attempts may follow the first.
+    /// Sets how many attempts may follow the first, unless a call [says otherwise](CallOptions::with_retries).
     pub fn with_retries(mut self, retries: u32) -> Self {
         Arc::make_mut(&mut self.settings).retries = retries;
         self
@@ -65,10 +65,13 @@ impl Retry {
 #[deny(clippy::missing_trait_methods)]
 impl ReasoningEngine for Retry {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
-        if self.settings.retries == 0 {
+        let retries = options.retries().unwrap_or(self.settings.retries);
+        if retries == 0 {
             return self.engine.call(prompt, options).await;
         }
-        Relay::new(&self.engine, prompt, options, Retries { settings: self.settings.clone(), used: 0 }).start().await
+        Relay::new(&self.engine, prompt, options, Retries { settings: self.settings.clone(), retries, used: 0 })
+            .start()
+            .await
     }
 }
 
@@ -80,6 +83,7 @@ impl fmt::Debug for Retry {
 
 struct Retries {
     settings: Arc<Settings>,
+    retries: u32,
     used: u32,
 }
 
@@ -94,7 +98,7 @@ impl Retries {
 
 impl Plan for Retries {
     fn after_failure(&mut self, model: &ProviderConfig, error: Error) -> Result<Attempt> {
-        let Settings { retries, max_retry_after, .. } = *self.settings;
+        let (retries, max_retry_after) = (self.retries, self.settings.max_retry_after);
         if !error.is_transient() || error.kind() == ErrorKind::ContextOverflow {
             return Err(error);
         }

@@ -1,0 +1,62 @@
+//! `art chat`
+
+use art_agent::{Run, RunStatus};
+use art_core::ThreadId;
+
+use crate::{
+    args::{AgentArgs, Connection, Generation, Global},
+    exit::{Exit, Failure},
+    input,
+    interrupt::termination,
+    session::Session,
+    terminal::{self, Line, LineEditor},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
+    generation: Generation,
+    #[command(flatten)]
+    agent: AgentArgs,
+}
+
+pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
+    if global.json {
+        return Err(Failure::usage("a chat has no JSON form; use `art run --json --thread ID` for each turn"));
+    }
+    let editor = LineEditor { history: Some(global.load_config()?.home()?.join("chat-history")) };
+    let session = Session::from_flags(global, &args.connection, &args.generation, &args.agent).await?;
+    let outcome = converse(&session, &editor, &args).await;
+    session.close().await;
+    outcome
+}
+
+async fn converse(session: &Session, editor: &LineEditor, args: &Args) -> Result<Exit, Failure> {
+    let schema = input::schema(args.generation.schema.as_deref())?;
+    let thread = args.agent.thread.as_deref().map_or_else(ThreadId::generate, Into::into);
+    let streams = terminal::streams(false) && schema.is_none();
+    terminal::note(&format!("Thread {thread}. Ctrl-C stops an answer; Ctrl-D or /exit ends the chat."));
+    let mut exit = Exit::Success;
+    while !termination().is_cancelled() {
+        let text = match editor.read("> ").await {
+            Line::Text(text) if matches!(text.trim(), "/exit" | "/quit") => break,
+            Line::Text(text) if !text.trim().is_empty() => text,
+            Line::Closed => break,
+            _ => continue,
+        };
+        let run = schema.iter().cloned().fold(session.agent.run(text).thread(&thread), Run::output);
+        let (result, was_shown) = session.drive(run, streams).await?;
+        if result.status == RunStatus::Cancelled {
+            terminal::note("(stopped)");
+            continue;
+        }
+        exit = terminal::report(&result, false, was_shown)?;
+        if exit == Exit::Suspended {
+            return Ok(exit);
+        }
+    }
+    // A person has seen each failure; a script needs the last turn's status.
+    Ok(if terminal::can_ask() { Exit::Success } else { exit })
+}

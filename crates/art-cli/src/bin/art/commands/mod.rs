@@ -1,0 +1,9 @@
+//! One module for each command.
+
+pub(crate) mod call;
+pub(crate) mod chat;
+pub(crate) mod doctor;
+pub(crate) mod replay;
+pub(crate) mod resume;
+pub(crate) mod run;
+pub(crate) mod threads;

@@ -1,0 +1,62 @@
+//! Reads the prompt, attachments and schema that a command names.
+
+use std::{fs::File, io::Read, path::Path};
+
+use art_core::{Media, Message, Part, Role, Schema};
+use art_runtime::decode_text;
+
+use crate::{args::Question, exit::Failure};
+
+const MOST_MIB: u64 = 32;
+
+pub(crate) fn message(question: &Question) -> Result<Message, Failure> {
+    let text = match question.prompt.as_str() {
+        "-" => decode_text("standard input", &read("standard input", Ok(std::io::stdin()))?)?.trim_end().to_owned(),
+        given => given.to_owned(),
+    };
+    let mut parts = question.attach.iter().map(|file| attachment(file)).collect::<Result<Vec<_>, _>>()?;
+    parts.extend((!text.trim().is_empty()).then(|| Part::text(text)));
+    Ok(Message::new(Role::User, parts))
+}
+
+pub(crate) fn require_text(message: &Message) -> Result<(), Failure> {
+    if message.parts().is_empty() { Err(Failure::usage("the prompt is empty")) } else { Ok(()) }
+}
+
+pub(crate) fn schema(file: Option<&Path>) -> Result<Option<Schema>, Failure> {
+    let Some(file) = file else { return Ok(None) };
+    let name = file.display().to_string();
+    let text = decode_text(&name, &read(&name, File::open(file))?)?;
+    let json = serde_json::from_str(&text).map_err(|error| Failure::usage(format!("{name} is not JSON: {error}")))?;
+    Ok(Some(Schema::compile(json).map_err(|error| error.map_message(|cause| format!("{name} is {cause}")))?))
+}
+
+/// Goes by what the file holds, since names lie.
+fn attachment(file: &Path) -> Result<Part, Failure> {
+    let name = file.file_name().unwrap_or(file.as_os_str()).to_string_lossy();
+    let bytes = read(&file.display().to_string(), File::open(file))?;
+    let media = |media_type| Media::from_bytes(media_type, &bytes).with_name(&*name);
+    Ok(match bytes.as_slice() {
+        [0x89, b'P', b'N', b'G', ..] => Part::Image(media("image/png")),
+        [0xff, 0xd8, 0xff, ..] => Part::Image(media("image/jpeg")),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Part::Image(media("image/gif")),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Part::Image(media("image/webp")),
+        [b'%', b'P', b'D', b'F', b'-', ..] => Part::Document(media("application/pdf")),
+        _ => {
+            let explain = |cause: &str| format!("an attachment is PNG, JPEG, GIF, WebP, PDF or text, and {cause}");
+            let text = decode_text(&name, &bytes).map_err(|error| error.map_message(explain))?;
+            Part::text(format!("<file name={name:?}>\n{}\n</file>\n\n", text.trim_end()))
+        }
+    })
+}
+
+fn read(name: &str, source: std::io::Result<impl Read>) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    match source.and_then(|source| source.take((MOST_MIB << 20) + 1).read_to_end(&mut bytes)) {
+        Err(error) => Err(Failure::usage(format!("cannot read {name}: {error}"))),
+        Ok(size) if size as u64 > MOST_MIB << 20 => {
+            Err(Failure::usage(format!("{name} is larger than {MOST_MIB} MiB")))
+        }
+        Ok(_) => Ok(bytes),
+    }
+}

@@ -1,0 +1,81 @@
+//! The `art` command.
+
+mod args;
+mod commands;
+mod connect;
+mod exit;
+mod input;
+mod interrupt;
+#[path = "../../logging.rs"]
+mod logging;
+mod session;
+mod terminal;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{
+    args::Global,
+    commands::{call, chat, doctor, replay, resume, run, threads},
+    exit::{Exit, Failure},
+};
+
+/// Runs LLM agents that do not lose work.
+#[derive(Parser)]
+#[command(name = "art", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run an agent to its end
+    Run(run::Args),
+    /// Talk with an agent
+    Chat(chat::Args),
+    /// Make one model call; no tools run
+    Call(call::Args),
+    /// Continue an interrupted, suspended or failed run
+    Resume(resume::Args),
+    /// Run a stored thread's agent again from its journal alone
+    Replay(replay::Args),
+    /// List, show, export or delete stored threads
+    #[command(subcommand)]
+    Threads(threads::Command),
+    /// Say which providers are usable; with --model, probe one
+    Doctor(doctor::Args),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[tokio::main]
+async fn main() {
+    let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| exit::usage(&error));
+    logging::start("warn");
+    let exit = dispatch(command, &global).await.unwrap_or_else(|failure| failure.report(global.json));
+    // Not by returning: the runtime would wait for a thread that is blocked on the terminal.
+    std::process::exit(exit as i32);
+}
+
+async fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
+    match command {
+        Command::Run(args) => run::run(args, global).await,
+        Command::Chat(args) => chat::run(args, global).await,
+        Command::Call(args) => call::run(args, global).await,
+        Command::Resume(args) => resume::run(args, global).await,
+        Command::Replay(args) => replay::run(args, global).await,
+        Command::Threads(command) => threads::run(command, global).await,
+        Command::Doctor(args) => doctor::run(args, global).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "art", &mut script);
+            terminal::print(&String::from_utf8_lossy(&script))?;
+            Ok(Exit::Success)
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Prints how a run ended, and what to do next.
+
+use art_agent::{RunResult, RunStatus};
+
+use super::{approval::describe, error, note, print_json, print_line, warn};
+use crate::exit::{Exit, Failure};
+
+/// `was_streamed` says that the answer is on the screen already.
+pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> Result<Exit, Failure> {
+    let exit = result.error.as_ref().map_or_else(|| result.status.into(), Exit::from);
+    if as_json {
+        print_json(result)?;
+        return Ok(exit);
+    }
+    let is_answer = matches!(result.status, RunStatus::Success | RunStatus::Partial);
+    if let Some(answer) = result.response.as_ref().filter(|_| is_answer && !was_streamed) {
+        print_line(answer)?;
+    }
+    result.reason.iter().for_each(|reason| warn(reason));
+    result.error.iter().for_each(|failure| error(failure.message()));
+    let resume = format!("art resume {}", quoted(result.thread_id.as_str()));
+    let has_work_to_keep = result.iterations > 0;
+    if let Some(suspension) = &result.suspension {
+        describe(&suspension.request);
+        note(&format!("The run is suspended. Go on with `{resume} --approve` or `--deny`."));
+    } else if matches!(result.status, RunStatus::Cancelled | RunStatus::Error) && has_work_to_keep {
+        note(&format!("`{resume}` continues the run."));
+    }
+    Ok(exit)
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "-_./:".contains(letter));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

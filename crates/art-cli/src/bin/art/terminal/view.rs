@@ -1,0 +1,123 @@
+//! Shows a run as it goes.
+
+use art_agent::{RunEvent, ToolCallRecord};
+use art_core::{
+    CallId, Notice,
+    journal::{ItemStatus, Plan, TodoItem},
+};
+use console::Style;
+
+use super::{gist, note, print, styled, warn};
+
+const WIDTH: usize = 100;
+
+/// The answer on a terminal, token by token. It keeps other lines from starting in the middle of one of its own.
+pub(crate) struct LiveText {
+    is_on: bool,
+    has_text: bool,
+    is_mid_line: bool,
+}
+
+impl LiveText {
+    pub(crate) fn new(is_on: bool) -> Self {
+        Self { is_on, has_text: false, is_mid_line: false }
+    }
+
+    pub(crate) fn push(&mut self, text: &str) {
+        if self.is_on && !text.is_empty() && print(text).is_ok() {
+            (self.has_text, self.is_mid_line) = (true, !text.ends_with('\n'));
+        }
+    }
+
+    pub(crate) fn end_line(&mut self) {
+        if self.is_mid_line {
+            self.push("\n");
+        }
+    }
+
+    pub(crate) fn discard(&mut self) {
+        self.end_line();
+        if std::mem::take(&mut self.has_text) {
+            note("(The reply above broke off and starts again.)");
+        }
+    }
+
+    pub(crate) fn notice(&mut self, notice: &Notice) {
+        self.end_line();
+        warn(&notice.message);
+    }
+}
+
+pub(crate) struct RunView {
+    text: LiveText,
+    announced: Vec<CallId>,
+    items: Vec<TodoItem>,
+    has_thought: bool,
+}
+
+impl RunView {
+    pub(crate) fn new(streams: bool) -> Self {
+        Self { text: LiveText::new(streams), announced: Vec::new(), items: Vec::new(), has_thought: false }
+    }
+
+    /// Whether the last turn put text on the screen.
+    pub(crate) fn has_shown_text(&self) -> bool {
+        self.text.has_text
+    }
+
+    pub(crate) fn show(&mut self, event: RunEvent) {
+        match event {
+            RunEvent::TurnStarted => (self.text.has_text, self.has_thought) = (false, false),
+            RunEvent::Text(delta) => self.text.push(&delta),
+            RunEvent::TextReset => self.text.discard(),
+            RunEvent::TurnEnded => self.text.end_line(),
+            RunEvent::Notice(notice) => self.text.notice(&notice),
+            RunEvent::Thinking(_) if self.text.is_on && !self.text.has_text && !self.has_thought => {
+                self.has_thought = true;
+                note("thinking…");
+            }
+            RunEvent::ToolStarted(call) => {
+                show_call(call.name(), call.arguments());
+                self.announced.push(call.id().clone());
+            }
+            RunEvent::ToolFinished(record) => self.show_output(&record),
+            RunEvent::Plan(plan) => self.show_plan(*plan),
+            _ => {}
+        }
+    }
+
+    fn show_output(&mut self, record: &ToolCallRecord) {
+        match self.announced.iter().position(|id| *id == record.id) {
+            Some(index) => drop(self.announced.remove(index)),
+            None => show_call(&record.tool_name, &record.arguments.to_string()),
+        }
+        let style = if record.output.is_success() { Style::new().dim() } else { Style::new().red() };
+        styled(style, &format!("  {}", gist(&record.output.render(), WIDTH)));
+    }
+
+    /// A new list is shown whole; after that, only the items that change.
+    fn show_plan(&mut self, plan: Plan) {
+        let is_new = !plan.items.iter().map(|item| &item.id).eq(self.items.iter().map(|item| &item.id));
+        if is_new && !plan.items.is_empty() {
+            styled(Style::new().bold(), &format!("Plan: {}", gist(&plan.title, WIDTH)));
+        }
+        for (index, item) in plan.items.iter().enumerate() {
+            if is_new || self.items[index].status != item.status {
+                let (mark, style) = match item.status {
+                    ItemStatus::InProgress => ('>', Style::new().cyan()),
+                    ItemStatus::Completed => ('x', Style::new().green()),
+                    ItemStatus::Failed => ('!', Style::new().red()),
+                    ItemStatus::Cancelled => ('-', Style::new().dim()),
+                    ItemStatus::Waiting => ('?', Style::new().yellow()),
+                    _ => (' ', Style::new()),
+                };
+                styled(style, &format!("[{mark}] {}. {}", item.id, gist(&item.description, WIDTH)));
+            }
+        }
+        self.items = plan.items;
+    }
+}
+
+fn show_call(name: &str, arguments: &str) {
+    styled(Style::new().cyan(), &format!("→ {name} {}", gist(arguments, WIDTH)));
+}

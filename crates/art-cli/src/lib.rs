@@ -1,1 +1,0 @@
-//! The art and art-worker binaries.

@@ -1,0 +1,73 @@
+//! The `[providers.NAME]` and `[mcp.NAME]` tables.
+
+use std::{
+    collections::BTreeMap,
+    num::{NonZeroU64, NonZeroUsize},
+};
+
+use art_core::Secret;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+/// A `[providers.NAME]` table. A new name needs a `kind`; a built-in name changes its defaults.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ProviderSettings {
+    /// The built-in provider whose protocol it speaks.
+    pub kind: Option<String>,
+    /// Where it is, spelled as the vendor's SDK takes it.
+    pub base_url: Option<String>,
+    /// The variable that holds its key.
+    pub api_key_env: Option<String>,
+    /// Whether it runs on this machine, where one model is loaded at a time.
+    pub local: Option<bool>,
+    /// Its cap on simultaneous calls.
+    pub max_parallel: Option<NonZeroUsize>,
+    /// The longest silence.
+    pub idle_timeout_secs: Option<NonZeroU64>,
+    /// The longest time without real output while keep-alives arrive.
+    pub output_timeout_secs: Option<NonZeroU64>,
+    /// Whether tools are offered and called through text.
+    pub prompted_tools: Option<bool>,
+    /// Its models' context window in tokens, near which old exchanges are summarised.
+    pub context_window: Option<u64>,
+    /// Whether its replies begin inside a think block that has no opening tag.
+    pub starts_in_reasoning: bool,
+    /// Further request headers.
+    #[serde(deserialize_with = "secrets")]
+    pub headers: BTreeMap<String, Secret>,
+    /// Further request headers, each from the named variable.
+    pub headers_env: BTreeMap<String, String>,
+    /// Further fields for every request body.
+    pub extra_body: Map<String, Value>,
+    /// The adapter's own settings, such as Ollama's `num_ctx`.
+    pub settings: Map<String, Value>,
+}
+
+/// An `[mcp.NAME]` table, with either a `command` or a `url`. Its tools are named `NAME__TOOL`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct McpSettings {
+    /// The program to start.
+    pub command: Option<String>,
+    /// Its arguments.
+    pub args: Vec<String>,
+    /// Variables for it.
+    #[serde(deserialize_with = "secrets")]
+    pub env: BTreeMap<String, Secret>,
+    /// The address of a streamable HTTP server.
+    pub url: Option<String>,
+    /// Request headers for it, each from the named variable.
+    pub headers_env: BTreeMap<String, String>,
+    /// How long it may take to start, and to answer a call.
+    pub timeout_secs: Option<NonZeroU64>,
+    /// Whether its tools need approval; they do by default.
+    pub needs_approval: Option<bool>,
+}
+
+fn secrets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Secret>, D::Error> {
+    let plain = BTreeMap::<String, String>::deserialize(deserializer)?;
+    Ok(plain.into_iter().map(|(name, value)| (name, value.into())).collect())
+}

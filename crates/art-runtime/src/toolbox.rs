@@ -1,0 +1,71 @@
+//! The configured tools.
+
+use std::path::Path;
+
+use art_core::Result;
+use art_tools::{Builtins, ToolRegistry};
+
+use crate::Config;
+
+const DEFAULT_TOOLS: [&str; 3] = ["calculator", "read_file", "list_directory"];
+
+/// The configured built-in tools and MCP servers.
+#[derive(Debug)]
+pub struct Toolbox {
+    registry: ToolRegistry,
+    warnings: Vec<String>,
+    #[cfg(feature = "mcp")]
+    servers: Vec<art_mcp::McpConnection>,
+}
+
+impl Toolbox {
+    pub(crate) async fn open(config: &Config, directory: &Path) -> Result<Self> {
+        let in_this_build = || Builtins::names().filter(|name| DEFAULT_TOOLS.contains(name)).map(Into::into).collect();
+        let names: Vec<String> = config.tools.clone().unwrap_or_else(in_this_build);
+        let mut warnings = Vec::new();
+        let registry = builtins(config, directory, &names, &mut warnings).registry(&names)?;
+        #[cfg(not(feature = "mcp"))]
+        if let Some(name) = config.mcp.keys().next() {
+            return Err(crate::invalid(format!("[mcp.{name}] needs art-runtime's `mcp` feature")));
+        }
+        Ok(Self {
+            #[cfg(feature = "mcp")]
+            servers: crate::mcp::connect(config, directory, &registry, &mut warnings).await?,
+            registry,
+            warnings,
+        })
+    }
+
+    /// The tools. More can be registered.
+    pub fn registry(&self) -> &ToolRegistry {
+        &self.registry
+    }
+
+    /// What the user should be told: a server that did not start, or a shell that cannot be confined.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Ends the MCP servers in good order. Dropping their tools ends them too, but more abruptly.
+    pub async fn close(self) {
+        #[cfg(feature = "mcp")]
+        futures_util::future::join_all(self.servers.iter().map(art_mcp::McpConnection::close)).await;
+    }
+}
+
+#[cfg(feature = "builtin-tools")]
+fn builtins(config: &Config, directory: &Path, names: &[String], warnings: &mut Vec<String>) -> Builtins {
+    let builtins = config.fetch_hosts.iter().fold(Builtins::new().with_roots([directory]), Builtins::with_allowed_host);
+    let confined = config.confine_shell.unwrap_or_else(Builtins::can_confine_shell);
+    if !confined && config.confine_shell.is_none() && names.iter().any(|name| name == "shell") {
+        warnings.push("this system has no Landlock, so `shell` can write wherever you can".into());
+    }
+    #[cfg(unix)]
+    let builtins = builtins.with_confined_shell(confined);
+    builtins
+}
+
+#[cfg(not(feature = "builtin-tools"))]
+fn builtins(_: &Config, _: &Path, _: &[String], _: &mut Vec<String>) -> Builtins {
+    Builtins::new()
+}
