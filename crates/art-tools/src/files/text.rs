@@ -5,6 +5,8 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use super::Outcome;
 
 const SAMPLE_BYTES: usize = 8192;
+/// Some programs end a text with a NUL, which does not make it binary.
+const STRAY_NULS: usize = 2;
 
 /// How a file stores its text.
 #[derive(Clone, Copy)]
@@ -21,7 +23,8 @@ impl Form {
         let encoding = marked.or_else(|| unmarked_utf16(sample)).unwrap_or_else(|| utf8_or_latin1(bytes));
         let sample = encoding.decode_with_bom_removal(sample).0;
         let is_odd = |letter: &char| letter.is_ascii_control() && !matches!(letter, '\x07'..='\r' | '\x1a'..='\x1f');
-        let is_binary = sample.contains('\0') || sample.chars().filter(is_odd).count() * 25 > sample.len();
+        let is_binary = sample.matches('\0').count() > STRAY_NULS
+            || sample.chars().filter(is_odd).count() * 25 > sample.chars().count();
         (!is_binary).then_some(Self { encoding, has_mark: marked.is_some() })
     }
 

@@ -45,6 +45,8 @@ async fn what_is_not_text_is_named() {
     let read = async |path| folder.call("read_file", json!({"path": path})).await;
     assert_eq!(read("docs/image.png").await, "`docs/image.png` is a binary file of 19 bytes.");
     assert_eq!(read("docs/empty").await, "`docs/empty` is empty.");
+    folder.put("export", "a line of text that ends in a NUL\0");
+    assert!(read("export").await.starts_with("1\ta line of text"));
     assert_error(&read("docs").await, "is a directory");
     assert_error(&read("docs/imag.png").await, "does not exist. The folder `./docs` holds: empty, image.png");
 }
