@@ -1,5 +1,9 @@
 //! Logs go to standard error, filtered by `RUST_LOG`.
 
+#[cfg(feature = "otlp")]
+#[path = "otlp.rs"]
+mod otlp;
+
 use tracing_subscriber::{EnvFilter, Layer, layer::SubscriberExt, util::SubscriberInitExt};
 
 /// `default` applies when `RUST_LOG` is unset.
@@ -7,5 +11,14 @@ pub(crate) fn start(default: &str) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
     let lines =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(console::colors_enabled_stderr());
-    tracing_subscriber::registry().with(lines.with_filter(filter)).init();
+    let registry = tracing_subscriber::registry();
+    #[cfg(feature = "otlp")]
+    let registry = registry.with(otlp::layer());
+    registry.with(lines.with_filter(filter)).init();
+}
+
+/// Sends what has not been exported yet. Call it before the process ends.
+pub(crate) fn finish() {
+    #[cfg(feature = "otlp")]
+    otlp::flush();
 }

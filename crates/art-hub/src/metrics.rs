@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use art_queue::{Depths, JobState};
+use art_queue::{Depths, JobState, WorkerStats};
 use axum::{
     http::header,
     response::{IntoResponse, Response},
@@ -65,6 +65,27 @@ impl Metrics {
             let help = "Jobs in Redis, which keeps the newest 100 of each way to end.";
             self.gauge("art_queue_jobs", help, &[("state", state.as_str())], depths.of(*state) as f64);
         }
+    }
+
+    /// Adds the `art_worker_*` numbers: job outcomes, latency and tokens.
+    pub fn worker_stats(&mut self, stats: &WorkerStats) {
+        self.gauge("art_worker_active_jobs", "Jobs in hand.", &[], stats.active as f64);
+        for (outcome, jobs) in [
+            ("completed", stats.completed),
+            ("failed", stats.failed),
+            ("canceled", stats.canceled),
+            ("suspended", stats.suspended),
+            ("lost", stats.lost),
+        ] {
+            self.counter("art_worker_jobs_total", "Jobs by how they left.", &[("outcome", outcome)], jobs as f64);
+        }
+        let (buckets, seconds) = (&stats.latency_buckets, stats.latency_sum.as_secs_f64());
+        self.histogram("art_worker_job_seconds", "Time from claim to result.", buckets, seconds, stats.latency_count);
+        for (direction, tokens) in [("input", stats.input_tokens), ("output", stats.output_tokens)] {
+            self.counter("art_worker_tokens_total", "Reported tokens.", &[("direction", direction)], tokens as f64);
+        }
+        self.counter("art_worker_requeued_jobs_total", "Dead workers' jobs put back.", &[], stats.requeued as f64);
+        self.counter("art_worker_failed_callbacks_total", "Callbacks given up.", &[], stats.failed_callbacks as f64);
     }
 
     fn family(&mut self, name: &'static str, help: &'static str, kind: &'static str) -> &mut Family {

@@ -37,7 +37,15 @@ impl Runtime {
 
     /// An agent on `model`, with that model's [`settings`](Self::settings).
     pub fn agent(&self, model: ProviderConfig) -> AgentBuilder {
-        Agent::builder(self.engine(), model.clone()).settings(self.settings(&model))
+        Agent::builder(self.engine(), model.clone())
+            .settings(self.settings(&model))
+            .trace_content(self.traces_content())
+    }
+
+    /// Whether `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT` asks for prompts and replies in spans.
+    pub fn traces_content(&self) -> bool {
+        let asked = self.config.variable("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT").unwrap_or_default();
+        ["true", "span_only", "span_and_event"].iter().any(|word| asked.eq_ignore_ascii_case(word))
     }
 
     /// The agent settings that the configuration gives for `model`.

@@ -15,7 +15,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     args::Global,
-    commands::{call, chat, doctor, replay, resume, run, threads},
+    commands::{call, chat, doctor, hub, replay, resume, run, threads},
     exit::{Exit, Failure},
 };
 
@@ -46,6 +46,8 @@ enum Command {
     Threads(threads::Command),
     /// Say which providers are usable; with --model, probe one
     Doctor(doctor::Args),
+    /// Serve a web page of threads, jobs and workers
+    Hub(hub::Args),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -58,6 +60,7 @@ async fn main() {
     let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| exit::usage(&error));
     logging::start("warn");
     let exit = dispatch(command, &global).await.unwrap_or_else(|failure| failure.report(global.json));
+    logging::finish();
     // Not by returning: the runtime would wait for a thread that is blocked on the terminal.
     std::process::exit(exit as i32);
 }
@@ -71,6 +74,7 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Replay(args) => replay::run(args, global).await,
         Command::Threads(command) => threads::run(command, global).await,
         Command::Doctor(args) => doctor::run(args, global).await,
+        Command::Hub(args) => hub::run(args, global).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "art", &mut script);

@@ -1,0 +1,53 @@
+//! `art hub`
+
+use std::net::SocketAddr;
+
+use art_core::Secret;
+use art_hub::{Access, Hub};
+use art_queue::Client;
+use art_store_redis::RedisJournal;
+use serde_json::json;
+
+use crate::{
+    args::Global,
+    connect,
+    exit::{Exit, Failure},
+    interrupt::Interrupt,
+    terminal,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Where to listen; anything but loopback needs a token in ART_HUB_TOKEN
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:7878")]
+    listen: SocketAddr,
+    /// A host name to answer to besides localhost; repeatable
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+}
+
+pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
+    let config = global.load_config()?;
+    let mut access = args.allow_host.into_iter().fold(Access::new(), Access::with_host);
+    match config.variable("ART_HUB_TOKEN") {
+        Some(token) => access = access.with_token(token),
+        None if !args.listen.ip().to_canonical().is_loopback() => {
+            let why = format!("other machines can reach {}, so it needs a token; set ART_HUB_TOKEN", args.listen);
+            return Err(Failure::usage(why));
+        }
+        None => {}
+    }
+    let redis = config.redis_url.as_ref().map_or("redis://localhost:6379/0", Secret::expose);
+    let (queue, workers_journal) = (Client::new(redis)?, RedisJournal::new(redis)?);
+    let hub = Hub::new().with_journal("local", connect::runtime(config)?.journal().await?);
+    let server = hub.with_queue(queue).with_queue_journal("redis", workers_journal).bind(args.listen, access).await?;
+
+    let (interrupt, url) = (Interrupt::listen(), format!("http://{}", server.address()));
+    if global.json {
+        terminal::print_json(&json!({"url": url}))?;
+    } else {
+        terminal::note(&format!("The hub is at {url} (Ctrl-C stops it)"));
+    }
+    server.serve(interrupt.token.clone()).await?;
+    Ok(Exit::Success)
+}
