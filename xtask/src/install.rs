@@ -66,6 +66,7 @@ impl Program {
         env::join_paths(env::split_paths(&path).chain(program.parent().map(Into::into))).context("PATH cannot be set")
     }
 
+    /// Each program has a prefix of its own: beside llama.cpp, Ollama loads that one's ggml and crashes.
     fn install_with_conda(&self) -> Option<PathBuf> {
         let prefix = shell::cache().join(self.name);
         let program = prefix.join("bin").join(self.name);
