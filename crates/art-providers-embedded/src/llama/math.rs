@@ -1,6 +1,9 @@
 //! Arithmetic on vectors, written as plain loops that the compiler turns into SIMD.
 
 /// Runs `work`, compiled for the widest instructions that this processor has. Whatever it calls must be inlined.
+///
+/// The `FnOnce` bound matters. A closure handed straight to pulp is inferred to be `Fn` and called through a shim that
+/// is not inlined, which turns each SIMD instruction into a function call.
 #[inline(always)]
 pub(super) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]

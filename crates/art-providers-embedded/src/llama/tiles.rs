@@ -84,11 +84,11 @@ impl Tiles {
     }
 
     pub(super) fn apply(&self, values: &[f32]) -> Vec<f32> {
-        let inputs = quantize(self.simd, values);
+        let inputs = quantize(values);
         let tokens = inputs.len() / self.blocks_per_row;
         let mut sums = vec![0.0; self.rows.next_multiple_of(ROWS) * tokens];
         sums.par_chunks_mut(ROWS * tokens).enumerate().with_max_len(2).for_each(|(index, sums)| {
-            self.simd.vectorize(
+            math::vectorized(
                 #[inline(always)]
                 || apply_tile(self.simd, self.tile(index), &inputs, sums.as_chunks_mut().0),
             );
@@ -109,10 +109,10 @@ fn pack_tile(tile: &mut [Weights], blocks: &[q8::Block]) {
     }
 }
 
-fn quantize(simd: V3, values: &[f32]) -> Vec<Inputs> {
+fn quantize(values: &[f32]) -> Vec<Inputs> {
     let blocks = values.as_chunks::<BLOCK>().0;
     let mut inputs = vec![Inputs::zeroed(); blocks.len()];
-    simd.vectorize(
+    math::vectorized(
         #[inline(always)]
         || {
             for (inputs, block) in inputs.iter_mut().zip(blocks) {
