@@ -11,9 +11,12 @@ pub(crate) fn find_json(reply: &str) -> Option<Value> {
         let mut blocks = reply.split("```").skip(1).step_by(2);
         blocks.find_map(|block| parse(block.trim_start_matches(|letter: char| letter.is_ascii_alphabetic())))
     };
-    let between = |open: char, close: char| parse(reply.get(reply.find(open)?..=reply.rfind(close)?)?);
-    let is_list = reply.find(['{', '[']).is_some_and(|at| reply[at..].starts_with('['));
-    let outer = || is_list.then(|| between('[', ']')).flatten().or_else(|| between('{', '}'));
+    let outer = || {
+        let between = |(open, close)| reply.get(reply.find(open)?..=reply.rfind(close)?);
+        let mut spans = [('{', '}'), ('[', ']')].map(between);
+        spans.sort_by_key(|span| std::cmp::Reverse(span.map(str::len)));
+        spans.into_iter().flatten().find_map(parse)
+    };
     parse(reply).or_else(marked).or_else(fenced).or_else(outer)
 }
 

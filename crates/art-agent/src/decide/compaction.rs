@@ -50,7 +50,7 @@ pub(super) fn decide<'a>(view: View<'a>, lane: &Lane, exchange: &Exchange) -> Op
     };
 
     let Some(summarising) = view.thread.exchange(&Lane::Compaction) else {
-        let opening = [Message::system(INSTRUCTIONS), Message::user(transcript(&old, room / 2))];
+        let opening = [Message::system(INSTRUCTIONS), Message::user(transcript(&old, room / 3))];
         return Some(Turn::Next(Move::Write(opening.map(|message| (Lane::Compaction, message.into())).into())));
     };
     Some(match advance(view, &Lane::Compaction, summarising, &Rules { max_turns: Some(3), schema: None }) {

@@ -1,0 +1,46 @@
+use art_core::{AdapterOptions, ErrorKind, ProviderConfig};
+use serde_json::json;
+
+fn with(options: AdapterOptions) -> ProviderConfig {
+    ProviderConfig::new("p", "m").with_options(options)
+}
+
+#[test]
+fn a_model_name_splits_at_its_first_colon() {
+    let config: ProviderConfig = "ollama:qwen3:8b".parse().unwrap();
+    assert_eq!((config.provider_name(), config.model_id()), ("ollama", "qwen3:8b"));
+    for wrong in ["", "ollama", "ollama:", ":m"] {
+        assert_eq!(wrong.parse::<ProviderConfig>().unwrap_err().kind(), ErrorKind::InvalidConfig);
+    }
+}
+
+#[test]
+fn the_signature_covers_every_option_whatever_the_order() {
+    let new = AdapterOptions::new;
+    let [ab, ba] = [json!({"a": 1, "b": 2}), json!({"b": 2, "a": 1})];
+    let one = with(new().with_setting("x", ab).with_setting("y", 1));
+    assert_eq!(one.signature(), with(new().with_setting("y", 1).with_setting("x", ba)).signature());
+    let distinct = [
+        one,
+        with(new()),
+        with(new().with_api_key("a")),
+        with(new().with_api_key("b")),
+        with(new().with_header("h", "a")),
+        with(new().with_header("h", "b")),
+        with(new().with_base_url("a")),
+        ProviderConfig::new("pm", ""),
+    ];
+    let signatures: std::collections::HashSet<_> = distinct.iter().map(ProviderConfig::signature).collect();
+    assert_eq!(signatures.len(), distinct.len());
+}
+
+#[test]
+fn secrets_are_neither_printed_nor_stored_and_come_back_from_the_registered_options() {
+    let url = "https://me:hush@host:1/v1?key=hush";
+    let registered = AdapterOptions::new().with_api_key("hush").with_header("X-Token", "hush").with_base_url(url);
+    let stored = json!(with(registered.clone()));
+    assert!(!format!("{stored} {registered:?}").contains("hush"));
+    assert_eq!(stored["adapter_options"], json!({"base_url": "https://host:1/v1"}));
+    let loaded: ProviderConfig = serde_json::from_value(stored).unwrap();
+    assert_eq!(with(loaded.options().clone().or(&registered)), with(registered));
+}

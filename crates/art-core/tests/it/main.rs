@@ -1,0 +1,8 @@
+//! The rules that art-core's types hold by themselves.
+
+mod config;
+mod messages;
+mod promises;
+mod records;
+mod streams;
+mod tools;

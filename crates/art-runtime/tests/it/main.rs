@@ -1,0 +1,10 @@
+//! Configuration, and what is wired from it.
+
+mod config;
+mod wiring;
+
+use art_runtime::{Config, Runtime};
+
+fn runtime(toml: &str, variables: &[(&str, &str)]) -> art_core::Result<Runtime> {
+    Runtime::new(Config::parse(toml, variables.iter().copied())?)
+}
