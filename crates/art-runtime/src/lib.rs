@@ -17,6 +17,7 @@
 //! | `embedded` | A model in this process |
 //! | `builtin-tools` | The file, search, shell and fetch tools |
 //! | `mcp` | MCP servers as tools |
+//! | `queue` | The Redis queue: its client, journal and worker |
 //! | `sqlite` | The journal in `ART_HOME` |
 
 mod catalog;
@@ -25,11 +26,13 @@ mod extra_body;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod providers;
+#[cfg(feature = "queue")]
+mod queue;
 mod runtime;
 mod text;
 mod toolbox;
 
-pub use config::{Config, McpSettings, ProviderSettings};
+pub use config::{Config, McpSettings, ProviderSettings, QueueSettings};
 pub use providers::ProviderInfo;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use text::decode_text;

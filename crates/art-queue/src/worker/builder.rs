@@ -21,7 +21,8 @@ pub(super) struct Settings {
     pub(super) journal: Option<Arc<dyn Journal>>,
     pub(super) tools: Option<Arc<dyn ToolExecutor>>,
     pub(super) tool_policy: ToolContext,
-    pub(super) run: RunSettings,
+    pub(super) run: Box<dyn Fn(&ProviderConfig) -> RunSettings + Send + Sync>,
+    pub(super) traces_content: bool,
     pub(super) id: String,
     pub(super) concurrency: usize,
     pub(super) lease: Duration,
@@ -49,7 +50,8 @@ impl WorkerBuilder {
             journal: None,
             tools: None,
             tool_policy: ToolContext::new().with_autonomous(true),
-            run: RunSettings::default(),
+            run: Box::new(|_| RunSettings::default()),
+            traces_content: false,
             id: format!("{}:{}", host_name(), std::process::id()),
             concurrency: 16,
             lease: Duration::from_secs(15),
@@ -92,9 +94,14 @@ impl WorkerBuilder {
         self.set(|settings| (settings.tools, settings.tool_policy) = (Some(tools), policy))
     }
 
-    /// How whole runs work. A job can choose the agent, add instructions and lower `max_iterations`.
-    pub fn run_settings(self, run: RunSettings) -> Self {
-        self.set(|settings| settings.run = run)
+    /// How a whole run on a given model works. A job can choose the agent, add instructions and lower `max_iterations`.
+    pub fn run_settings(self, of_model: impl Fn(&ProviderConfig) -> RunSettings + Send + Sync + 'static) -> Self {
+        self.set(|settings| settings.run = Box::new(of_model))
+    }
+
+    /// Puts the prompts, replies and tool calls of whole runs on tracing spans. Off by default.
+    pub fn trace_content(self, on: bool) -> Self {
+        self.set(|settings| settings.traces_content = on)
     }
 
     /// Sets its name; `HOSTNAME:PID` by default.

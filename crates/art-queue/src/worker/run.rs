@@ -44,7 +44,8 @@ pub(super) async fn work(
     let model = settings.models.choose(&payload["llm"])?;
     let mut agent = Agent::builder(settings.engine.clone(), model.clone())
         .journal(journal.clone())
-        .settings(run_settings(&settings.run, payload)?)
+        .trace_content(settings.traces_content)
+        .settings(run_settings((settings.run)(&model), payload)?)
         .tool_context(tool_policy(settings, &payload["tools_available"])?);
     if let Some(tools) = &settings.tools {
         agent = agent.tools(tools.clone());
@@ -117,17 +118,16 @@ fn is_passing(error: &Error) -> bool {
     }
 }
 
-fn run_settings(base: &RunSettings, payload: &Value) -> Result<RunSettings> {
-    let mut settings = base.clone();
+fn run_settings(mut settings: RunSettings, payload: &Value) -> Result<RunSettings> {
     settings.stream = settings.stream.or(Some(true));
     settings.agent = match text_field(payload, "agent")? {
-        None => base.agent,
+        None => settings.agent,
         Some("loop") => AgentKind::Loop,
         Some("pes") => AgentKind::Pes,
         Some(_) => return Err(refuse("`agent` must be `loop` or `pes`")),
     };
     if !payload["max_iterations"].is_null() {
-        let most = base.max_iterations.unwrap_or(u32::MAX);
+        let most = settings.max_iterations.unwrap_or(u32::MAX);
         let turns = payload["max_iterations"].as_u64().and_then(|turns| u32::try_from(turns).ok());
         let turns = turns.filter(|turns| (1..=most).contains(turns));
         let out_of_range = || refuse(format!("`max_iterations` must be from 1 to {most} on this worker"));

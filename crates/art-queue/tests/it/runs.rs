@@ -119,7 +119,8 @@ async fn a_suspended_run_frees_its_worker_and_goes_on_when_decided() {
 async fn an_unanswered_suspension_times_out() {
     let (shop, mut settings) = (Shop::new(ToolSpec::needing_approval), RunSettings::default());
     settings.suspension_timeout = Some(Duration::from_millis(300));
-    let running = start(shop.worker("w:1", &pays_then(ScriptedReply::text("Not paid."))).run_settings(settings));
+    let running =
+        start(shop.worker("w:1", &pays_then(ScriptedReply::text("Not paid."))).run_settings(move |_| settings.clone()));
     let id = shop.submit().await;
     eventually(|| running.worker.stats().completed == 1).await;
     assert_eq!((shop.fleet.result(&id).await.final_text.as_deref(), shop.payments()), (Some("Not paid."), 0));

@@ -1,6 +1,7 @@
 //! The settings of `art.toml`, and of the environment.
 
 mod errors;
+mod queue;
 mod tables;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
 use art_core::{ProviderConfig, Result, Secret};
 use serde::{Deserialize, Deserializer};
 
+pub use queue::QueueSettings;
 pub use tables::{McpSettings, ProviderSettings};
 
 use crate::{decode_text, invalid};
@@ -44,6 +46,8 @@ pub struct Config {
     /// Where Redis is. `REDIS_URL` sets it too.
     #[serde(deserialize_with = "secret")]
     pub redis_url: Option<Secret>,
+    /// The Redis queue and its workers.
+    pub queue: QueueSettings,
     /// New providers, and changes to the built-in ones, by name.
     pub providers: BTreeMap<String, ProviderSettings>,
     /// MCP servers, by name.
@@ -89,6 +93,7 @@ impl Config {
             let named = |error: art_core::Error| error.map_message(|cause| format!("ART_MODEL: {cause}"));
             config.model = Some(model.parse().map_err(named)?);
         }
+        config.queue.prefix = config.variable("ART_QUEUE_PREFIX").map(String::from).or(config.queue.prefix.take());
         config.redis_url = config.variable("REDIS_URL").map(Secret::from).or(config.redis_url.take());
         Ok(config)
     }

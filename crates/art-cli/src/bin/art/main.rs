@@ -15,7 +15,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     args::Global,
-    commands::{call, chat, doctor, hub, replay, resume, run, threads},
+    commands::{call, chat, doctor, hub, jobs, replay, resume, run, threads},
     exit::{Exit, Failure},
 };
 
@@ -44,6 +44,8 @@ enum Command {
     /// List, show, export or delete stored threads
     #[command(subcommand)]
     Threads(threads::Command),
+    /// Submit, list, await and cancel jobs of the Redis queue
+    Jobs(jobs::Args),
     /// Say which providers are usable; with --model, probe one
     Doctor(doctor::Args),
     /// Serve a web page of threads, jobs and workers
@@ -73,6 +75,7 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Resume(args) => resume::run(args, global).await,
         Command::Replay(args) => replay::run(args, global).await,
         Command::Threads(command) => threads::run(command, global).await,
+        Command::Jobs(args) => jobs::run(args, global).await,
         Command::Doctor(args) => doctor::run(args, global).await,
         Command::Hub(args) => hub::run(args, global).await,
         Command::Completions { shell } => {

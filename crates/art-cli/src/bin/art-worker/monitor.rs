@@ -1,0 +1,46 @@
+//! `/healthz` and `/metrics`.
+
+use std::{net::SocketAddr, time::Duration};
+
+use art_core::{CancelToken, Result};
+use art_hub::{Access, Metrics, Monitor};
+use art_queue::{Client, Worker};
+use art_runtime::Runtime;
+
+/// A scrape has the worker's own numbers even while Redis hangs.
+const REDIS_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Takes the port, and serves until the process ends.
+pub(crate) async fn start(address: SocketAddr, runtime: &Runtime, worker: &Worker) -> Result<()> {
+    let queue = runtime.config().queue_client()?;
+    let access = runtime.config().variable("ART_HUB_TOKEN").into_iter().fold(Access::new(), Access::with_token);
+    let sources = (queue.clone(), runtime.clone(), worker.clone());
+    let monitor = Monitor::new(move || measure(sources.clone())).with_health(move || {
+        let queue = queue.clone();
+        async move { queue.ping().await }
+    });
+    let server = monitor.bind(address, access).await?;
+    tracing::info!(address = %server.address(), "serving /healthz and /metrics");
+    tokio::spawn(async {
+        if let Err(error) = server.serve(CancelToken::new()).await {
+            tracing::warn!(%error, "/healthz and /metrics are no longer served");
+        }
+    });
+    Ok(())
+}
+
+async fn measure((queue, runtime, worker): (Client, Runtime, Worker)) -> Metrics {
+    let mut metrics = Metrics::new();
+    let depths = tokio::time::timeout(REDIS_PATIENCE, queue.depths()).await.ok().and_then(Result::ok);
+    metrics.gauge("art_queue_up", "Whether the queue's Redis answers.", &[], depths.is_some().into());
+    depths.iter().for_each(|depths| metrics.queue_depths(depths));
+    metrics.worker_stats(&worker.stats());
+    for pool in runtime.manager().stats() {
+        let provider = &[("provider", pool.name.as_str())];
+        metrics.gauge("art_pool_active_calls", "Model calls that have a slot.", provider, pool.active as f64);
+        metrics.gauge("art_pool_waiting_calls", "Model calls that wait for a slot.", provider, pool.waiting as f64);
+        metrics.counter("art_pool_waits_total", "Waits for a slot that have ended.", provider, pool.waits as f64);
+        metrics.counter("art_pool_wait_seconds_total", "Time spent in them.", provider, pool.wait_time.as_secs_f64());
+    }
+    metrics
+}

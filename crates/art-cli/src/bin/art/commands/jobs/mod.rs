@@ -1,0 +1,155 @@
+//! `art jobs`
+
+mod show;
+mod submit;
+
+use std::time::Duration;
+
+use art_core::{Error, ErrorKind, journal::Decision};
+use art_queue::{Client, JobState};
+use art_runtime::Config;
+use serde_json::json;
+
+use crate::{
+    args::Global,
+    exit::{Exit, Failure},
+    terminal,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// What every Redis key begins with [default: ART_QUEUE_PREFIX, else savant]
+    #[arg(long, global = true, value_name = "TEXT")]
+    prefix: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Queue a whole run or a single step, and print its id
+    Submit(submit::Args),
+    /// List jobs
+    List {
+        /// Only jobs that are queued, running, suspended, completed, failed or canceled
+        #[arg(long, value_name = "STATE")]
+        state: Option<JobState>,
+        /// How many of each state to list, 500 at most
+        #[arg(long, value_name = "N", default_value_t = 20)]
+        limit: usize,
+        /// How many of each state to skip
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        offset: usize,
+    },
+    /// Print a job's result
+    Result {
+        /// The job
+        id: String,
+        #[command(flatten)]
+        waiting: Waiting,
+    },
+    /// Show a whole run's events as they happen, then its result
+    Follow {
+        /// The job
+        id: String,
+    },
+    /// Cancel a queued, running or suspended job
+    Cancel {
+        /// The job
+        id: String,
+    },
+    /// Queue a job again, and print its new id
+    Retry {
+        /// The job
+        id: String,
+    },
+    /// Let a suspended run make the call that it waits on
+    Approve(Answer),
+    /// Have a suspended run go on without that call
+    Deny(Answer),
+}
+
+#[derive(clap::Args)]
+struct Waiting {
+    /// Wait for the result
+    #[arg(long)]
+    wait: bool,
+    /// Wait for the result, for this long at most
+    #[arg(long, value_name = "SECS")]
+    timeout: Option<u64>,
+}
+
+impl Waiting {
+    fn limit(&self) -> Option<Duration> {
+        self.timeout.map(Duration::from_secs).or(self.wait.then_some(Duration::MAX))
+    }
+}
+
+#[derive(clap::Args)]
+struct Answer {
+    /// The job
+    id: String,
+    /// Words for the model
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
+    let mut config = global.load_config()?;
+    config.queue.prefix = args.prefix.or(config.queue.prefix);
+    let queue = config.queue_client()?;
+    match args.command {
+        Command::Submit(args) => submit::run(args, &config, &queue, global).await,
+        Command::List { state, limit, offset } => show::list(&queue, state, offset, limit, global).await,
+        Command::Result { id, waiting } => result(&queue, &id, waiting.limit(), global).await,
+        Command::Follow { id } => {
+            show::follow(&queue, &config.queue_journal()?, &id).await?;
+            result(&queue, &id, None, global).await
+        }
+        Command::Cancel { id } => {
+            if !queue.cancel(&id).await? {
+                return Err(Error::new(ErrorKind::InvalidState, format!("job {id} has ended already")).into());
+            }
+            confirm(json!({"job_id": id, "cancel_requested": true}), global)
+        }
+        Command::Retry { id } => print_id(&queue.retry(&id).await?, global),
+        Command::Approve(answer) => decide(&config, &queue, answer, Decision::approve(), global).await,
+        Command::Deny(answer) => decide(&config, &queue, answer, Decision::deny(), global).await,
+    }
+}
+
+async fn result(queue: &Client, id: &str, wait: Option<Duration>, global: &Global) -> Result<Exit, Failure> {
+    let state = queue.job(id).await?.and_then(|job| job.summary.state);
+    let missing = |kind, why: String| Err(Error::new(kind, format!("job {id} {why}")).into());
+    match (queue.result(id).await?, state, wait) {
+        (Some(result), ..) => show::result(id, &result, global),
+        (None, None, _) => missing(ErrorKind::NotFound, "is unknown; it may have expired".into()),
+        (None, Some(state @ (JobState::Completed | JobState::Failed | JobState::Canceled)), _) => {
+            missing(ErrorKind::NotFound, format!("is {state}, and its result has expired"))
+        }
+        (None, Some(_), Some(limit)) => show::result(id, &queue.wait(id, limit).await?, global),
+        (None, Some(state), None) => missing(ErrorKind::InvalidState, format!("is {state}; --wait waits for it")),
+    }
+}
+
+async fn decide(
+    config: &Config,
+    queue: &Client,
+    answer: Answer,
+    decision: Decision,
+    global: &Global,
+) -> Result<Exit, Failure> {
+    let done = json!({"job_id": answer.id, "approved": decision.approved});
+    let decision = answer.reason.into_iter().fold(decision, Decision::with_reason);
+    queue.approve(&config.queue_journal()?, &answer.id, decision).await?;
+    confirm(done, global)
+}
+
+fn confirm(done: serde_json::Value, global: &Global) -> Result<Exit, Failure> {
+    if global.json { terminal::print_json(&done) } else { Ok(()) }.map(|()| Exit::Success)
+}
+
+fn print_id(id: &str, global: &Global) -> Result<Exit, Failure> {
+    if global.json { terminal::print_json(&json!({"job_id": id})) } else { terminal::print_line(id) }
+        .map(|()| Exit::Success)
+}

@@ -1,0 +1,111 @@
+//! The Redis queue: its client, its journal and its worker.
+
+use std::{path::Path, time::Duration};
+
+use art_core::{Approval, Result, Secret, ToolContext};
+use art_queue::{Client, Worker, WorkerBuilder};
+use art_store_redis::RedisJournal;
+
+use crate::{Config, Runtime, Toolbox, invalid};
+
+const REDIS_URL: &str = "redis://localhost:6379/0";
+
+impl Config {
+    /// A client of the configured queue. It connects on first use.
+    pub fn queue_client(&self) -> Result<Client> {
+        Ok(Client::new(self.redis())?.with_prefix(self.prefix()))
+    }
+
+    /// The journal that the queue's workers share. It connects on first use.
+    pub fn queue_journal(&self) -> Result<RedisJournal> {
+        let mut journal = RedisJournal::new(self.redis())?.with_prefix(self.prefix());
+        if let Some(lease) = seconds(self.queue.lease_secs) {
+            journal = journal.with_claim_ttl(lease);
+        }
+        Ok(seconds(self.queue.retention_secs).into_iter().fold(journal, RedisJournal::with_retention))
+    }
+
+    fn redis(&self) -> &str {
+        self.redis_url.as_ref().map_or(REDIS_URL, Secret::expose)
+    }
+
+    fn prefix(&self) -> &str {
+        self.queue.prefix.as_deref().unwrap_or("savant")
+    }
+
+    fn savant_hub(&self) -> String {
+        let host = self.variable("SAVANT_HUB_HOST").unwrap_or("127.0.0.1");
+        let host = if host.contains(':') && !host.starts_with('[') { format!("[{host}]") } else { host.into() };
+        let port = self.variable("SAVANT_HUB_PORT").unwrap_or("9999");
+        self.variable("SAVANT_HUB_URL").map_or_else(|| format!("http://{host}:{port}"), String::from)
+    }
+
+    fn result_ttl(&self) -> Result<Option<Duration>> {
+        let Some(text) = self.variable("REASONING_RESULT_TTL") else { return Ok(seconds(self.queue.result_ttl_secs)) };
+        let unreadable = |_| invalid(format!("REASONING_RESULT_TTL must be a number of seconds above 0, not `{text}`"));
+        Ok(seconds(Some(text.parse().map_err(unreadable)?)))
+    }
+}
+
+impl Runtime {
+    /// A worker of the configured queue, with this runtime's providers and Savant's variables.
+    /// Its whole runs have the tools of `toolbox`, which work in `directory`.
+    pub fn worker(&self, toolbox: &Toolbox, directory: &Path) -> Result<WorkerBuilder> {
+        let (config, queue) = (self.config(), &self.config().queue);
+        let approver = if queue.approve_tools { Approval::AllowOnce } else { Approval::Suspend };
+        let policy = ToolContext::new().with_working_directory(directory).with_autonomous(true).with_approver(approver);
+        let mut worker = Worker::builder(config.queue_client()?, self.engine())
+            .journal(config.queue_journal()?)
+            .tools(toolbox.registry().clone(), policy)
+            .trace_content(self.traces_content())
+            .savant_hub(config.savant_hub());
+        for provider in self.manager().stats() {
+            worker = worker.provider(&provider.name, provider.max_parallel);
+        }
+        if let Some(model) = &config.model {
+            self.provider(model.provider_name())?;
+            worker = worker.default_model(model.clone());
+        }
+        let (runtime, suspension_timeout) = (self.clone(), seconds(queue.suspension_timeout_secs));
+        worker = worker.run_settings(move |model| {
+            let mut settings = runtime.settings(model);
+            settings.suspension_timeout = suspension_timeout;
+            settings
+        });
+        worker = set(worker, queue.concurrency.map(Into::into), WorkerBuilder::concurrency);
+        worker = set(worker, seconds(queue.lease_secs), WorkerBuilder::lease);
+        worker = set(worker, queue.max_attempts.map(Into::into), WorkerBuilder::max_attempts);
+        worker = set(worker, queue.max_job_bytes.map(Into::into), WorkerBuilder::max_job_bytes);
+        worker = set(worker, config.result_ttl()?, WorkerBuilder::result_ttl);
+        worker = set(worker, seconds(queue.step_timeout_secs), WorkerBuilder::step_timeout);
+        worker = set(worker, queue.drain_secs.map(Duration::from_secs), WorkerBuilder::drain_timeout);
+        Ok(set(worker, queue.callback_hosts.as_ref(), WorkerBuilder::callback_hosts))
+    }
+}
+
+fn set<T>(worker: WorkerBuilder, value: Option<T>, setter: fn(WorkerBuilder, T) -> WorkerBuilder) -> WorkerBuilder {
+    value.into_iter().fold(worker, setter)
+}
+
+fn seconds(count: Option<std::num::NonZeroU64>) -> Option<Duration> {
+    count.map(|count| Duration::from_secs(count.get()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn savants_variables_are_read() {
+        let with = |variables: &[(&str, &str)]| Config::parse("queue.result_ttl_secs = 5", variables.to_vec()).unwrap();
+        assert_eq!(with(&[]).savant_hub(), "http://127.0.0.1:9999");
+        assert_eq!(with(&[("SAVANT_HUB_HOST", "::1"), ("SAVANT_HUB_PORT", "80")]).savant_hub(), "http://[::1]:80");
+        assert_eq!(
+            with(&[("SAVANT_HUB_URL", "https://a.test"), ("SAVANT_HUB_PORT", "80")]).savant_hub(),
+            "https://a.test"
+        );
+        assert_eq!(with(&[]).result_ttl().unwrap(), Some(Duration::from_secs(5)));
+        assert_eq!(with(&[("REASONING_RESULT_TTL", "60")]).result_ttl().unwrap(), Some(Duration::from_secs(60)));
+        assert!(with(&[("REASONING_RESULT_TTL", "soon")]).result_ttl().is_err());
+    }
+}
