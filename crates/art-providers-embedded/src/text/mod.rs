@@ -105,3 +105,6 @@ fn overflow(tokens: &str, context: usize) -> Error {
     let message = format!("the prompt has {tokens} tokens, and the model's context holds {context}, reply included");
     Error::new(ErrorKind::ContextOverflow, message)
 }
+
+#[cfg(test)]
+mod tests;

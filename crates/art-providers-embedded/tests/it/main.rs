@@ -1,0 +1,8 @@
+//! Integration tests: a synthetic model with random weights, a hub on a loopback server, and a small real model.
+
+mod calls;
+mod hub;
+mod loading;
+mod real_model;
+mod reference;
+mod tiny;
