@@ -1,0 +1,35 @@
+//! Agents, the manager, adapters and tools together.
+
+mod changing_wire;
+mod exported_threads;
+mod hosts;
+mod live;
+mod scenario;
+mod traffic;
+
+use art_core::ProviderConfig;
+use art_manager::Provider;
+use art_providers_anthropic::AnthropicAdapter;
+use art_providers_gemini::GeminiAdapter;
+use art_providers_ollama::OllamaAdapter;
+use art_providers_openai::{ChatAdapter, ResponsesAdapter};
+use art_testkit::strict::Wire;
+use art_tools::{Calculator, ToolRegistry};
+
+/// The adapter of `wire`, under the config's provider name and with its options.
+fn provider(wire: Wire, config: &ProviderConfig) -> Provider {
+    let name = config.provider_name();
+    let provider = match wire {
+        Wire::ChatCompletions => Provider::new(name, ChatAdapter::new),
+        Wire::Responses => Provider::new(name, ResponsesAdapter::new),
+        Wire::Anthropic => Provider::new(name, AnthropicAdapter::new),
+        Wire::Gemini => Provider::new(name, GeminiAdapter::new),
+        Wire::Ollama => Provider::new(name, OllamaAdapter::new),
+        _ => panic!("{wire:?} has no adapter here"),
+    };
+    provider.with_options(config.options().clone())
+}
+
+fn calculator() -> ToolRegistry {
+    ToolRegistry::new().with(Calculator::new()).unwrap()
+}
