@@ -9,6 +9,7 @@ mod lint;
 mod live;
 mod record;
 mod shell;
+mod soak;
 mod test;
 
 use std::process::ExitCode;
@@ -23,6 +24,7 @@ struct Task {
 }
 
 const SELECTION: &str = "[-p CRATE] [FILTER]";
+const FLEET: &str = "[--jobs N] [--bin FOLDER]";
 
 const TASKS: &[Task] = &[
     Task { name: "test", arguments: SELECTION, about: "Run the tests, with a real Redis", run: test::run },
@@ -30,6 +32,13 @@ const TASKS: &[Task] = &[
     Task { name: "e2e", arguments: SELECTION, about: "Run the hub's tests in a browser", run: e2e::run },
     Task { name: "live", arguments: SELECTION, about: "Run the tests on real model servers", run: live::run },
     Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
+    Task { name: "soak", arguments: FLEET, about: "Kill workers and Redis, and count the results", run: soak::run },
+    Task {
+        name: "bench-worker",
+        arguments: FLEET,
+        about: "Measure a worker's speed and memory",
+        run: soak::bench::run,
+    },
 ];
 
 fn main() -> ExitCode {
@@ -49,6 +58,6 @@ fn main() -> ExitCode {
 }
 
 fn usage() -> String {
-    let lines = TASKS.iter().map(|task| format!("\n  {:7}{:22}{}", task.name, task.arguments, task.about));
+    let lines = TASKS.iter().map(|task| format!("\n  {:14}{:27}{}", task.name, task.arguments, task.about));
     format!("Usage: cargo xtask COMMAND\n{}", lines.collect::<String>())
 }
