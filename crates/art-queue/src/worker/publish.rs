@@ -1,14 +1,18 @@
 //! Storing results: in batches, under the claim, and for as long as it takes.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use art_core::Result;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{backoff::Backoff, ledger::Ticket, shift::Shift};
-use crate::{link::Link, scripts};
+use super::{backoff::Backoff, ledger::Ticket, lock, shift::Shift};
+use crate::{JobKind, link::Link, scripts};
 
 const LARGEST_BATCH: usize = 64;
+/// With this many other steps in hand, a result waits a moment for company. Round trips are most of a job's CPU time,
+/// and results that are stored together free their places for one claim.
+const BUSY: usize = 8;
+const GATHER: Duration = Duration::from_millis(2);
 /// So few that they travel in one packet, and Redis never stops between the two renames of a result.
 const WAKES_PER_WRITE: usize = 4;
 
@@ -50,6 +54,11 @@ pub(super) async fn store(shift: &Shift, ticket: Ticket, entry: Entry) -> Verdic
 pub(super) async fn serve(shift: Arc<Shift>, mut requests: mpsc::UnboundedReceiver<Request>) {
     let (link, mut backoff, mut batch) = (shift.link.fork(), Backoff::default(), Vec::new());
     while requests.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
+        if lock(&shift.ledger).jobs(JobKind::Step) >= batch.len() + BUSY {
+            tokio::time::sleep(GATHER).await;
+            let room = LARGEST_BATCH - batch.len();
+            batch.extend(std::iter::from_fn(|| requests.try_recv().ok()).take(room));
+        }
         let replies = loop {
             match finish(&shift, &link, &batch).await {
                 Ok(replies) => break replies,

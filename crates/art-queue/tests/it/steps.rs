@@ -160,3 +160,24 @@ async fn a_silent_model_times_out() {
     let id = fleet.queue.submit(&Job::step("wait")).await.unwrap();
     assert_eq!(fleet.result(&id).await.rest["error_kind"], "timeout");
 }
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn results_that_are_stored_together_reach_their_own_jobs() {
+    let fleet = Fleet::new();
+    let model = ScriptedModel::from_fn(|prompt, _| {
+        let text = prompt[0].text();
+        let goal = text.lines().find_map(|line| line.strip_prefix("Goal: ")).unwrap();
+        ScriptedReply::new().with_wait(Duration::from_millis(goal.parse::<u64>().unwrap() % 20)).with_text(goal)
+    });
+    let mut ids = Vec::new();
+    for number in 0..200 {
+        ids.push(fleet.queue.submit(&Job::step(number.to_string())).await.unwrap());
+    }
+    let _running = start(fleet.worker("w:1", &model).concurrency(100));
+    for (number, id) in ids.iter().enumerate() {
+        assert_eq!(fleet.result(id).await.final_text, Some(number.to_string()));
+    }
+    assert_eq!(fleet.queue.depths().await.unwrap().completed, 100);
+    fleet.assert_no_claim_is_left().await;
+}
