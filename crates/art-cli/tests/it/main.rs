@@ -2,4 +2,6 @@
 
 mod commands;
 mod durability;
+#[cfg(feature = "otlp")]
+mod otlp;
 mod sandbox;
