@@ -6,6 +6,9 @@ use anyhow::{Context, Result, bail};
 
 use crate::{install, shell};
 
+/// Off by default, and on in every task, so that one build tests it all.
+pub(crate) const OPTIONAL_FEATURES: &str = "--features=art-cli/otlp";
+
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
     let mut tests = selection.cargo_test();
@@ -36,8 +39,9 @@ impl<'a> Selection<'a> {
     /// `cargo test` for the selected crates.
     pub(crate) fn cargo_test(&self) -> Command {
         match self.package {
+            Some("art-cli") => shell::cargo(["test", "--package", "art-cli", OPTIONAL_FEATURES]),
             Some(package) => shell::cargo(["test", "--package", package]),
-            None => shell::cargo(["test", "--workspace"]),
+            None => shell::cargo(["test", "--workspace", OPTIONAL_FEATURES]),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 mod commands;
 mod durability;
+mod e2e;
+mod hub;
 #[cfg(feature = "otlp")]
 mod otlp;
 mod sandbox;

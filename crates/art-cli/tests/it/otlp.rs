@@ -114,7 +114,8 @@ async fn content_is_sent_when_asked_for() {
     assert_eq!(*question, json!({"role": "user", "parts": [{"type": "text", "content": QUESTION}]}));
     assert_eq!(call["parts"][0]["arguments"], json!({"expression": "6 * 7"}));
     assert_eq!(result["parts"][0]["type"], "tool_call_response");
-    let output = json!([{"role": "assistant", "parts": [{"type": "text", "content": ANSWER}], "finish_reason": "stop"}]);
+    let output =
+        json!([{"role": "assistant", "parts": [{"type": "text", "content": ANSWER}], "finish_reason": "stop"}]);
     assert_eq!(messages("gen_ai.output.messages"), output);
     assert_eq!(attribute(&spans[1].attributes, "gen_ai.tool.call.result"), "42");
     assert!(traced.sent("billing") && !traced.sent(StrictProvider::API_KEY));

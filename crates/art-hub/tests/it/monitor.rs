@@ -1,5 +1,8 @@
+use std::time::Duration;
+
 use art_core::{Error, ErrorKind};
 use art_hub::{Access, Metrics, Monitor};
+use art_queue::WorkerStats;
 use reqwest::Method;
 
 use crate::support::{Site, TOKEN, send};
@@ -51,4 +54,25 @@ async fn it_has_the_guards_of_the_hub_and_tells_strangers_only_the_kind_of_troub
     let scrape = || site.request(Method::GET, "/metrics").bearer_auth(TOKEN);
     assert_eq!(send(scrape()).await.status, 200);
     assert_eq!(send(scrape().header("host", "other.example")).await.status, 403);
+}
+
+#[test]
+fn a_workers_counters_keep_their_meaning() {
+    let (mut stats, mut metrics) = (WorkerStats::default(), Metrics::new());
+    (stats.completed, stats.failed, stats.input_tokens, stats.output_tokens) = (5, 2, 700, 30);
+    (stats.latency_buckets, stats.latency_count) = (vec![(0.5, 6)], 7);
+    stats.latency_sum = Duration::from_millis(2500);
+    metrics.worker_stats(&stats);
+
+    for line in [
+        r#"art_worker_jobs_total{outcome="completed"} 5"#,
+        r#"art_worker_jobs_total{outcome="failed"} 2"#,
+        r#"art_worker_tokens_total{direction="input"} 700"#,
+        r#"art_worker_tokens_total{direction="output"} 30"#,
+        r#"art_worker_job_seconds_bucket{le="0.5"} 6"#,
+        "art_worker_job_seconds_sum 2.5",
+        "art_worker_job_seconds_count 7",
+    ] {
+        assert!(metrics.to_string().lines().any(|printed| printed == line), "{line} is not in {metrics}");
+    }
 }

@@ -2,10 +2,7 @@
 
 use std::net::SocketAddr;
 
-use art_core::Secret;
 use art_hub::{Access, Hub};
-use art_queue::Client;
-use art_store_redis::RedisJournal;
 use serde_json::json;
 
 use crate::{
@@ -37,8 +34,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         }
         None => {}
     }
-    let redis = config.redis_url.as_ref().map_or("redis://localhost:6379/0", Secret::expose);
-    let (queue, workers_journal) = (Client::new(redis)?, RedisJournal::new(redis)?);
+    let (queue, workers_journal) = (config.queue_client()?, config.queue_journal()?);
     let hub = Hub::new().with_journal("local", connect::runtime(config)?.journal().await?);
     let server = hub.with_queue(queue).with_queue_journal("redis", workers_journal).bind(args.listen, access).await?;
 
