@@ -26,16 +26,19 @@ impl Calculator {
         let parameters = json!({
             "type": "object",
             "properties": {
-                "expression": {"type": "string", "description": "The expression, such as (2 + 3) * 4 or sqrt(2)^3"},
+                "expression": {
+                    "type": "string",
+                    "description": "The expression, such as (2 + 3) * 4 or sqrt(2)^3. Write 5% as 0.05.",
+                },
                 "scope": {
                     "type": ["object", "null"],
                     "additionalProperties": {"type": "number"},
-                    "description": "Optional numbers for the expression's variables",
+                    "description": "Optional, default null",
                 },
             },
             "required": ["expression"],
         });
-        let description = "Calculates a math expression. `ans` is the previous result.";
+        let description = "Calculates a math expression.";
         Self { spec: ToolSpec::new("calculator", description, parameters).read_only(), answers: Recent::new() }
     }
 
