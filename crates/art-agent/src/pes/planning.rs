@@ -42,6 +42,8 @@ pub(super) fn decide(view: View) -> Move {
 /// For providers that can enforce a shape. The parser takes more than this, and does the checking.
 fn plan_schema(tools: &ToolSet) -> Schema {
     let text = json!({"type": "string"});
+    // Given free text for an id, a small model writes a sentence.
+    let number = json!({"type": "integer"});
     let names: Vec<_> = tools.iter().map(|tool| tool.name.as_str()).collect();
     let tool = if names.is_empty() { text.clone() } else { json!({"type": "string", "enum": names}) };
     let object = |properties: serde_json::Value| {
@@ -50,8 +52,8 @@ fn plan_schema(tools: &ToolSet) -> Schema {
     };
     // Keys are sent sorted and a constrained model writes them in that order, so the names sort as it should think.
     let item = object(json!({
-        "id": text,
-        "needs": {"type": "array", "items": text},
+        "id": number,
+        "needs": {"type": "array", "items": number},
         "task": text,
         "tools": {"type": "array", "items": tool},
     }));

@@ -5,15 +5,21 @@ use art_core::{
     journal::{ItemStatus, Plan, TodoItem},
 };
 
-use crate::{RunSettings, decide::describe_output, text::clip};
+use super::step::lane_of;
+use crate::{
+    RunSettings,
+    decide::describe_output,
+    state::{Exchange, ThreadState},
+    text::clip,
+};
 
 const PLAN_FORMAT: &str = r#"Reply with one JSON object and nothing else:
-{"intent": "what the user wants", "plan": "your approach in a sentence", "steps": [{"id": "1", "needs": [], "task": "what to do, with the values to use", "tools": ["tool name"]}], "title": "a few words"}
+{"intent": "what the user wants", "plan": "your approach in a sentence", "steps": [{"id": 1, "needs": [], "task": "what to do, with the values to use", "tools": ["tool name"]}], "title": "a few words"}
 "needs" lists the ids of earlier steps whose results the step uses. "tools" lists the tools that it must call, and is empty for a step that only needs thought.
 Use as few steps as will do, and none if you can answer at once. The final answer is written afterwards and is not a step."#;
 
 const STEP_FORMAT: &str = r#"Do only the current step. Call tools where it needs them, then state its result briefly in plain words.
-Only if the remaining steps must change, reply instead with {"content": "the result", "updated_plan": [{"id": "2", "needs": [], "task": "...", "tools": []}]}."#;
+Only if the remaining steps must change, reply instead with {"content": "the result", "updated_plan": [{"id": 2, "needs": [], "task": "...", "tools": []}]}."#;
 
 const ANSWER_FORMAT: &str = r#"Answer the user directly, from the results of the work that was done. If some of it failed or was not done, say so, and invent no result.
 You may end with <ui_metadata>{"sources": [], "suggestions": []}</ui_metadata> to list sources and follow-up questions."#;
@@ -77,8 +83,16 @@ pub(super) fn step_request(plan: &Plan, item: &TodoItem, result_chars: usize) ->
     Message::user(lines.into_iter().flatten().collect::<Vec<_>>().join("\n"))
 }
 
-pub(super) fn answer_request(plan: &Plan, result_chars: usize) -> Message {
-    let work = listing(plan.items.iter().filter(|item| item.status != ItemStatus::Cancelled), result_chars);
+/// A step's own account of its result can be wrong, so the writer also gets what the tools returned.
+pub(super) fn answer_request(thread: &ThreadState, plan: &Plan, result_chars: usize) -> Message {
+    const OUTPUT_CHARS: usize = 1_000;
+    let describe = |item: &TodoItem| {
+        let messages = thread.exchange(&lane_of(item)).map(Exchange::items).unwrap_or_default();
+        let outputs = messages.iter().flat_map(|it| it.message.tool_results()).filter(|result| !result.is_error);
+        let outputs = outputs.map(|result| format!("{}\n", clip(&result.content, OUTPUT_CHARS.min(result_chars))));
+        listing([item].into_iter(), result_chars) + &outputs.collect::<String>()
+    };
+    let work: String = plan.items.iter().filter(|item| item.status != ItemStatus::Cancelled).map(describe).collect();
     let work = if work.is_empty() { String::new() } else { format!("The work that was done:\n{work}\n") };
     Message::user(format!("{work}Now answer the request above."))
 }

@@ -86,7 +86,23 @@ fn compare(old: &Plan, new: &Plan) -> Revision {
     revision
 }
 
-fn check(plan: Plan, tools: &ToolSet) -> Result<Plan, String> {
+/// "result of step 1" can only mean step 1, and a step that needs itself needs nothing.
+fn tidy_dependencies(plan: &mut Plan) {
+    let ids: Vec<_> = plan.items.iter().map(|item| item.id.clone()).collect();
+    for item in &mut plan.items {
+        for needed in item.dependencies.iter_mut().filter(|needed| !ids.contains(needed)) {
+            let is_named =
+                |id: &&String| needed.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == *id);
+            if let [only] = ids.iter().filter(is_named).collect::<Vec<_>>()[..] {
+                needed.clone_from(only);
+            }
+        }
+        item.dependencies.retain(|needed| *needed != item.id);
+    }
+}
+
+fn check(mut plan: Plan, tools: &ToolSet) -> Result<Plan, String> {
+    tidy_dependencies(&mut plan);
     let (mut waiting, settled): (Vec<_>, Vec<_>) = plan.items.iter().partition(|it| it.status == ItemStatus::Pending);
     for item in &waiting {
         let id = &item.id;

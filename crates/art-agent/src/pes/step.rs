@@ -12,7 +12,7 @@ use crate::{
     text::clip,
 };
 
-fn lane_of(item: &TodoItem) -> Lane {
+pub(super) fn lane_of(item: &TodoItem) -> Lane {
     Lane::Step(item.id.as_str().into())
 }
 

@@ -29,8 +29,10 @@ fn ui_metadata(reply: &Message) -> Option<Value> {
 
 pub(super) fn decide(view: View, plan: &Plan, limits: &Limits) -> Move {
     let Some(exchange) = view.thread.exchange(&Lane::Synthesis) else {
-        let opening =
-            [prompts::writer(&view.run.settings, view.output), prompts::answer_request(plan, limits.result_chars)];
+        let opening = [
+            prompts::writer(&view.run.settings, view.output),
+            prompts::answer_request(view.thread, plan, limits.result_chars),
+        ];
         return Move::Write(opening.map(|message| (Lane::Synthesis, message.into())).into());
     };
     let rules = Rules { max_turns: Some(view.run.settings.output_repairs.saturating_add(3)), schema: view.output };

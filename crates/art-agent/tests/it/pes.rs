@@ -63,6 +63,14 @@ async fn plans_and_step_replies_are_read_tolerantly() {
 }
 
 #[tokio::test]
+async fn a_dependency_in_words_is_read_as_the_one_id_that_it_names() {
+    let steps = json!([{"id": 1, "task": "a", "needs": [1]}, {"id": 2, "task": "b", "needs": ["result of step 1"]}]);
+    let (result, _) = run([plan(steps), say("A"), say("B"), say("Done.")]).await;
+    let needs: Vec<_> = result.plan.unwrap().items.into_iter().map(|item| item.dependencies.concat()).collect();
+    assert_eq!(needs, ["", "1"]);
+}
+
+#[tokio::test]
 async fn an_unusable_plan_gets_one_repair_that_names_the_fault() {
     let bad = [
         (say("I would rather not."), "no JSON"),

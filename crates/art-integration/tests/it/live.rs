@@ -29,12 +29,6 @@ mod recorded {
     }
 
     for_each_scenario!(run, #[ignore = "needs real model servers; run `cargo xtask live`"]);
-
-    #[tokio::test]
-    #[ignore = "needs real model servers; run `cargo xtask live`"]
-    async fn pes() {
-        run("pes", Scenario::Pes).await;
-    }
 }
 
 async fn loaded_models(config: &ProviderConfig) -> Vec<String> {

@@ -5,10 +5,7 @@
 use std::time::Duration;
 
 use art_agent::{Agent, AgentKind, RunResult, RunSettings, RunStatus};
-use art_core::{
-    AdapterOptions, ModelParams, ProviderConfig,
-    journal::{ItemStatus, Persona},
-};
+use art_core::{AdapterOptions, ModelParams, ProviderConfig, journal::ItemStatus};
 use art_manager::{Engine, Manager};
 use art_testkit::{Recorder, strict::Wire};
 
@@ -23,6 +20,7 @@ macro_rules! for_each_scenario {
             responses => Loop(Wire::Responses),
             anthropic => Loop(Wire::Anthropic),
             prompted_tools => PromptedTools,
+            pes => Pes,
         );
     };
     (@tests $run:ident, $attributes:tt $($name:ident => $scenario:expr,)*) => {
@@ -44,8 +42,6 @@ pub(crate) use for_each_scenario;
 const NUM_CTX: u32 = 4096;
 /// A busy CPU reads a prompt slowly.
 const PATIENCE: Duration = Duration::from_secs(1800);
-/// Without it, this model fills `needs` with prose in place of ids, and its plan is refused.
-const PLANNING_HINT: &str = r#"No step uses another's result, so every step has "needs": []."#;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Scenario {
@@ -80,8 +76,7 @@ impl Scenario {
         let config = ProviderConfig::new("local", model).with_options(options);
         let recorder = Recorder::new(Engine::new(Manager::builder().provider(provider(wire, &config)).build()));
         let params = ModelParams::new().with_temperature(0.0).with_max_tokens(300);
-        let persona = Persona::default().with_planning(PLANNING_HINT);
-        let mut settings = RunSettings::new(kind).with_params(params).with_persona(persona).with_max_iterations(3);
+        let mut settings = RunSettings::new(kind).with_params(params).with_max_iterations(3);
         settings.stream = Some(true);
         let agent = Agent::builder(recorder.clone(), config).tools(calculator()).settings(settings).build();
         self.check(&agent.run(question).await.unwrap());

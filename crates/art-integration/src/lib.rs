@@ -1,0 +1,25 @@
+//! Tests that span ART's crates. The library is empty, apart from making doctests of the code in the docs.
+
+#[cfg(doctest)]
+mod docs {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../../docs/agents.md")]
+    struct Agents;
+    #[doc = include_str!("../../../docs/durability.md")]
+    struct Durability;
+    #[doc = include_str!("../../../docs/embedded.md")]
+    struct Embedded;
+    #[doc = include_str!("../../../docs/hub.md")]
+    struct Hub;
+    #[doc = include_str!("../../../docs/providers.md")]
+    struct Providers;
+    #[doc = include_str!("../../../docs/testing.md")]
+    struct Testing;
+    #[doc = include_str!("../../../docs/tools.md")]
+    struct Tools;
+    #[doc = include_str!("../../../docs/worker.md")]
+    struct Worker;
+    #[doc = include_str!("../../../docs/writing-an-adapter.md")]
+    struct WritingAnAdapter;
+}
