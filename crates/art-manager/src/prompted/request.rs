@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::markup::{self, EXAMPLE};
 
 // Small models are sensitive to these words: try a change on a real one.
-const MAY_ANSWER: &str = "\nGive only the required arguments. \
-    When no tool is needed, as for small talk or things that you know, answer in plain words instead.";
+const MAY_ANSWER: &str = "\nUse only these tools, and give only the required arguments. \
+    Never guess what a tool can tell you. If no tool helps, as for small talk, answer in plain words instead.";
 const MUST_CALL: &str = "\nYour next reply must call a tool.";
-const AFTER_RESULTS: &str = "Now answer my question in plain words.";
+const AFTER_RESULTS: &str = "Now answer my question in plain words, with the details that I asked for.";
 const AFTER_ERRORS: &str = "Correct the call, or tell me in plain words what went wrong.";
 
 /// The tools that the model may call, once the tool choice is applied.

@@ -30,11 +30,8 @@ impl Calculator {
                     "type": "string",
                     "description": "The expression, such as (2 + 3) * 4 or sqrt(2)^3. Write 5% as 0.05.",
                 },
-                "scope": {
-                    "type": ["object", "null"],
-                    "additionalProperties": {"type": "number"},
-                    "description": "Optional, default null",
-                },
+                // A small model copies anything more that is said here into its call.
+                "scope": {"type": ["object", "null"], "description": "Optional, default null"},
             },
             "required": ["expression"],
         });

@@ -46,7 +46,7 @@ impl<'a> Parser<'a> {
         let mut result = self.signed()?;
         loop {
             let operation = match () {
-                () if self.eat(&["*", "×", "·", "x "]) => Number::times,
+                () if self.eat(&["*", "×", "·", "x ", "of "]) => Number::times,
                 () if self.eat(&["//"]) => |a: &Number, b: &Number| functions::apply("floor", &[a.over(b)?]),
                 () if self.eat(&["/", "÷"]) => Number::over,
                 () if self.eat(&["%", "mod "]) => Number::modulo,
@@ -78,8 +78,16 @@ impl<'a> Parser<'a> {
             base = self.work.charge(functions::apply("factorial", &[base])?)?;
         } else if self.eat(&["°", "degrees", "deg"]) {
             base = functions::apply("radians", &[base])?;
+        } else if self.is_at_percent() && self.eat(&["%"]) {
+            base = base.over(&Number::parse("100")?)?;
         }
         if self.eat(&["^", "**"]) { base.power(&self.signed()?) } else { Ok(base) }
+    }
+
+    /// `%` is a remainder wherever an operand can follow it.
+    fn is_at_percent(&self) -> bool {
+        let after = self.rest.trim_start().strip_prefix('%').map(str::trim_start);
+        after.is_some_and(|it| it.is_empty() || it.starts_with(['*', '×', '/', ')', ',']) || it.starts_with("of "))
     }
 
     fn operand(&mut self) -> Outcome {

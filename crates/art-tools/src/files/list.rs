@@ -26,7 +26,7 @@ pub(crate) fn tool(roots: &Roots) -> FnTool {
 fn list(Arguments { path, recursive }: Arguments, job: &Job) -> Outcome {
     let top = job.locate(&path.unwrap_or_default())?;
     if !top.metadata()?.is_dir() {
-        return Err(format!("`{}` is a file, not a directory.", top.shown));
+        return Err(format!("`{}` is a file, not a directory. Call read_file to read it.", top.shown));
     }
     let mut found = walk(&top, if recursive == Some(true) { RECURSIVE_DEPTH } else { 1 })?;
     if found.is_empty() {

@@ -25,8 +25,12 @@ struct Arguments {
 }
 
 pub(crate) fn tool(roots: &Roots) -> FnTool {
-    FnTool::with_context("read_file", "Reads a text file. Lines are numbered.", blocking(roots, read))
-        .with_spec(reading)
+    FnTool::with_context(
+        "read_file",
+        "Reads a text file, to answer any question about it. Lines are numbered.",
+        blocking(roots, read),
+    )
+    .with_spec(reading)
 }
 
 fn read(Arguments { path, offset, limit }: Arguments, job: &Job) -> Outcome {
