@@ -2,6 +2,7 @@
 //!
 //! This crate is built apart from the workspace, so every dependency that it takes is compiled twice. Take few.
 
+mod bench;
 mod e2e;
 mod http;
 mod install;
@@ -33,6 +34,7 @@ const TASKS: &[Task] = &[
     Task { name: "live", arguments: SELECTION, about: "Run the tests on real model servers", run: live::run },
     Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
     Task { name: "soak", arguments: FLEET, about: "Kill workers and Redis, and count the results", run: soak::run },
+    Task { name: "bench", arguments: "[--help]", about: "Measure ART beside its peers", run: bench::run },
     Task {
         name: "bench-worker",
         arguments: FLEET,
