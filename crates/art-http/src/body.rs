@@ -46,7 +46,7 @@ impl<'a> JsonBody<'a> {
     /// Writes a field whose value is JSON already.
     pub fn raw(&mut self, name: &str, json: &[u8]) -> Result<()> {
         self.write(name, |bytes| {
-            bytes.reserve(json.len() + SPARE_BYTES);
+            make_room(bytes, json.len());
             bytes.extend_from_slice(json);
             Ok(())
         })
@@ -55,7 +55,7 @@ impl<'a> JsonBody<'a> {
     /// Writes an array. Each piece is JSON already: one item, several with commas between them, or nothing.
     pub fn list(&mut self, name: &str, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
         self.write(name, |bytes| {
-            bytes.reserve(pieces.iter().map(|piece| piece.as_ref().len() + 1).sum::<usize>() + SPARE_BYTES);
+            make_room(bytes, pieces.iter().map(|piece| piece.as_ref().len() + 1).sum());
             bytes.push(b'[');
             for piece in pieces.iter().map(AsRef::as_ref).filter(|piece| !piece.is_empty()) {
                 bytes.extend_from_slice(piece);
@@ -115,6 +115,13 @@ impl<'a> JsonBody<'a> {
         }
         Ok(())
     }
+}
+
+/// Grows a body to a power of two. A loop's body is a little longer at each step, and would otherwise never fit the
+/// block that the last one freed: the allocator would map new pages every time.
+pub(crate) fn make_room(bytes: &mut Vec<u8>, more: usize) {
+    let needed = bytes.len() + more + SPARE_BYTES;
+    bytes.reserve_exact(needed.next_power_of_two() - bytes.len());
 }
 
 fn close(bytes: &mut Vec<u8>, bracket: u8) {

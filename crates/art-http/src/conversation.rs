@@ -6,7 +6,7 @@ use art_core::{CallOptions, Error, ErrorKind, Message, Result, Role, Schema, Too
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::{JsonBody, to_json};
+use crate::{JsonBody, body::make_room, to_json};
 
 /// Encodes values with commas between them and no brackets, as [`JsonBody::list`] and [`write_turns`] take them.
 pub fn to_json_items(items: &[impl Serialize]) -> Result<Vec<u8>> {
@@ -23,11 +23,10 @@ pub fn write_turns(
     (name, items_field): (&str, &str),
     turns: &[(&str, impl AsRef<[u8]>)],
 ) -> Result<()> {
-    /// Room for the brackets around a turn, and for the small fields after the last.
-    const SPARE_BYTES: (usize, usize) = (40, 512);
+    /// Room for the role and the brackets around a turn.
+    const TURN_BYTES: usize = 40;
     body.write(name, |bytes| {
-        let size: usize = turns.iter().map(|(_, items)| items.as_ref().len() + SPARE_BYTES.0).sum();
-        bytes.reserve(size + SPARE_BYTES.1);
+        make_room(bytes, turns.iter().map(|(_, items)| items.as_ref().len() + TURN_BYTES).sum());
         bytes.push(b'[');
         let mut open = None;
         for (role, items) in turns.iter().filter(|(_, items)| !items.as_ref().is_empty()) {
