@@ -7,7 +7,7 @@ use art_http::to_json;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{ChatAdapter, DocumentForm, quirks::SystemRole, reasoning::Field};
+use super::{ChatAdapter, DocumentForm, plain, quirks::SystemRole, reasoning::Field};
 use crate::shared::{Content, content_of, file_name, media_url, result_text, text_of};
 
 const BRIDGE: &[u8] = br#"{"role":"assistant","content":"OK"}"#;
@@ -15,8 +15,6 @@ const BRIDGE: &[u8] = br#"{"role":"assistant","content":"OK"}"#;
 #[derive(Default, Serialize)]
 struct WireMessage<'a> {
     role: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tool_call_id: Option<Cow<'a, str>>,
     content: WireContent<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<String>,
@@ -102,14 +100,22 @@ impl ChatAdapter {
     }
 
     fn encode(&self, role: Role, messages: &[&Message]) -> Result<Vec<u8>> {
-        let (role, content) = match (role, self.quirks.system_role) {
+        let name = match (role, self.quirks.system_role) {
             (Role::Tool, _) => return self.results(messages),
-            (Role::Assistant, _) => return self.assistant(messages),
-            (Role::System, SystemRole::System) => ("system", WireContent::Text(text_of(messages)?)),
-            (Role::System, SystemRole::Developer) => ("developer", WireContent::Text(text_of(messages)?)),
-            _ => ("user", self.user_content(content_of(messages)?)?),
+            (Role::Assistant, _) => "assistant",
+            (Role::System, SystemRole::System) => "system",
+            (Role::System, SystemRole::Developer) => "developer",
+            _ => "user",
         };
-        to_json(&WireMessage { role, content, ..WireMessage::default() })
+        if let Some(text) = plain::lone_text(messages) {
+            return Ok(plain::message(name, None, text));
+        }
+        let content = match role {
+            Role::Assistant => return self.assistant(messages),
+            Role::System => WireContent::Text(text_of(messages)?),
+            _ => self.user_content(content_of(messages)?)?,
+        };
+        to_json(&WireMessage { role: name, content, ..WireMessage::default() })
     }
 
     fn user_content<'a>(&self, mut content: Vec<Content<'a>>) -> Result<WireContent<'a>> {
@@ -134,10 +140,10 @@ impl ChatAdapter {
     fn results(&self, messages: &[&Message]) -> Result<Vec<u8>> {
         let encode = |part| {
             let (result, text) = result_text(part)?;
-            let tool_call_id = Some(result.call.wire_id(self.config.provider_name()));
-            to_json(&WireMessage { role: "tool", tool_call_id, content: WireContent::Text(text), ..Default::default() })
+            Ok(plain::message("tool", Some(&result.call.wire_id(self.config.provider_name())), &text))
         };
-        Ok(messages.iter().flat_map(|message| message.parts()).map(encode).collect::<Result<Vec<_>>>()?.join(&b','))
+        let mut results: Vec<_> = messages.iter().flat_map(|it| it.parts()).map(encode).collect::<Result<_>>()?;
+        Ok(if results.len() == 1 { results.remove(0) } else { results.join(&b',') })
     }
 
     /// Nothing for a turn without text or calls, which hosts refuse.

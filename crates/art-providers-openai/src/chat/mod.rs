@@ -3,6 +3,7 @@
 mod calls;
 mod decoder;
 mod messages;
+mod plain;
 mod quirks;
 mod reasoning;
 mod request;
