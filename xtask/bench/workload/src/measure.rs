@@ -76,19 +76,20 @@ pub fn measure<C: Client>() -> Result<()> {
 async fn timed<C: Client>(client: Arc<C>, task: Task) -> Result<Figures> {
     let (memory, cpu, started) = (memory_kb("VmRSS")?, cpu_seconds()?, Instant::now());
     let mut late_growth_kb = 0.0;
-    let answer = text::reply(ANSWER_TOKENS);
+    // genai trims a whole reply, and ART's agent its answer.
+    let answer = text::reply(ANSWER_TOKENS).trim().to_owned();
     match task {
         Task::Decode { streams, tokens } => late_growth_kb = in_turn(&*client, streams, tokens).await?,
         Task::Fanout { streams, tokens } => at_once(&client, streams, tokens).await?,
         Task::Call { calls } => {
             let messages = text::conversation();
             for _ in 0..calls {
-                ensure!(client.call(&messages).await? == answer, "the reply is not the one that was sent");
+                ensure!(client.call(&messages).await?.trim() == answer, "the reply is not the one that was sent");
             }
         }
         Task::Loop { runs, steps } => {
             for _ in 0..runs {
-                ensure!(client.tool_loop(steps).await? == answer, "the answer is not the one that was sent");
+                ensure!(client.tool_loop(steps).await?.trim() == answer, "the answer is not the one that was sent");
             }
         }
         Task::Lease { tasks, leases, .. } => client.lease(tasks, leases).await?,

@@ -24,7 +24,7 @@ struct Genai {
 impl Genai {
     async fn step(&self, request: ChatRequest) -> Result<MessageContent> {
         let options = ChatOptions::default().with_capture_content(true).with_capture_tool_calls(true);
-        let mut events = self.client.exec_chat_stream(&self.model, request, Some(&options)).await?.stream;
+        let mut events = self.client.exec_chat_stream(self.model.clone(), request, Some(&options)).await?.stream;
         let mut content = None;
         while let Some(event) = events.try_next().await? {
             if let ChatStreamEvent::End(end) = event {
@@ -48,7 +48,7 @@ impl Client for Genai {
 
     async fn stream(&self, mut on_text: impl FnMut(&str) + Send) -> Result<()> {
         let mut events =
-            self.client.exec_chat_stream(&self.model, ChatRequest::from_user(QUESTION), None).await?.stream;
+            self.client.exec_chat_stream(self.model.clone(), ChatRequest::from_user(QUESTION), None).await?.stream;
         while let Some(event) = events.try_next().await? {
             if let ChatStreamEvent::Chunk(chunk) = event {
                 on_text(&chunk.content);
@@ -64,7 +64,11 @@ impl Client for Genai {
             Role::Assistant => ChatMessage::assistant(text),
         };
         let request = ChatRequest::new(messages.iter().map(message).collect());
-        self.client.exec_chat(&self.model, request, None).await?.into_first_text().context("the reply has no text")
+        self.client
+            .exec_chat(self.model.clone(), request, None)
+            .await?
+            .into_first_text()
+            .context("the reply has no text")
     }
 
     async fn tool_loop(&self, steps: usize) -> Result<String> {
