@@ -13,7 +13,8 @@ fn check(file: &str, provider: &str, format: impl WireFormat) {
     let Ok(lines) = fs::read_to_string(&path) else { return println!("{} is absent", path.display()) };
     let cases = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let accepted = cases.filter(|case| case["provider"] == provider && case["response"]["status"] == 200);
-    let unsigned = accepted.filter(|case| !SIGNED.iter().any(|mark| case["request"]["body"].to_string().contains(mark)));
+    let unsigned =
+        accepted.filter(|case| !SIGNED.iter().any(|mark| case["request"]["body"].to_string().contains(mark)));
     let verdicts: Vec<_> = unsigned.map(|case| (format.admit(&request(&case), &[]), case["id"].clone())).collect();
 
     let refused = verdicts.iter().filter_map(|(verdict, id)| Some(format!("{id}: {}", verdict.as_ref().err()?)));
