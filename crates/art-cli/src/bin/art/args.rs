@@ -148,6 +148,17 @@ impl AgentArgs {
     }
 }
 
+/// The options of `run` and `chat`.
+#[derive(Args)]
+pub(crate) struct SessionArgs {
+    #[command(flatten)]
+    pub(crate) connection: Connection,
+    #[command(flatten)]
+    pub(crate) generation: Generation,
+    #[command(flatten)]
+    pub(crate) agent: AgentArgs,
+}
+
 /// The names in a `--tools` list, which may be empty or spaced.
 pub(crate) fn tool_names(list: &[String]) -> Vec<String> {
     list.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect()

@@ -14,7 +14,7 @@ mod terminal;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
-    args::Global,
+    args::{Global, SessionArgs},
     commands::{call, chat, doctor, hub, jobs, replay, resume, run, threads},
     exit::{Exit, Failure},
 };
@@ -34,7 +34,7 @@ enum Command {
     /// Run an agent to its end
     Run(run::Args),
     /// Talk with an agent
-    Chat(chat::Args),
+    Chat(SessionArgs),
     /// Make one model call; no tools run
     Call(call::Args),
     /// Continue an interrupted, suspended or failed run

@@ -8,7 +8,7 @@ use art_runtime::{Runtime, Toolbox};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    args::{AgentArgs, Connection, Generation, Global, tool_names},
+    args::{Global, SessionArgs, tool_names},
     connect::connect,
     exit::Failure,
     interrupt::Interrupt,
@@ -34,12 +34,8 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub(crate) async fn from_flags(
-        global: &Global,
-        connection: &Connection,
-        generation: &Generation,
-        flags: &AgentArgs,
-    ) -> Result<Self, Failure> {
+    pub(crate) async fn from_flags(global: &Global, args: &SessionArgs) -> Result<Self, Failure> {
+        let SessionArgs { connection, generation, agent: flags } = args;
         let mut config = global.load_config()?;
         config.tools = flags.tools.as_deref().map(tool_names).or(config.tools);
         let (runtime, model) = connect(config, connection)?;

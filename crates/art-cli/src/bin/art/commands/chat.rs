@@ -4,7 +4,7 @@ use art_agent::{Run, RunStatus};
 use art_core::ThreadId;
 
 use crate::{
-    args::{AgentArgs, Connection, Generation, Global},
+    args::{Global, SessionArgs},
     exit::{Exit, Failure},
     input,
     interrupt::termination,
@@ -12,28 +12,18 @@ use crate::{
     terminal::{self, Line, LineEditor},
 };
 
-#[derive(clap::Args)]
-pub(crate) struct Args {
-    #[command(flatten)]
-    connection: Connection,
-    #[command(flatten)]
-    generation: Generation,
-    #[command(flatten)]
-    agent: AgentArgs,
-}
-
-pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
+pub(crate) async fn run(args: SessionArgs, global: &Global) -> Result<Exit, Failure> {
     if global.json {
         return Err(Failure::usage("a chat has no JSON form; use `art run --json --thread ID` for each turn"));
     }
     let editor = LineEditor { history: Some(global.load_config()?.home()?.join("chat-history")) };
-    let session = Session::from_flags(global, &args.connection, &args.generation, &args.agent).await?;
+    let session = Session::from_flags(global, &args).await?;
     let outcome = converse(&session, &editor, &args).await;
     session.close().await;
     outcome
 }
 
-async fn converse(session: &Session, editor: &LineEditor, args: &Args) -> Result<Exit, Failure> {
+async fn converse(session: &Session, editor: &LineEditor, args: &SessionArgs) -> Result<Exit, Failure> {
     let schema = input::schema(args.generation.schema.as_deref())?;
     let thread = args.agent.thread.as_deref().map_or_else(ThreadId::generate, Into::into);
     let streams = terminal::streams(false) && schema.is_none();

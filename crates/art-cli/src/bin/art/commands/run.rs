@@ -3,7 +3,7 @@
 use art_agent::Run;
 
 use crate::{
-    args::{AgentArgs, Connection, Generation, Global, Question},
+    args::{Global, Question, SessionArgs},
     exit::{Exit, Failure},
     input,
     session::Session,
@@ -15,23 +15,19 @@ pub(crate) struct Args {
     #[command(flatten)]
     question: Question,
     #[command(flatten)]
-    connection: Connection,
-    #[command(flatten)]
-    generation: Generation,
-    #[command(flatten)]
-    agent: AgentArgs,
+    session: SessionArgs,
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let message = input::message(&args.question)?;
     // On a thread, a PES agent takes an empty prompt to mean "go on with the list".
-    if args.agent.thread.is_none() {
+    if args.session.agent.thread.is_none() {
         input::require_text(&message)?;
     }
-    let schema = input::schema(args.generation.schema.as_deref())?;
-    let session = Session::from_flags(global, &args.connection, &args.generation, &args.agent).await?;
+    let schema = input::schema(args.session.generation.schema.as_deref())?;
+    let session = Session::from_flags(global, &args.session).await?;
     let mut run = session.agent.run(message);
-    if let Some(thread) = args.agent.thread {
+    if let Some(thread) = args.session.agent.thread {
         run = run.thread(thread);
     }
     // JSON is printed once it is valid.
