@@ -52,18 +52,30 @@ macro_rules! shared_id {
 shared_id!(
     /// Names a conversation and its journal.
     ThreadId,
-    format!("{:016x}", random())
+    random_hex(&mut [0; 16])
 );
 shared_id!(
     /// Names one run; every event and record of the run carries it.
     TraceId,
-    format!("{:016x}{:016x}", random(), random())
+    random_hex(&mut [0; 32])
 );
 shared_id!(
     /// ART's own identity of a tool call. Generated ids are nine letters and digits, which every wire accepts.
     CallId,
     nine_alphanumerics(random())
 );
+
+/// Every call makes a trace id, and `format!` would be a noticeable share of its cost.
+fn random_hex(digits: &mut [u8]) -> &str {
+    for word in digits.chunks_mut(16) {
+        let mut bits = random();
+        for digit in word {
+            *digit = b"0123456789abcdef"[(bits & 15) as usize];
+            bits >>= 4;
+        }
+    }
+    str::from_utf8(digits).expect("hexadecimal digits are ASCII")
+}
 
 fn random() -> u64 {
     use std::hash::BuildHasher;

@@ -120,8 +120,10 @@ impl<'a> JsonBody<'a> {
 /// Grows a body to a power of two. A loop's body is a little longer at each step, and would otherwise never fit the
 /// block that the last one freed: the allocator would map new pages every time.
 pub(crate) fn make_room(bytes: &mut Vec<u8>, more: usize) {
-    let needed = bytes.len() + more + SPARE_BYTES;
-    bytes.reserve_exact(needed.next_power_of_two() - bytes.len());
+    if bytes.capacity() - bytes.len() < more {
+        let needed = bytes.len() + more + SPARE_BYTES;
+        bytes.reserve_exact(needed.next_power_of_two() - bytes.len());
+    }
 }
 
 fn close(bytes: &mut Vec<u8>, bracket: u8) {

@@ -1,6 +1,6 @@
 //! Everything about a call but its prompt.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::{CallContext, ModelParams, Origin, StepContext};
 use crate::{ProviderConfig, Schema, ThreadId, ToolSet, TraceId};
@@ -21,7 +21,7 @@ pub struct CallOptions {
     provider: ProviderConfig,
     stream: bool,
     tools: ToolSet,
-    params: Arc<ModelParams>,
+    params: Option<Arc<ModelParams>>,
     output_schema: Option<Schema>,
     retries: Option<u32>,
 }
@@ -88,7 +88,7 @@ impl CallOptions {
 
     /// Sets the model parameters.
     pub fn with_params(self, params: ModelParams) -> Self {
-        Self { params: Arc::new(params), ..self }
+        Self { params: Some(Arc::new(params)), ..self }
     }
 
     /// Asks the provider for JSON of this shape, or with `None` for free text. Adapters do not validate the reply.
@@ -132,7 +132,8 @@ impl CallOptions {
 
     /// The model parameters.
     pub fn params(&self) -> &ModelParams {
-        &self.params
+        static UNSET: LazyLock<ModelParams> = LazyLock::new(ModelParams::default);
+        self.params.as_deref().unwrap_or(&UNSET)
     }
 
     /// The shape that the reply should have.

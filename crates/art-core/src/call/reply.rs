@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Channel, EventKind, FinishReason, Metadata, Notice, PartEnd};
-use crate::{Error, ErrorKind, Message, Part, Result, Role, Text};
+use crate::{Error, ErrorKind, Message, Part, Result, Role, Text, message::Parts};
 
 const MOST_BYTES: usize = 64 << 20;
 const MOST_PARTS: usize = 16_384;
@@ -30,7 +30,7 @@ impl Reply {
 /// Builds a [`Reply`] from events, for callers that also want to see them as they come.
 #[derive(Debug, Default)]
 pub struct ReplyBuilder {
-    parts: Vec<Part>,
+    parts: Parts,
     open: Option<Channel>,
     bytes: usize,
     metadata: Metadata,
@@ -46,7 +46,7 @@ impl ReplyBuilder {
     /// Takes the next event. Fails on an error event, and past 64 MiB or 16,384 parts.
     pub fn push(&mut self, event: EventKind) -> Result<()> {
         match event {
-            EventKind::Token(token) => return self.push_text(token.channel(), token.text()),
+            EventKind::Token(token) => return self.add_text(token.channel(), token.into_text().into()),
             EventKind::PartEnd(end) => self.end_part(*end),
             EventKind::ToolCall(call) => {
                 self.bytes += call.arguments().len();
@@ -64,9 +64,13 @@ impl ReplyBuilder {
 
     /// Takes a token by reference; otherwise the same as [`push`](Self::push).
     pub fn push_text(&mut self, channel: Channel, text: &str) -> Result<()> {
+        self.add_text(channel, text.into())
+    }
+
+    fn add_text(&mut self, channel: Channel, text: Cow<'_, str>) -> Result<()> {
         self.bytes += text.len();
         match self.open_text(channel) {
-            Some(open) => open.text.push_str(text),
+            Some(open) => open.text.push_str(&text),
             None if text.is_empty() => {}
             None => self.add(text_part(channel, Text::new(text)), Some(channel)),
         }
@@ -75,7 +79,7 @@ impl ReplyBuilder {
 
     /// The reply so far. A normal stop with tool calls becomes [`FinishReason::ToolCalls`].
     pub fn finish(mut self) -> Reply {
-        let message = Message::new(Role::Assistant, self.parts);
+        let message = Message::from_parts(Role::Assistant, self.parts);
         if message.tool_calls().next().is_some() && matches!(self.metadata.finish, None | Some(FinishReason::Stop)) {
             self.metadata.finish = Some(FinishReason::ToolCalls);
         }

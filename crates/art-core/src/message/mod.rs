@@ -9,6 +9,7 @@ mod tool_call;
 use std::{borrow::Cow, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 pub(crate) use encoding::EncodingCache;
 pub use encoding::EncodingKey;
@@ -39,12 +40,15 @@ pub enum Role {
 #[serde(transparent)]
 pub struct Message(Arc<Body>);
 
+/// Most messages have one part, which then needs no allocation of its own.
+pub(crate) type Parts = SmallVec<[Part; 1]>;
+
 #[derive(Serialize, Deserialize)]
 struct Body {
     role: Role,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     name: Option<String>,
-    parts: Vec<Part>,
+    parts: Parts,
     #[serde(skip)]
     encodings: EncodingCache,
 }
@@ -52,33 +56,36 @@ struct Body {
 impl Message {
     /// A message of any parts.
     pub fn new(role: Role, parts: impl IntoIterator<Item = Part>) -> Self {
-        let parts = parts.into_iter().collect();
+        Self::from_parts(role, parts.into_iter().collect())
+    }
+
+    pub(crate) fn from_parts(role: Role, parts: Parts) -> Self {
         Self(Arc::new(Body { role, name: None, parts, encodings: EncodingCache::default() }))
     }
 
     /// A system message.
     pub fn system(text: impl Into<String>) -> Self {
-        Self::new(Role::System, [Part::text(text)])
+        Self::from_parts(Role::System, [Part::text(text)].into())
     }
 
     /// A user message of text alone.
     pub fn user(text: impl Into<String>) -> Self {
-        Self::new(Role::User, [Part::text(text)])
+        Self::from_parts(Role::User, [Part::text(text)].into())
     }
 
     /// An assistant message of text alone.
     pub fn assistant(text: impl Into<String>) -> Self {
-        Self::new(Role::Assistant, [Part::text(text)])
+        Self::from_parts(Role::Assistant, [Part::text(text)].into())
     }
 
     /// The message that answers one tool call.
     pub fn tool(result: ToolResult) -> Self {
-        Self::new(Role::Tool, [Part::ToolResult(result)])
+        Self::from_parts(Role::Tool, [Part::ToolResult(result)].into())
     }
 
     /// The same message with the name of its author.
     pub fn with_name(self, name: impl Into<String>) -> Self {
-        let (role, parts) = (self.role(), self.parts().to_vec());
+        let (role, parts) = (self.role(), self.0.parts.clone());
         Self(Arc::new(Body { role, name: Some(name.into()), parts, encodings: EncodingCache::default() }))
     }
 

@@ -27,12 +27,7 @@ impl Prompt {
 
     /// Adds a message at the end.
     pub fn push(&mut self, message: Message) {
-        let checked = Arc::make_mut(&mut self.0);
-        if let Err(fault) = checked.admit(&message) {
-            let number = checked.messages.len() + 1;
-            checked.first_fault.get_or_insert_with(|| format!("message {number} {fault}"));
-        }
-        checked.messages.push(message);
+        Arc::make_mut(&mut self.0).push(message);
     }
 
     /// Fails if providers would refuse the prompt: it is empty, a system or user message is, or tool calls and their
@@ -49,6 +44,14 @@ impl Prompt {
 }
 
 impl Checked {
+    fn push(&mut self, message: Message) {
+        if let Err(fault) = self.admit(&message) {
+            let number = self.messages.len() + 1;
+            self.first_fault.get_or_insert_with(|| format!("message {number} {fault}"));
+        }
+        self.messages.push(message);
+    }
+
     fn admit(&mut self, message: &Message) -> Result<(), String> {
         if message.role() == Role::Tool {
             if message.tool_results().next().is_none() {
@@ -73,7 +76,7 @@ impl Checked {
         if message.tool_calls().next().is_some() {
             return Err("holds a tool call but is not an assistant message".into());
         }
-        let is_blank = |part: &Part| matches!(part, Part::Text(text) if text.text.trim().is_empty());
+        let is_blank = |part: &Part| matches!(part, Part::Text(text) if text.text.trim_start().is_empty());
         if message.parts().iter().all(is_blank) { Err("is empty".into()) } else { Ok(()) }
     }
 }
@@ -88,7 +91,9 @@ impl Deref for Prompt {
 
 impl Extend<Message> for Prompt {
     fn extend<I: IntoIterator<Item = Message>>(&mut self, messages: I) {
-        messages.into_iter().for_each(|message| self.push(message));
+        let (checked, messages) = (Arc::make_mut(&mut self.0), messages.into_iter());
+        checked.messages.reserve(messages.size_hint().0);
+        messages.for_each(|message| checked.push(message));
     }
 }
 

@@ -6,12 +6,12 @@
 use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, Weak},
     time::Duration,
 };
 
 use art_core::{Error, ErrorKind, Result};
-use reqwest::{Client, redirect::Policy};
+use reqwest::{Client, redirect::Policy, retry};
 use tokio::runtime::{Handle, Id};
 
 use super::{Target, drain::Drains};
@@ -34,6 +34,10 @@ pub(super) struct Host {
     pub(super) drains: Drains,
 }
 
+/// The host that a target was first reached by, so that later calls from that runtime take no lock.
+#[derive(Clone, Default)]
+pub(super) struct FirstHost(OnceLock<(Id, Weak<Host>)>);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Route {
     proxy: bool,
@@ -45,8 +49,14 @@ impl Host {
     pub(super) fn of(target: &Target) -> Result<Arc<Self>> {
         let runtime = Handle::try_current()
             .map_err(|_| Error::new(ErrorKind::InvalidState, "an HTTP call must be made inside a tokio runtime"))?;
+        let first = &target.first_host.0;
+        if let Some(host) = first.get().filter(|(id, _)| *id == runtime.id()).and_then(|(_, host)| host.upgrade()) {
+            return Ok(host);
+        }
         let known = runtimes().get(&runtime.id()).and_then(|shared| shared.hosts.get(target.origin()).cloned());
-        known.map_or_else(|| Self::add(&runtime, target), Ok)
+        let host = known.map_or_else(|| Self::add(&runtime, target), Ok)?;
+        first.get_or_init(|| (runtime.id(), Arc::downgrade(&host)));
+        Ok(host)
     }
 
     fn add(runtime: &Handle, target: &Target) -> Result<Arc<Self>> {
@@ -115,6 +125,12 @@ fn first_that_builds<C>(routes: &[Route], build: impl Fn(Route) -> Result<C, Str
 
 fn build(route: Route) -> Result<Client, String> {
     let mut builder = Client::builder().redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT);
+    // Another crate may turn on reqwest's compression features, which would hold tokens back and break byte ranges.
+    builder = builder.no_gzip().no_brotli().no_zstd().no_deflate();
+    if !route.roots {
+        // reqwest copies each request in case HTTP/2 refuses it, and that is only spoken over TLS.
+        builder = builder.retry(retry::never().max_retries_per_request(0));
+    }
     if !route.proxy {
         builder = builder.no_proxy();
     }

@@ -48,7 +48,10 @@ impl Drains {
     /// Waits a moment for a connection that is about to be free, rather than open another.
     pub(super) async fn wait_for_one(&self) {
         let Some((began, task)) = self.started().pop_front() else { return };
-        if !task.is_finished() && !self.lingers.load(Relaxed) && timeout_at(began + LONGEST_WAIT, task).await.is_err() {
+        if !task.is_finished()
+            && !self.lingers.load(Relaxed)
+            && Box::pin(timeout_at(began + LONGEST_WAIT, task)).await.is_err()
+        {
             self.lingers.store(true, Relaxed);
         }
     }

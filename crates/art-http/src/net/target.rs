@@ -6,6 +6,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::header::{HeaderName, HeaderValue};
 use url::{Host, Url};
 
+use super::client::FirstHost;
 use crate::failure::Redactor;
 
 /// An `http` or `https` URL, with its user and password taken out.
@@ -14,6 +15,7 @@ pub(crate) struct Target {
     url: Url,
     origin: String,
     login: Option<(String, String)>,
+    pub(super) first_host: FirstHost,
 }
 
 impl Target {
@@ -36,7 +38,7 @@ impl Target {
         // These fail only for a URL without a host.
         let _ = (url.set_username(""), url.set_password(None));
         url.set_fragment(None);
-        Ok(Self { url, origin, login })
+        Ok(Self { url, origin, login, first_host: FirstHost::default() })
     }
 
     /// Adds `path`, which may have a query, to the URL's own path and query.

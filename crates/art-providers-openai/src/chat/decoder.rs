@@ -7,6 +7,7 @@ use art_http::{Decoder, Frame, Output, parse, reported_error};
 
 use super::{
     calls::Calls,
+    ordinary::Ordinary,
     reasoning::{Field, Thoughts},
     wire::{Choice, Chunk, Content, Delta},
 };
@@ -37,10 +38,14 @@ impl Decoder for ChatDecoder {
     }
 
     fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
-        if self.chunk(body, false, out)? == 0 {
-            return Err(Error::new(ErrorKind::Protocol, format!("the reply has no choices: {body:.60000}")));
+        let Some(reply) = Ordinary::read(body) else { return self.whole_in_full(body, out) };
+        if !reply.text.is_empty() {
+            out.push(EventKind::text(reply.text));
         }
-        self.finish(out)
+        self.ending.reason = Some(finish_reason(reply.finish_reason)?);
+        self.ending.keep(reply.usage.0, reply.usage.1);
+        self.ending.finish(out);
+        Ok(())
     }
 
     fn end(&mut self, out: &mut Output) -> Result<()> {
@@ -55,6 +60,13 @@ impl ChatDecoder {
     pub(super) fn new(names: Names) -> Self {
         let (calls, thoughts, ending) = Default::default();
         Self { names, calls, thoughts, ending, after_closing_usage: false, has_deltas: false, has_warned: false }
+    }
+
+    pub(super) fn whole_in_full(&mut self, body: &str, out: &mut Output) -> Result<()> {
+        if self.chunk(body, false, out)? == 0 {
+            return Err(Error::new(ErrorKind::Protocol, format!("the reply has no choices: {body:.60000}")));
+        }
+        self.finish(out)
     }
 
     /// Returns how many choices it had.

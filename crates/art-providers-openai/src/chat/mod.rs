@@ -3,10 +3,12 @@
 mod calls;
 mod decoder;
 mod messages;
+mod ordinary;
 mod plain;
 mod quirks;
 mod reasoning;
 mod request;
+mod scan;
 mod wire;
 
 use art_core::{

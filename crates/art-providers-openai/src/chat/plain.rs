@@ -46,7 +46,7 @@ fn escape(text: &str, json: &mut Vec<u8>) {
 }
 
 /// The first quote, backslash or control character, sought eight bytes at a time.
-fn next_special(bytes: &[u8]) -> Option<usize> {
+pub(super) fn next_special(bytes: &[u8]) -> Option<usize> {
     let each = |byte: u8| u64::from_ne_bytes([byte; 8]);
     // Sets the top bit of the lowest byte that is below `limit`, and of no byte before it.
     let below = |word: u64, limit: u8| word.wrapping_sub(each(limit)) & !word & each(0x80);

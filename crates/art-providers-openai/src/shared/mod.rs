@@ -7,7 +7,7 @@ mod params;
 mod reply;
 mod strict;
 mod tools;
-mod usage;
+pub(crate) mod usage;
 
 pub(crate) use content::{Content, content_of, file_name, media_url, result_text, text_of};
 pub(crate) use list::List;

@@ -47,9 +47,15 @@ pub(crate) struct Ending {
 impl Ending {
     /// Keeps a usage report in place of any earlier one. False if it holds no count.
     pub(crate) fn count(&mut self, report: &RawValue) -> bool {
-        let Some(usage) = usage::read(report.get()) else { return false };
+        // Bookkeeping that cannot be read does not fail a reply.
+        serde_json::from_str(report.get()).is_ok_and(|counts| self.keep(counts, report.get()))
+    }
+
+    /// [`count`](Self::count), for a report that has been read from `json`.
+    pub(crate) fn keep(&mut self, report: usage::Report, json: &str) -> bool {
+        let Some(usage) = usage::of(report) else { return false };
         let metadata = self.metadata.get_or_insert_default();
-        (metadata.usage, metadata.raw_usage) = (usage, Some(report.get().into()));
+        (metadata.usage, metadata.raw_usage) = (usage, Some(json.into()));
         true
     }
 
