@@ -1,4 +1,4 @@
-//! Finds the servers that tests need, and installs those that are missing.
+//! Finds the servers and tools that tasks need, and installs those that are missing.
 
 use std::{
     env,
@@ -52,10 +52,17 @@ pub(crate) const CHROMEDRIVER: Program = Program {
     ],
 };
 
+pub(crate) const CARGO_DENY: Program =
+    Program { name: "cargo-deny", conda_package: Some("cargo-deny"), system_commands: &[] };
+
+pub(crate) const CARGO_SEMVER_CHECKS: Program =
+    Program { name: "cargo-semver-checks", conda_package: None, system_commands: &[] };
+
 impl Program {
-    /// The program on `PATH`, else from conda-forge, else from the system's package manager.
+    /// The program on `PATH`, else from conda-forge, the system's package manager or crates.io, in that order.
     pub(crate) fn provide(&self) -> Result<PathBuf> {
-        let found = which(self.name).or_else(|| self.install_with_conda()).or_else(|| self.install_with_system());
+        let installers = [Self::install_with_conda, Self::install_with_system, Self::install_with_cargo];
+        let found = which(self.name).or_else(|| self.installed()).or_else(|| installers.iter().find_map(|it| it(self)));
         let Some(path) = found else { bail!("{} is needed; install it with {}", self.name, self.advice()) };
         Ok(path)
     }
@@ -67,15 +74,31 @@ impl Program {
     }
 
     /// Each program has a prefix of its own: beside llama.cpp, Ollama loads that one's ggml and crashes.
+    fn prefix(&self) -> PathBuf {
+        shell::cache().join(self.name)
+    }
+
+    fn installed(&self) -> Option<PathBuf> {
+        Some(self.prefix().join("bin").join(self.name)).filter(|program| program.is_file())
+    }
+
     fn install_with_conda(&self) -> Option<PathBuf> {
-        let prefix = shell::cache().join(self.name);
-        let program = prefix.join("bin").join(self.name);
-        if !program.is_file() {
-            let mut create = Command::new(which("micromamba")?);
-            create.args(["create", "-y", "-q", "-c", "conda-forge", self.conda_package?, "-p"]).arg(prefix);
-            attempt(&mut create)?;
-        }
-        program.is_file().then_some(program)
+        let mut create = Command::new(which("micromamba")?);
+        attempt(
+            create.args(["create", "-y", "-q", "-c", "conda-forge", self.conda_package?, "-p"]).arg(self.prefix()),
+        )?;
+        self.installed()
+    }
+
+    fn install_with_cargo(&self) -> Option<PathBuf> {
+        let name = Some(self.name).filter(|_| self.is_crate())?;
+        // Unoptimized, these tools build several times sooner and are still quick enough.
+        attempt(shell::cargo(["install", "--locked", "--debug", name, "--root"]).arg(self.prefix()))?;
+        self.installed()
+    }
+
+    fn is_crate(&self) -> bool {
+        self.name.starts_with("cargo-")
     }
 
     fn install_with_system(&self) -> Option<PathBuf> {
@@ -93,6 +116,7 @@ impl Program {
 
     fn advice(&self) -> String {
         match (self.system_command(), self.conda_package) {
+            _ if self.is_crate() => format!("`cargo install --locked {}`", self.name),
             (Some(command), _) if needs_sudo(command) => format!("`sudo {command}`"),
             (Some(command), _) => format!("`{command}`"),
             (None, Some(package)) => format!("`conda install -c conda-forge '{package}'`"),

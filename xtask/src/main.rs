@@ -2,6 +2,7 @@
 //!
 //! This crate is built apart from the workspace, so every dependency that it takes is compiled twice. Take few.
 
+mod alone;
 mod bench;
 mod e2e;
 mod http;
@@ -9,6 +10,7 @@ mod install;
 mod lint;
 mod live;
 mod record;
+mod semver;
 mod shell;
 mod soak;
 mod test;
@@ -29,7 +31,9 @@ const FLEET: &str = "[--jobs N] [--bin FOLDER]";
 
 const TASKS: &[Task] = &[
     Task { name: "test", arguments: SELECTION, about: "Run the tests, with a real Redis", run: test::run },
-    Task { name: "lint", arguments: "", about: "Check layering, formatting and clippy", run: lint::run },
+    Task { name: "lint", arguments: "", about: "Check layering, format, licences, clippy and rustdoc", run: lint::run },
+    Task { name: "alone", arguments: "", about: "Build each crate and each feature by itself", run: alone::run },
+    Task { name: "semver", arguments: "REV [-p CRATE]", about: "Check that the API only grew", run: semver::run },
     Task { name: "e2e", arguments: SELECTION, about: "Run the hub's tests in a browser", run: e2e::run },
     Task { name: "live", arguments: SELECTION, about: "Run the tests on real model servers", run: live::run },
     Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },

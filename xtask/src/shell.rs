@@ -21,14 +21,24 @@ pub(crate) fn cache() -> PathBuf {
 /// Cargo, in the workspace's root.
 pub(crate) fn cargo<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.args(arguments).current_dir(root());
+    in_root(command.args(arguments));
+    command
+}
+
+/// Makes a command that may start cargo run in the workspace's root.
+pub(crate) fn in_root(command: &mut Command) -> &mut Command {
     // `cargo run` set these for xtask. Build scripts watch them, so passing them on would rebuild dependencies.
     for (name, _) in env::vars_os() {
         if name.to_str().is_some_and(|name| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
             command.env_remove(name);
         }
     }
-    command
+    command.current_dir(root())
+}
+
+/// What cargo knows of the workspace's own packages.
+pub(crate) fn metadata() -> Result<serde_json::Value> {
+    Ok(serde_json::from_str(&output(&mut cargo(["metadata", "--format-version", "1", "--no-deps"]))?)?)
 }
 
 /// Shows a command, runs it, and fails if it does.

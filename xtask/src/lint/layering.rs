@@ -25,8 +25,7 @@ fn rule(package: &str) -> Option<MayUse> {
 }
 
 pub(super) fn check() -> Result<()> {
-    let metadata = shell::output(&mut shell::cargo(["metadata", "--format-version", "1", "--no-deps"]))?;
-    let faults = faults(&serde_json::from_str(&metadata)?)?;
+    let faults = faults(&shell::metadata()?)?;
     ensure!(faults.is_empty(), "the layering in {} is broken:\n  {}", file!(), faults.join("\n  "));
     Ok(())
 }
