@@ -7,7 +7,7 @@ use art_core::{
     journal::{Journal, MemoryJournal},
 };
 
-use crate::{Run, RunSettings, StateSaving, Threads, guidance::Templates};
+use crate::{Run, RunSettings, StateSaving, Threads, guidance::Templates, request::Opening};
 
 /// Runs conversations. Cheap to clone; any number of runs can go on at once, on different threads.
 #[derive(Clone)]
@@ -45,14 +45,14 @@ impl Agent {
 
     /// Prepares a run. Await it for the result, or read its [`events`](Run::events).
     pub fn run(&self, message: impl Into<Message>) -> Run {
-        Run::new(self.clone(), Some(message.into()))
+        Run::new(self.clone(), Opening::Message(message.into()))
     }
 
     /// Prepares to continue a thread's last run, with the model and settings that it began with.
     ///
     /// That run may be interrupted, suspended, cancelled or failed. One that ended otherwise gives its result again.
     pub fn resume(&self, thread: impl Into<ThreadId>) -> Run {
-        Run::new(self.clone(), None).thread(thread)
+        Run::new(self.clone(), Opening::Resume(thread.into()))
     }
 
     /// The agent's stored threads, and subscriptions to what happens in them.
@@ -72,15 +72,15 @@ impl AgentBuilder {
         self
     }
 
-    /// Sets the policy for tool calls, for runs that bring none of their own.
+    /// Sets the policy for tool calls. By default a call that needs approval is refused, since nobody can give it.
     pub fn tool_context(mut self, context: ToolContext) -> Self {
         self.0.tool_context = context;
         self
     }
 
-    /// Sets which agent it is and how it works.
-    pub fn settings(mut self, settings: RunSettings) -> Self {
-        self.0.settings = settings;
+    /// Changes which agent it is and how it works, as in `settings(|it| it.with_system_prompt("Be brief."))`.
+    pub fn settings(mut self, change: impl FnOnce(RunSettings) -> RunSettings) -> Self {
+        self.0.settings = change(self.0.settings);
         self
     }
 

@@ -3,15 +3,15 @@
 use art_core::{Tool, ToolContext, ToolOutput, ToolSpec, async_trait, journal::RunStatus};
 use serde_json::{Value, json};
 
-use crate::{Agent, RunEvent, RunResult};
+use crate::{Agent, RunEvent, RunResult, policy::narrowed};
 
 const MOST_DEPTH: usize = 8;
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
 
 /// Lets a model hand a task to another agent.
 ///
-/// Each call is a run on a new thread, under the caller's tool policy and approver. Cancelling the caller cancels it,
-/// and its tokens count towards the caller's usage and budget.
+/// Each call is a run on a new thread, under the caller's tool policy and approver, and its own allow and deny lists.
+/// Cancelling the caller cancels it, and its tokens count towards the caller's usage and budget.
 #[derive(Debug)]
 pub struct AgentTool {
     agent: Agent,
@@ -43,7 +43,8 @@ impl Tool for AgentTool {
             return ToolOutput::error(format!("agents can be nested only {MOST_DEPTH} deep; do this task yourself"));
         }
         let task = arguments["task"].as_str().unwrap_or_default();
-        let mut events = self.agent.run(task).tool_context(context.nested()).start();
+        let policy = |own: ToolContext| narrowed(context.nested(), own.allowed(), own.denied());
+        let mut events = self.agent.run(task).tool_context(policy).start();
         while let Some(event) = events.next().await {
             match event {
                 RunEvent::Usage(usage) => context.report_usage(&usage),

@@ -17,7 +17,7 @@ pub struct Budget {
     /// Time spent running. Time spent suspended or interrupted does not count.
     pub time: Option<Duration>,
     /// Money, and the prices to count it by.
-    pub cost: Option<(f64, Prices)>,
+    pub(crate) cost: Option<(f64, Prices)>,
 }
 
 /// What a million tokens cost, in any currency.

@@ -6,14 +6,20 @@ use std::{
     task::{Context, Poll},
 };
 
-use art_core::{Notice, ThreadId, ToolCall, TraceId, Usage, journal::Plan};
+use art_core::{CancelToken, Notice, ThreadId, ToolCall, TraceId, Usage, journal::Plan};
 use futures_core::Stream;
-use futures_util::{StreamExt, stream::BoxStream};
+use futures_util::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{RunResult, ToolCallRecord};
 
 /// Something that happens in a run. Whatever the journal records has been stored before its event comes.
+///
+/// In JSON it is `{"type": "text", "data": "Hi"}`, and a call has `id`, `tool_name` and `arguments`. Events hold hidden
+/// reasoning, tool outputs and providers' errors, so choose which of them an end user gets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -39,7 +45,7 @@ pub enum RunEvent {
     /// A model call or a tool reported these tokens.
     Usage(Usage),
     /// A tool is about to run.
-    ToolStarted(Box<ToolCall>),
+    ToolStarted(#[serde(with = "crate::tool_record::started")] Box<ToolCall>),
     /// A call has its output, whether the tool ran or was refused.
     ToolFinished(Box<ToolCallRecord>),
     /// The plan, or the status of one of its items, has changed.
@@ -50,13 +56,30 @@ pub enum RunEvent {
     Finished(Box<RunResult>),
 }
 
-/// The events of a run. The run advances only while they are read; dropping them interrupts it, as a crash would.
-pub struct RunEvents(pub(crate) BoxStream<'static, RunEvent>);
+/// The events of a run. The run advances only while they are read.
+///
+/// Dropping them interrupts it as a crash would, so that it can be resumed; see [`cancel_on_drop`](Self::cancel_on_drop).
+pub struct RunEvents {
+    events: BoxStream<'static, RunEvent>,
+    cancel: CancelToken,
+    cancels_on_drop: bool,
+}
 
 impl RunEvents {
+    pub(crate) fn new(events: BoxStream<'static, RunEvent>, cancel: CancelToken) -> Self {
+        Self { events, cancel, cancels_on_drop: false }
+    }
+
+    /// Makes dropping these events cancel the run, as when a browser's tab closes. A task then records its end.
+    #[must_use]
+    pub fn cancel_on_drop(mut self) -> Self {
+        self.cancels_on_drop = true;
+        self
+    }
+
     /// The next event, or `None` after [`RunEvent::Finished`].
     pub async fn next(&mut self) -> Option<RunEvent> {
-        self.0.next().await
+        self.events.next().await
     }
 }
 
@@ -64,7 +87,18 @@ impl Stream for RunEvents {
     type Item = RunEvent;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<RunEvent>> {
-        self.0.as_mut().poll_next(cx)
+        self.events.as_mut().poll_next(cx)
+    }
+}
+
+impl Drop for RunEvents {
+    fn drop(&mut self) {
+        if self.cancels_on_drop
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            self.cancel.cancel();
+            runtime.spawn(std::mem::replace(&mut self.events, stream::empty().boxed()).count());
+        }
     }
 }
 

@@ -11,8 +11,10 @@
 //!     let agent = Agent::builder(engine, ProviderConfig::new("ollama", "qwen3:8b")).build();
 //!     let mut events = agent.run("Why is the sky blue?").events();
 //!     while let Some(event) = events.next().await {
-//!         if let RunEvent::Text(delta) = event {
-//!             print!("{delta}");
+//!         match event {
+//!             RunEvent::Text(delta) => print!("{delta}"),
+//!             RunEvent::TextReset => println!(" [that reply broke off; it starts again]"),
+//!             _ => {}
 //!         }
 //!     }
 //! }
@@ -28,7 +30,9 @@ mod guidance;
 pub mod intent;
 mod json;
 mod pes;
+mod policy;
 mod replay;
+mod request;
 mod result;
 mod run;
 mod settings;

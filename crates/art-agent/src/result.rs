@@ -1,6 +1,6 @@
 //! What a run returns.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use art_core::{
     Error, ErrorKind, ThreadId, TraceId, Usage,
@@ -24,7 +24,8 @@ pub struct RunResult {
     pub user_id: Option<String>,
     /// How it stopped.
     pub status: RunStatus,
-    /// The visible text of the last reply, or a short notice where the run stopped early.
+    /// The visible text of the last reply, or a short notice where the run stopped early. For the model's own words
+    /// alone, see [`answer`](Self::answer).
     pub response: Option<String>,
     /// Sources and follow-up suggestions that came with a PES answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -38,7 +39,7 @@ pub struct RunResult {
     pub tool_calls_made: Vec<ToolCallRecord>,
     /// The model turns used. A second try at a turn is not a new one.
     pub iterations: u32,
-    /// The model calls begun, failed ones and summaries too.
+    /// The model calls begun, failed ones and summaries too. Retries and fallbacks inside the engine are not counted.
     pub model_calls: u32,
     /// The sum of what providers and tools reported; `null` in JSON if none did.
     #[serde(with = "null_if_unknown")]
@@ -59,7 +60,7 @@ pub struct RunResult {
 
 impl RunResult {
     /// The result of a run that failed before it began.
-    pub fn unstarted(thread_id: ThreadId, error: Error) -> Self {
+    pub(crate) fn unstarted(thread_id: ThreadId, error: Error) -> Self {
         Self { error: Some(error), ..Self::empty(thread_id) }
     }
 
@@ -114,21 +115,31 @@ impl RunResult {
         }
     }
 
+    /// What the model answered, unless the run stopped before it could.
+    pub fn answer(&self) -> Option<&str> {
+        self.response.as_deref().filter(|_| self.has_finished())
+    }
+
+    fn has_finished(&self) -> bool {
+        matches!(self.status, RunStatus::Success | RunStatus::Partial)
+    }
+
     /// Whether the run used up its model turns.
     pub fn hit_limit(&self) -> bool {
         self.status == RunStatus::IterationLimit
     }
 
-    /// The answer of a run that had an output schema, as a `T`. A run that stopped early has none.
+    /// The answer of a run that had an output schema, as a `T`.
+    ///
+    /// A run that stopped early or is suspended has none, which is an [`InvalidState`](ErrorKind::InvalidState) error.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        let invalid =
-            |why: String| Error::new(ErrorKind::InvalidOutput, format!("the run gave no typed answer: {why}"));
-        match (&self.response, self.status) {
-            (Some(json), RunStatus::Success | RunStatus::Partial) => {
-                serde_json::from_str(json).map_err(|error| invalid(error.to_string()))
-            }
-            (_, status) => Err(invalid(self.reason.clone().unwrap_or_else(|| format!("its status is {status}")))),
+        let lacking = |kind, why: String| Error::new(kind, format!("the run gave no typed answer: {why}"));
+        if !self.has_finished() {
+            let why = self.reason.clone().unwrap_or_else(|| format!("its status is {}", self.status));
+            return Err(lacking(ErrorKind::InvalidState, why));
         }
+        let answer = serde_json::from_str(self.answer().unwrap_or_default());
+        answer.map_err(|error| lacking(ErrorKind::InvalidOutput, error.to_string()))
     }
 
     pub(crate) fn into_outcome(self) -> Result<Self, RunError> {
@@ -140,7 +151,7 @@ impl RunResult {
 }
 
 /// A failed run, with everything that it did before it failed.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, thiserror::Error)]
 #[error("{error}")]
 pub struct RunError {
     error: Error,
@@ -166,6 +177,12 @@ impl RunError {
     /// What it did until then, with the error in [`RunResult::error`].
     pub fn into_result(self) -> RunResult {
         *self.result
+    }
+}
+
+impl fmt::Debug for RunError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} (thread {})", self.error, self.result.thread_id)
     }
 }
 

@@ -9,43 +9,22 @@ use art_core::{
 use futures_util::StreamExt;
 use serde_json::Value;
 
-use crate::{Agent, RunError, RunEvent, RunEvents, RunResult, ToolCallRecord, driver};
+use crate::{
+    Agent, RunError, RunEvent, RunEvents, RunResult, ToolCallRecord, driver,
+    request::{Given, Opening, Request},
+};
 
 /// A run that has not started. Await it for its result, or read its [`events`](Self::events).
 ///
 /// What is set here beats the thread's config, which beats the agent's settings. A resumed run keeps the settings and
-/// ids that it began with; only its model, output validator, tool context and cancel token can be given anew.
+/// ids that it began with; only its model, output validator, tool context and cancel token can be given anew, and
+/// any other option fails it.
 #[must_use = "a run does nothing until it is awaited or its events are read"]
 pub struct Run {
-    request: Request,
+    agent: Agent,
+    opening: Opening,
+    given: Given,
     callbacks: Callbacks,
-}
-
-pub(crate) struct Request {
-    pub(crate) agent: Agent,
-    /// `None` resumes.
-    pub(crate) message: Option<Message>,
-    pub(crate) given: Given,
-}
-
-#[derive(Default)]
-pub(crate) struct Given {
-    pub(crate) thread_id: Option<ThreadId>,
-    pub(crate) trace_id: Option<TraceId>,
-    pub(crate) user_id: Option<String>,
-    pub(crate) session_id: Option<String>,
-    pub(crate) history: Vec<Message>,
-    pub(crate) model: Option<ProviderConfig>,
-    pub(crate) params: ModelParams,
-    pub(crate) guidance: Option<Guidance>,
-    pub(crate) persona: Persona,
-    pub(crate) execution: ExecutionSettings,
-    pub(crate) output: Option<Schema>,
-    pub(crate) tool_context: Option<ToolContext>,
-    pub(crate) cancel: Option<CancelToken>,
-    pub(crate) decision: Option<(String, Decision)>,
-    pub(crate) host_data: Value,
-    pub(crate) is_watched: bool,
 }
 
 type TextCallback = dyn FnMut(&str, bool) + Send;
@@ -59,12 +38,12 @@ struct Callbacks {
 }
 
 impl Run {
-    pub(crate) fn new(agent: Agent, message: Option<Message>) -> Self {
-        Self { request: Request { agent, message, given: Given::default() }, callbacks: Callbacks::default() }
+    pub(crate) fn new(agent: Agent, opening: Opening) -> Self {
+        Self { agent, opening, given: Given::default(), callbacks: Callbacks::default() }
     }
 
     fn give(mut self, give: impl FnOnce(&mut Given)) -> Self {
-        give(&mut self.request.given);
+        give(&mut self.given);
         self
     }
 
@@ -123,9 +102,13 @@ impl Run {
         self.give(|it| it.output = Some(schema))
     }
 
-    /// Sets the policy for this run's tool calls.
-    pub fn tool_context(self, context: ToolContext) -> Self {
-        self.give(|it| it.tool_context = Some(context))
+    /// Changes the agent's tool policy for this run, as in `tool_context(|it| it.with_denied(["shell"]))`.
+    ///
+    /// The run stores its lists, its working directory and whether it asks, and is no less strict when it is resumed.
+    /// An approver or rate limiter that is set here has to be set again then.
+    pub fn tool_context(mut self, change: impl FnOnce(ToolContext) -> ToolContext) -> Self {
+        let context = self.given.tool_context.take().unwrap_or_else(|| self.agent.0.tool_context.clone());
+        self.give(|it| it.tool_context = Some(change(context)))
     }
 
     /// Lets `token` end the run at any wait. The run then returns normally, as cancelled.
@@ -161,6 +144,8 @@ impl Run {
     }
 
     /// Runs to the end and gives the answer as a `T`, whose schema the model is asked to follow.
+    ///
+    /// To keep the rest of the result too, use [`output`](Self::output) and [`RunResult::parse`].
     #[cfg(feature = "schema")]
     pub async fn typed<T: schemars::JsonSchema + serde::de::DeserializeOwned>(self) -> Result<T, RunError> {
         let result = self.output(Schema::of::<T>()).await?;
@@ -168,8 +153,11 @@ impl Run {
     }
 
     pub(crate) fn start(self) -> RunEvents {
-        let Self { request, mut callbacks } = self;
-        RunEvents(driver::events(request).inspect(move |event| callbacks.notify(event)).boxed())
+        let Self { agent, opening, given, mut callbacks } = self;
+        let context = given.tool_context.as_ref().unwrap_or(&agent.0.tool_context);
+        let cancel = given.cancel.as_ref().unwrap_or(context.cancel_token()).child();
+        let events = driver::events(Request { agent, opening, given, cancel: cancel.clone() });
+        RunEvents::new(events.inspect(move |event| callbacks.notify(event)).fuse().boxed(), cancel)
     }
 }
 
@@ -207,6 +195,6 @@ impl IntoFuture for Run {
 
 impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Run").field("thread", &self.request.given.thread_id).finish_non_exhaustive()
+        f.debug_struct("Run").field("thread", &self.given.thread_id).finish_non_exhaustive()
     }
 }

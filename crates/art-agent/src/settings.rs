@@ -9,7 +9,7 @@ use art_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Budget;
+use crate::{Budget, policy::StoredPolicy};
 
 /// Which agent does a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,9 +90,9 @@ impl Default for RunSettings {
 }
 
 impl RunSettings {
-    /// The default settings of one kind of agent.
-    pub fn new(agent: AgentKind) -> Self {
-        Self { agent, ..Self::default() }
+    /// Sets which agent runs.
+    pub fn with_agent(self, agent: AgentKind) -> Self {
+        Self { agent, ..self }
     }
 
     /// Sets the system prompt.
@@ -124,6 +124,41 @@ impl RunSettings {
     pub fn with_persona(self, persona: Persona) -> Self {
         Self { persona, ..self }
     }
+
+    /// Sets whether providers are asked to stream.
+    pub fn with_stream(self, stream: bool) -> Self {
+        Self { stream: Some(stream), ..self }
+    }
+
+    /// Sets how many earlier messages a run is shown; 0 is all.
+    pub fn with_history_limit(self, history_limit: usize) -> Self {
+        Self { history_limit: Some(history_limit), ..self }
+    }
+
+    /// Sets whether neighbouring read-only calls run at the same time.
+    pub fn with_parallel_tools(self, parallel_tools: bool) -> Self {
+        Self { parallel_tools, ..self }
+    }
+
+    /// Sets whether replies begin inside a think block.
+    pub fn with_starts_in_reasoning(self, starts_in_reasoning: bool) -> Self {
+        Self { starts_in_reasoning, ..self }
+    }
+
+    /// Sets how often the model may mend output that fails the schema.
+    pub fn with_output_repairs(self, output_repairs: u32) -> Self {
+        Self { output_repairs, ..self }
+    }
+
+    /// Sets how long a suspended run waits before the answer is no.
+    pub fn with_suspension_timeout(self, suspension_timeout: Duration) -> Self {
+        Self { suspension_timeout: Some(suspension_timeout), ..self }
+    }
+
+    /// Sets the limits of a PES run.
+    pub fn with_execution(self, execution: ExecutionSettings) -> Self {
+        Self { execution, ..self }
+    }
 }
 
 /// The form of [`RunStart::settings`](art_core::journal::RunStart::settings).
@@ -133,4 +168,6 @@ pub(crate) struct StoredSettings {
     pub(crate) run: RunSettings,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) output_schema: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tool_policy: Option<StoredPolicy>,
 }

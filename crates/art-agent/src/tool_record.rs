@@ -21,8 +21,35 @@ pub struct ToolCallRecord {
 
 impl ToolCallRecord {
     pub(crate) fn new(call: &ToolCall, output: ToolOutput) -> Self {
-        let arguments = call.parse_arguments().unwrap_or_else(|_| call.arguments().into());
-        Self { id: call.id().clone(), tool_name: call.name().to_owned(), arguments, output }
+        Self { id: call.id().clone(), tool_name: call.name().to_owned(), arguments: arguments(call), output }
+    }
+}
+
+fn arguments(call: &ToolCall) -> Value {
+    call.parse_arguments().unwrap_or_else(|_| call.arguments().into())
+}
+
+/// A call that has no output yet, in JSON that is spelt as a [`ToolCallRecord`]'s is.
+pub(crate) mod started {
+    use art_core::{CallId, ToolCall};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use serde_json::Value;
+
+    #[derive(Serialize, Deserialize)]
+    struct Started {
+        id: CallId,
+        tool_name: String,
+        arguments: Value,
+    }
+
+    pub(crate) fn serialize<S: Serializer>(call: &ToolCall, serializer: S) -> Result<S::Ok, S::Error> {
+        Started { id: call.id().clone(), tool_name: call.name().into(), arguments: super::arguments(call) }
+            .serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Box<ToolCall>, D::Error> {
+        let Started { id, tool_name, arguments } = Started::deserialize(deserializer)?;
+        Ok(Box::new(ToolCall::new(tool_name, arguments.to_string()).with_id(id)))
     }
 }
 

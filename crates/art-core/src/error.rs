@@ -93,7 +93,7 @@ impl fmt::Display for ErrorKind {
 /// A failure: its [`ErrorKind`], a message that names the cause, and what the provider said about retrying.
 ///
 /// The message stands alone, so it is enough to print it. The JSON form leaves out the source.
-#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+#[derive(Clone, thiserror::Error, Serialize, Deserialize)]
 #[error(transparent)]
 #[serde(transparent)]
 pub struct Error(Box<Details>);
@@ -181,6 +181,13 @@ impl Error {
         use ErrorKind::{Connection, Overloaded, RateLimited, Server, Timeout, Truncated};
         let by_kind = matches!(self.0.kind, RateLimited | Overloaded | Server | Connection | Timeout | Truncated);
         self.0.transient.unwrap_or(by_kind)
+    }
+}
+
+/// `?` in `main` and `unwrap` print this, so the message keeps its lines.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.kind(), self.message())
     }
 }
 

@@ -1,6 +1,6 @@
 //! From Acme's reply to events.
 
-use art_core::{Channel, FinishReason, Metadata, ProviderConfig, Result, ToolCall, ToolSet, Usage};
+use art_core::{Channel, ErrorKind, FinishReason, Metadata, ProviderConfig, Result, ToolCall, ToolSet, Usage};
 use art_http::{Decoder, Frame, Output, Str};
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -54,6 +54,11 @@ impl Decoder for AcmeDecoder {
             out.done();
         }
         Ok(())
+    }
+
+    fn refusal_kind(_status: u16, body: &str) -> Option<ErrorKind> {
+        let refusal: serde_json::Value = art_http::parse(body).ok()?;
+        (refusal["fault"] == "overfull").then_some(ErrorKind::ContextOverflow)
     }
 }
 

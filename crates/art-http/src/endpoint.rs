@@ -6,13 +6,13 @@ use art_core::{AdapterOptions, CallOptions, Error, ErrorKind, EventKind, EventSt
 use bytes::Bytes;
 use reqwest::{
     Method,
-    header::{CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT},
+    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT},
 };
 
 use crate::{
     Decoder, JsonBody,
     decode::{Framing, MOST_WHOLE_BYTES, Reader, too_large, utf8},
-    failure::Redactor,
+    failure::{NO_OWN_KIND, OwnKind, Redactor},
     net::{Incoming, Outgoing, Patience, Target, header_pair},
     stream::Events,
 };
@@ -98,6 +98,8 @@ impl Endpoint {
         let (name, value) = header_pair(name, value).map_err(|error| self.identity.sign(error))?;
         if !self.config.options().headers.keys().any(|set| set.eq_ignore_ascii_case(name.as_str())) {
             self.headers.insert(name, value);
+            // A copy has no spare room, and a pool holds an endpoint for each call under way.
+            self.headers = self.headers.clone();
         }
         Ok(self)
     }
@@ -110,33 +112,42 @@ impl Endpoint {
     /// Posts `body` and reads the reply with `decoder`. The body's warnings are the first events.
     ///
     /// A failure up to the response's status is returned; a later one is an event.
-    pub async fn call(&self, options: &CallOptions, body: JsonBody<'_>, decoder: impl Decoder) -> Result<EventStream> {
-        let (bytes, warnings) = body.finish()?;
-        let (headers, incoming) = self.send(Method::POST, Some(bytes.into())).await?;
-        let is_sse = || headers.get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
-        let framed = options.stream() || self.framing == Framing::Sse && is_sse();
-        let mut reader = Reader::new(decoder, self.framing, framed);
-        reader.output().events.extend(warnings.into_iter().map(EventKind::warning));
-        Ok(EventStream::new(options, Events::new(incoming, reader, self.identity.clone())))
+    pub fn call<'a, D: Decoder>(
+        &'a self,
+        options: &'a CallOptions,
+        body: JsonBody<'_>,
+        decoder: D,
+    ) -> impl Future<Output = Result<EventStream>> + Send + use<'a, D> {
+        // An `async fn` would hold its arguments twice, for as long as the provider takes to answer.
+        let body = body.finish();
+        async move {
+            let (bytes, warnings) = body?;
+            let (headers, incoming) = self.send(Method::POST, Some(bytes.into()), D::refusal_kind).await?;
+            let is_sse = || headers.get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
+            let framed = options.stream() || self.framing == Framing::Sse && is_sse();
+            let mut reader = Reader::new(decoder, self.framing, framed);
+            warnings.into_iter().for_each(|warning| reader.output().push(EventKind::warning(warning)));
+            Ok(EventStream::new(options, Events::new(incoming, reader, self.identity.clone())))
+        }
     }
 
     /// Gets the URL's text, for requests beside model calls, such as a list of models.
     pub async fn get(&self) -> Result<String> {
-        self.text(self.send(Method::GET, None).await?.1).await
+        self.text(self.send(Method::GET, None, NO_OWN_KIND).await?.1).await
     }
 
     /// Posts JSON and returns the reply's text, for requests beside model calls.
     pub async fn post(&self, json: Vec<u8>) -> Result<String> {
-        self.text(self.send(Method::POST, Some(json.into())).await?.1).await
+        self.text(self.send(Method::POST, Some(json.into()), NO_OWN_KIND).await?.1).await
     }
 
-    async fn send(&self, method: Method, body: Option<Bytes>) -> Result<(HeaderMap, Incoming)> {
+    async fn send(&self, method: Method, body: Option<Bytes>, own_kind: OwnKind) -> Result<(HeaderMap, Incoming)> {
         let Self { target, headers, patience, .. } = self;
         let request = Outgoing { method, target, headers, public_headers: None, body, patience: *patience };
         let (head, incoming) = request.send().await.map_err(|error| self.identity.sign(error))?;
         match head.status {
             200..300 => Ok((head.headers, incoming)),
-            _ => Err(self.identity.sign(incoming.into_refusal(&head).await)),
+            _ => Err(self.identity.sign(Box::pin(incoming.into_refusal(&head, own_kind)).await)),
         }
     }
 
@@ -161,7 +172,9 @@ fn key(options: &AdapterOptions) -> Option<&str> {
 
 fn headers(options: &AdapterOptions, base: &Target) -> Result<HeaderMap> {
     let json = HeaderValue::from_static("application/json");
-    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, json), (USER_AGENT, AGENT)]);
+    // reqwest would add this `accept` itself, and grow each request's map to do so.
+    let anything = HeaderValue::from_static("*/*");
+    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, json), (USER_AGENT, AGENT), (ACCEPT, anything)]);
     let login = base.basic_authorization();
     let configured = options.headers.iter().map(|(name, value)| (name.as_str(), value.expose()));
     for (name, value) in login.as_deref().map(|login| ("authorization", login)).into_iter().chain(configured) {

@@ -120,7 +120,10 @@ impl Fetched {
         if (200..300).contains(&self.head.status) {
             return Ok(self);
         }
-        Err(located(&self.url, self.redactor.clean(self.incoming.into_refusal(&self.head).await)))
+        Err(located(
+            &self.url,
+            self.redactor.clean(self.incoming.into_refusal(&self.head, crate::failure::NO_OWN_KIND).await),
+        ))
     }
 
     /// The next bytes of the body, or `None` at its end. A body that breaks off is an error.

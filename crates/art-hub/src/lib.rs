@@ -11,7 +11,7 @@
 //! let hub = Hub::new().with_journal("local", MemoryJournal::new());
 //! let server = hub.bind(([127, 0, 0, 1], 7878).into(), Access::new()).await?;
 //! println!("http://{}", server.address());
-//! server.serve(CancelToken::new()).await
+//! server.serve(&CancelToken::new()).await
 //! # }
 //! ```
 

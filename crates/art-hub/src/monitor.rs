@@ -22,7 +22,7 @@ type Source<T> = Box<dyn Fn() -> Pin<Box<dyn Future<Output = T> + Send>> + Send 
 ///     metrics
 /// });
 /// let server = monitor.bind(([127, 0, 0, 1], 9464).into(), Access::new()).await?;
-/// server.serve(art_core::CancelToken::new()).await
+/// server.serve(&art_core::CancelToken::new()).await
 /// # }
 /// ```
 pub struct Monitor {

@@ -55,7 +55,7 @@ impl Server {
     }
 
     /// Serves until `stop` is cancelled, then gives the requests in flight a moment to finish.
-    pub async fn serve(self, stop: CancelToken) -> Result<()> {
+    pub async fn serve(self, stop: &CancelToken) -> Result<()> {
         let stopped = stop.clone();
         let serving = axum::serve(self.listener, self.routes);
         let serving = serving.with_graceful_shutdown(async move { stopped.cancelled().await });

@@ -38,11 +38,6 @@ impl Manager {
         self.0.pools.values().map(|pool| pool.registered().stats()).collect()
     }
 
-    /// The load of one provider, if it is registered.
-    pub fn provider_stats(&self, name: &str) -> Option<ProviderStats> {
-        self.0.pools.get(name).map(|pool| pool.registered().stats())
-    }
-
     fn unknown(&self, name: &str) -> Error {
         if self.0.shutdowns.is_final() {
             return shut_down_error();

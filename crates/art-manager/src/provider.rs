@@ -39,11 +39,16 @@ impl Provider {
         Self { max_parallel: Some(calls), ..self }
     }
 
-    pub(crate) async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
-        let config = config.clone().with_options(config.options().clone().or(&self.options));
+    /// `config` with the registered options under its own.
+    pub(crate) fn complete(&self, config: &ProviderConfig) -> ProviderConfig {
+        config.clone().with_options(config.options().clone().or(&self.options))
+    }
+
+    /// `config` is [complete](Self::complete).
+    pub(crate) async fn build(&self, config: ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
         let adapter = self.factory.build(&config).await.map_err(|error| not_built(&config, error))?;
         let prompted = config.options().prompted_tools.unwrap_or_else(|| !adapter.has_native_tools());
-        Ok(if prompted { Arc::new(PromptedTools::from_shared(adapter)) } else { adapter })
+        Ok(if prompted { Arc::new(PromptedTools::new(adapter)) } else { adapter })
     }
 }
 

@@ -14,9 +14,11 @@ async fn main() -> art_core::Result<()> {
     let registry = ToolRegistry::new();
     for tool in connection.tools() {
         eprintln!("{}", tool.spec().name);
-        registry.register_shared(tool)?;
+        registry.register(tool)?;
     }
-    let output = registry.call(&ToolCall::new(format!("server__{tool}"), arguments), &ToolContext::new()).await;
+    let output = registry
+        .call(&ToolCall::new(format!("server__{tool}"), arguments), &ToolContext::new().with_autonomous(false))
+        .await;
     println!("{}", output.render());
     connection.close().await;
     Ok(())

@@ -8,7 +8,7 @@
 //! let connection = server.connect().await?;
 //! let registry = art_tools::ToolRegistry::new();
 //! for tool in connection.tools() {
-//!     registry.register_shared(tool)?;
+//!     registry.register(tool)?;
 //! }
 //! // Run an agent with `registry`, and then:
 //! connection.close().await;

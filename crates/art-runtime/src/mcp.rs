@@ -24,7 +24,7 @@ pub(crate) async fn connect(
             Err(error) => warnings.push(format!("{error}; its tools are not offered")),
         }
     }
-    let refused = connections.iter().flat_map(McpConnection::tools).filter_map(|it| registry.register_shared(it).err());
+    let refused = connections.iter().flat_map(McpConnection::tools).filter_map(|it| registry.register(it).err());
     warnings.extend(refused.map(|error| format!("{error}; that tool is not offered")));
     Ok(connections)
 }

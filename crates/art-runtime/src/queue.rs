@@ -53,7 +53,7 @@ impl Runtime {
     pub fn worker(&self, toolbox: &Toolbox, directory: &Path) -> Result<WorkerBuilder> {
         let (config, queue) = (self.config(), &self.config().queue);
         let approver = if queue.approve_tools { Approval::AllowOnce } else { Approval::Suspend };
-        let policy = ToolContext::new().with_working_directory(directory).with_autonomous(true).with_approver(approver);
+        let policy = ToolContext::new().with_working_directory(directory).with_approver(approver);
         let mut worker = Worker::builder(config.queue_client()?, self.engine())
             .journal(config.queue_journal()?)
             .tools(toolbox.registry().clone(), policy)

@@ -38,7 +38,7 @@ impl Runtime {
     /// An agent on `model`, with that model's [`settings`](Self::settings).
     pub fn agent(&self, model: ProviderConfig) -> AgentBuilder {
         Agent::builder(self.engine(), model.clone())
-            .settings(self.settings(&model))
+            .settings(|_| self.settings(&model))
             .trace_content(self.traces_content())
     }
 
@@ -59,7 +59,7 @@ impl Runtime {
         settings
     }
 
-    /// The engine: fallback around retry around the manager.
+    /// The engine: fallback around retry around the manager. To layer your own, start from [`manager`](Self::manager).
     pub fn engine(&self) -> Arc<dyn ReasoningEngine> {
         self.engine.clone()
     }
@@ -82,6 +82,10 @@ impl Runtime {
     /// One provider. The error suggests the nearest name.
     pub fn provider(&self, name: &str) -> Result<&ProviderInfo> {
         self.providers.iter().find(|provider| provider.name == name).ok_or_else(|| {
+            if ["anthropic", "embedded", "gemini", "ollama", "openai"].contains(&name) {
+                let message = format!("this build has no provider `{name}`; turn on the cargo feature of that name");
+                return Error::new(ErrorKind::UnknownProvider, message);
+            }
             let nearest = nearest(name, self.providers.iter().map(|provider| provider.name.as_str()));
             let advice = nearest.map(|known| format!("; the nearest known one is `{known}`")).unwrap_or_default();
             Error::new(ErrorKind::UnknownProvider, format!("there is no provider named `{name}`{advice}"))

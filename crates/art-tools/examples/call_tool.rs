@@ -11,7 +11,7 @@ use art_tools::Builtins;
 async fn main() -> art_core::Result<ExitCode> {
     let mut arguments = std::env::args().skip(1);
     let call = ToolCall::new(arguments.next().unwrap_or_default(), arguments.next().unwrap_or_default());
-    let output = Builtins::new().registry([call.name()])?.call(&call, &ToolContext::new()).await;
+    let output = Builtins::new().registry([call.name()])?.call(&call, &ToolContext::new().with_autonomous(false)).await;
     println!("{}", output.render());
     Ok(if output.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

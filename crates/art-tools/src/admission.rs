@@ -22,7 +22,7 @@ pub(crate) async fn admit(registry: &ToolRegistry, call: &ToolCall, context: &To
     if let Some(stop) = seek_approval(&registration, call, &arguments, context).await {
         return stop;
     }
-    if is_rate_limited(registration.tool.spec(), context).await {
+    if is_rate_limited(registration.tool.spec(), call, context).await {
         return refuse(ToolContent::Error("The rate limit on publishing has been reached. Try again later.".into()));
     }
     let limit = registration.tool.spec().timeout.unwrap_or(registry.timeout);
@@ -97,9 +97,9 @@ async fn seek_approval(
     }
 }
 
-async fn is_rate_limited(spec: &ToolSpec, context: &ToolContext) -> bool {
+async fn is_rate_limited(spec: &ToolSpec, call: &ToolCall, context: &ToolContext) -> bool {
     match context.rate_limiter() {
-        Some(limiter) if spec.effects.contains(&Effect::Publish) => !limiter.try_acquire().await,
+        Some(limiter) if spec.effects.contains(&Effect::Publish) => !limiter.try_acquire(call, context).await,
         _ => false,
     }
 }

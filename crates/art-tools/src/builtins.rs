@@ -111,7 +111,7 @@ impl Builtins {
     /// A new registry with the tools of these names.
     pub fn registry(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<ToolRegistry> {
         let registry = ToolRegistry::new();
-        names.into_iter().try_for_each(|name| registry.register_shared(self.tool(name.as_ref())?))?;
+        names.into_iter().try_for_each(|name| registry.register(self.tool(name.as_ref())?))?;
         Ok(registry)
     }
 }

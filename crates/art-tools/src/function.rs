@@ -3,13 +3,18 @@
 use std::{fmt, sync::Arc};
 
 use art_core::{Schema, Tool, ToolContext, ToolOutput, ToolSpec, async_trait};
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, ready},
+};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::IntoToolOutput;
+
 type Run = dyn Fn(Value, &ToolContext) -> Result<BoxFuture<'static, ToolOutput>, String> + Send + Sync;
-type Preview = dyn Fn(&Value, &ToolContext) -> Option<BoxFuture<'static, Option<String>>> + Send + Sync;
+type Preview = dyn Fn(&Value, &ToolContext) -> BoxFuture<'static, Option<String>> + Send + Sync;
 
 /// A tool made from an async function whose argument derives `Deserialize` and `JsonSchema`.
 ///
@@ -28,7 +33,7 @@ type Preview = dyn Fn(&Value, &ToolContext) -> Option<BoxFuture<'static, Option<
 ///     Ok("Saved.")
 /// }
 ///
-/// let tool = FnTool::with_context("save_note", "Saves a note.", save)
+/// let tool = FnTool::new_with_context("save_note", "Saves a note.", save)
 ///     .with_spec(|spec| spec.with_effect(Effect::WriteFiles).idempotent());
 /// ```
 #[derive(Clone)]
@@ -49,11 +54,11 @@ impl FnTool {
         A: DeserializeOwned + JsonSchema,
         F: Future<Output: IntoToolOutput> + Send + 'static,
     {
-        Self::with_context(name, description, move |arguments, _| function(arguments))
+        Self::new_with_context(name, description, move |arguments, _| function(arguments))
     }
 
     /// A tool that calls `function` with the model's arguments and the call's context.
-    pub fn with_context<A, F>(
+    pub fn new_with_context<A, F>(
         name: impl Into<String>,
         description: impl Into<String>,
         function: impl Fn(A, ToolContext) -> F + Send + Sync + 'static,
@@ -79,8 +84,9 @@ impl FnTool {
         A: DeserializeOwned,
         F: Future<Output = Option<String>> + Send + 'static,
     {
-        let preview = move |arguments: &Value, context: &ToolContext| {
-            Some(describe(read(arguments.clone()).ok()?, context.clone()).boxed())
+        let preview = move |arguments: &Value, context: &ToolContext| match read(arguments.clone()) {
+            Ok(arguments) => describe(arguments, context.clone()).boxed(),
+            Err(fault) => ready(Some(format!("No preview. {fault}"))).boxed(),
         };
         Self { preview: Some(Arc::new(preview)), ..self }
     }
@@ -100,7 +106,7 @@ impl Tool for FnTool {
     }
 
     async fn preview(&self, arguments: &Value, context: &ToolContext) -> Option<String> {
-        self.preview.as_ref()?(arguments, context)?.await
+        self.preview.as_ref()?(arguments, context).await
     }
 }
 
@@ -129,46 +135,4 @@ fn parameters<A: DeserializeOwned + JsonSchema>() -> Value {
 fn read<A: DeserializeOwned>(arguments: Value) -> Result<A, String> {
     serde_json::from_value(arguments)
         .or_else(|error| serde_json::from_value(Value::Null).map_err(|_| format!("Wrong arguments: {error}.")))
-}
-
-/// What a tool's function may return. An `Err` becomes an error that the model reads.
-pub trait IntoToolOutput {
-    /// The output that it stands for.
-    fn into_tool_output(self) -> ToolOutput;
-}
-
-impl IntoToolOutput for ToolOutput {
-    fn into_tool_output(self) -> ToolOutput {
-        self
-    }
-}
-
-impl IntoToolOutput for String {
-    fn into_tool_output(self) -> ToolOutput {
-        ToolOutput::text(self)
-    }
-}
-
-impl IntoToolOutput for &str {
-    fn into_tool_output(self) -> ToolOutput {
-        ToolOutput::text(self)
-    }
-}
-
-impl IntoToolOutput for Value {
-    fn into_tool_output(self) -> ToolOutput {
-        ToolOutput::json(self)
-    }
-}
-
-impl IntoToolOutput for () {
-    fn into_tool_output(self) -> ToolOutput {
-        ToolOutput::text("Done.")
-    }
-}
-
-impl<T: IntoToolOutput, E: fmt::Display> IntoToolOutput for Result<T, E> {
-    fn into_tool_output(self) -> ToolOutput {
-        self.map_or_else(|error| ToolOutput::error(format!("{error:#}")), T::into_tool_output)
-    }
 }

@@ -41,6 +41,7 @@ mod level;
 mod rate;
 mod recent;
 mod registry;
+mod returned;
 #[cfg(any(feature = "files", feature = "shell"))]
 mod roots;
 mod sanitise;
@@ -50,6 +51,7 @@ mod shell;
 
 pub use builtins::Builtins;
 pub use calculator::Calculator;
-pub use function::{FnTool, IntoToolOutput};
+pub use function::FnTool;
 pub use rate::RollingWindow;
 pub use registry::ToolRegistry;
+pub use returned::{IntoToolOutput, Json};

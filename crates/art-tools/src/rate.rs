@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use art_core::{RateLimiter, async_trait};
+use art_core::{RateLimiter, ToolCall, ToolContext, async_trait};
 use tokio::time::Instant;
 
 /// Allows a number of calls in any stretch of time of a given length. Share it between contexts in an `Arc`.
@@ -26,7 +26,7 @@ impl RollingWindow {
 
 #[async_trait]
 impl RateLimiter for RollingWindow {
-    async fn try_acquire(&self) -> bool {
+    async fn try_acquire(&self, _: &ToolCall, _: &ToolContext) -> bool {
         let mut taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
         let now = Instant::now();
         while taken.front().is_some_and(|&at| now - at >= self.window) {

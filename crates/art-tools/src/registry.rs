@@ -57,16 +57,20 @@ impl ToolRegistry {
         self.register(tool).map(|()| self)
     }
 
-    /// Adds a tool, or replaces the one of that name. Fails if its name is empty or its schema is not valid.
+    /// Adds a tool, or replaces the one of that name. Fails if its name is empty or its schema is not an object's.
     pub fn register(&self, tool: impl Tool + 'static) -> Result<()> {
-        self.register_shared(Arc::new(tool))
+        self.insert(Arc::new(tool))
     }
 
-    /// [`register`](Self::register), for a tool that is shared or whose type is not known.
-    pub fn register_shared(&self, tool: Arc<dyn Tool>) -> Result<()> {
+    fn insert(&self, tool: Arc<dyn Tool>) -> Result<()> {
         let name = tool.spec().name.clone();
         if name.is_empty() {
             return Err(Error::new(ErrorKind::InvalidConfig, "a tool needs a name"));
+        }
+        if let Some(kind) = tool.spec().parameters["type"].as_str().filter(|kind| *kind != "object") {
+            let fault =
+                format!("the arguments of the tool `{name}` must be an object, not of type {kind}; use a struct");
+            return Err(Error::new(ErrorKind::InvalidConfig, fault));
         }
         let schema = Schema::compile(tool.spec().parameters.clone())
             .map_err(|error| error.map_message(|cause| format!("the parameters of the tool `{name}` are {cause}")))?;

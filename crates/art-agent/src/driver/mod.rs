@@ -31,7 +31,7 @@ pub(crate) use open::stored_schema;
 use crate::{
     Agent, RunEvent, RunResult, StateSaving,
     decide::{Entries, Move, decide},
-    run::Request,
+    request::Request,
     spans,
 };
 

@@ -12,20 +12,29 @@ use tokio::time::Instant;
 use super::{Activity, Cancellation, Driver, log::Log, opening};
 use crate::{
     Agent, RunEvent, RunResult,
-    run::{Given, Request},
+    policy::narrowed,
+    request::{Given, Opening, Request},
     spans,
     state::RunState,
 };
 
 pub(super) async fn open(request: Request) -> Result<Box<Driver>, Box<RunResult>> {
-    let thread = request.given.thread_id.clone().unwrap_or_else(ThreadId::generate);
+    let named = match &request.opening {
+        Opening::Message(_) => request.given.thread_id.as_ref(),
+        Opening::Resume(thread) => Some(thread),
+    };
+    let thread = named.cloned().unwrap_or_else(ThreadId::generate);
     let unstarted = |error| Box::new(RunResult::unstarted(thread.clone(), error));
     if thread.as_str().trim().is_empty() {
         return Err(unstarted(Error::new(ErrorKind::InvalidConfig, "a thread id cannot be empty")));
     }
+    if let (Opening::Resume(_), Some(option)) = (&request.opening, request.given.first_for_new_runs()) {
+        let message = format!("`{option}` goes with a new run; a resumed one keeps what it began with");
+        return Err(unstarted(Error::new(ErrorKind::InvalidConfig, message)));
+    }
     let agent = &request.agent.0;
     // Nobody could ask for this thread again, so keeping it would only fill memory.
-    let is_passing = request.given.thread_id.is_none() && !agent.has_own_journal;
+    let is_passing = named.is_none() && !agent.has_own_journal;
     let threads = if is_passing { agent.threads.passing() } else { agent.threads.clone() };
     let claim = threads.journal().claim(&thread).await.map_err(unstarted)?;
     let mut claim = Some(claim);
@@ -38,12 +47,16 @@ pub(super) async fn open(request: Request) -> Result<Box<Driver>, Box<RunResult>
 
 /// Takes `claim` only when it succeeds.
 async fn take_over(mut log: Log, request: Request, claim: &mut Option<ThreadClaim>) -> Result<Box<Driver>> {
-    let Request { agent, message, mut given } = request;
-    let context = given.tool_context.take().unwrap_or_else(|| agent.0.tool_context.clone());
-    let context = with_thread_policy(context, &log.state.config).with_thread_id(&log.thread);
+    let Request { agent, opening, mut given, cancel } = request;
+    let mut context = given.tool_context.as_ref().unwrap_or(&agent.0.tool_context).clone();
+    if let (Opening::Resume(_), Some(RunState { tool_policy: Some(began_with), .. })) = (&opening, &log.state.run) {
+        context = began_with.restrict(context);
+    }
+    let ThreadConfig { enabled_tools, disabled_tools, .. } = &log.state.config;
+    let context = narrowed(context, enabled_tools.as_deref(), disabled_tools).with_thread_id(&log.thread);
     let offer = new_offer(&agent, &log, &context);
     let (model, output);
-    if let Some(message) = message {
+    if let Opening::Message(message) = opening {
         model = choose_model(&agent, &given, log.state.config.model.as_ref());
         output = given.output.clone();
         let mut entries = opening::begin(&agent, &log.state, &given, &model, message)?;
@@ -61,7 +74,6 @@ async fn take_over(mut log: Log, request: Request, claim: &mut Option<ThreadClai
     }
 
     let run = log.state.last_run(&log.thread)?;
-    let cancel = given.cancel.unwrap_or_else(|| context.cancel_token().child());
     let mut context = context.with_trace_id(&run.trace_id).with_cancel_token(cancel.clone());
     if let Some(user) = &run.start.user_id {
         context = context.with_user(user);
@@ -80,14 +92,6 @@ async fn take_over(mut log: Log, request: Request, claim: &mut Option<ThreadClai
         context,
         output,
     }))
-}
-
-fn with_thread_policy(context: ToolContext, config: &ThreadConfig) -> ToolContext {
-    let context = context.with_denied(&config.disabled_tools);
-    match &config.enabled_tools {
-        Some(enabled) => context.with_allowed(enabled),
-        None => context,
-    }
 }
 
 /// The record of the tools on offer, unless the thread's last one still holds.

@@ -10,7 +10,8 @@ use crate::{
     decide::{Entries, describe_output, unknown_outcome},
     guidance::add_guidance,
     pes,
-    run::Given,
+    policy::StoredPolicy,
+    request::Given,
     settings::StoredSettings,
     state::{RunState, ThreadState},
 };
@@ -44,7 +45,11 @@ pub(super) fn begin(
     let mut start = RunStart::new(settings.agent.name(), model.clone());
     (start.user_id, start.session_id) = (given.user_id.clone(), given.session_id.clone());
     start.host = given.host_data.clone();
-    let stored = StoredSettings { run: settings, output_schema: given.output.as_ref().map(|it| it.json().clone()) };
+    let stored = StoredSettings {
+        run: settings,
+        output_schema: given.output.as_ref().map(|it| it.json().clone()),
+        tool_policy: given.tool_context.as_ref().map(|own| StoredPolicy::of(own, &agent.0.tool_context)),
+    };
     start.settings = serde_json::to_value(stored)
         .map_err(|error| Error::new(ErrorKind::InvalidConfig, format!("the settings cannot be stored: {error}")))?;
     let entries = [Entry::RunStarted(start)].into_iter().chain(system.into_iter().chain(messages).map(Entry::from));

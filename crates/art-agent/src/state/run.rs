@@ -8,7 +8,9 @@ use art_core::{
 };
 
 use super::Exchange;
-use crate::{RunSettings, ToolCallRecord, budget::Spent, settings::StoredSettings, text::estimate_tokens};
+use crate::{
+    RunSettings, ToolCallRecord, budget::Spent, policy::StoredPolicy, settings::StoredSettings, text::estimate_tokens,
+};
 
 #[derive(Debug)]
 pub(crate) struct RunState {
@@ -16,6 +18,7 @@ pub(crate) struct RunState {
     pub(crate) trace_id: TraceId,
     pub(crate) settings: RunSettings,
     pub(crate) output_schema: Option<serde_json::Value>,
+    pub(crate) tool_policy: Option<StoredPolicy>,
     pub(crate) end: Option<RunEnd>,
     pub(crate) suspension: Option<(Lane, Suspension)>,
     /// Whether the run brought a question of its own.
@@ -41,6 +44,7 @@ impl RunState {
             trace_id: record.trace_id.clone().unwrap_or_else(TraceId::generate),
             settings: settings.run,
             output_schema: settings.output_schema,
+            tool_policy: settings.tool_policy,
             end: None,
             suspension: None,
             has_question: false,

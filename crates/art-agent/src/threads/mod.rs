@@ -37,7 +37,7 @@ impl Threads {
         Self { journal: Arc::new(journal), bus: Arc::default(), drafts: Arc::default() }
     }
 
-    /// The journal itself, which lists, exports and deletes threads.
+    /// The journal itself, which lists and deletes threads.
     pub fn journal(&self) -> &Arc<dyn Journal> {
         &self.journal
     }

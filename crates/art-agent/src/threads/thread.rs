@@ -42,13 +42,18 @@ impl Thread {
         &self.id
     }
 
-    /// All its records. As JSON lines, they are its exported form.
+    /// All its records.
     pub async fn records(&self) -> Result<Vec<Record>> {
         let records = self.threads.journal.read_all(&self.id).await?;
         if records.is_empty() {
             return Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", self.id)));
         }
         Ok(records)
+    }
+
+    /// Its records as JSON lines, which art-testkit replays and [`Record::from_json`] reads.
+    pub async fn export(&self) -> Result<String> {
+        self.records().await?.iter().map(|record| Ok(record.to_json()? + "\n")).collect()
     }
 
     /// Its messages, oldest first.

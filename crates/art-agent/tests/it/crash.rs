@@ -83,7 +83,7 @@ async fn complete(
 ) -> (RunResult, usize) {
     let mut crashes = 0;
     for _ in 0..20 {
-        let agent = builder(model).tools(tools(effects)).tool_context(suspending()).settings(settings.clone());
+        let agent = builder(model).tools(tools(effects)).tool_context(suspending()).settings(|_| settings.clone());
         let agent = agent.journal(journal.clone()).build();
         let run = match agent.threads().get("t").suspension().await {
             Err(_) => agent.run("Go.").thread("t"),

@@ -6,6 +6,7 @@ mod compaction;
 mod crash;
 mod nesting;
 mod pes;
+mod policy;
 mod replay;
 mod support;
 mod suspension;

@@ -33,9 +33,14 @@ async fn cancellation_reaches_the_helper_and_what_it_used_still_counts() {
 }
 
 #[tokio::test]
-async fn the_callers_policy_binds_the_helper() {
+async fn the_callers_policy_binds_the_helper_and_so_do_its_own_lists() {
     let effects = Effects::default();
-    let helper = builder(&ScriptedModel::new([call("send", "x"), say("could not")])).tools(tools(&effects)).build();
-    boss_of(helper).run("Go.").tool_context(ToolContext::new().with_autonomous(true)).await.unwrap();
+    let helper = |own: ToolContext| {
+        let model = ScriptedModel::new([call("send", "x"), say("could not")]);
+        builder(&model).tools(tools(&effects)).tool_context(own.with_autonomous(false)).build()
+    };
+    boss_of(helper(ToolContext::new())).run("Go.").tool_context(|it| it.with_autonomous(true)).await.unwrap();
+    let denying = helper(ToolContext::new().with_denied(["send"]));
+    boss_of(denying).run("Go.").tool_context(|it| it.with_autonomous(false)).await.unwrap();
     assert!(effects.all().is_empty());
 }

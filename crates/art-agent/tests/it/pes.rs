@@ -189,7 +189,7 @@ async fn the_call_beats_the_thread_which_beats_the_agent_and_guidance_is_fenced(
     let model = ScriptedModel::new([plan(json!([])), say("Hi.")]);
     let persona = Persona::named("the agent's").with_planning("Agent plans.").with_synthesis("Agent writes.");
     let settings = pes().with_persona(persona).with_system_prompt("Base.");
-    let agent = builder(&model).settings(settings).template("tone", "Be {{ tone }}.").build();
+    let agent = builder(&model).settings(|_| settings).template("tone", "Be {{ tone }}.").build();
     let thread = agent.threads().get("t");
     let configure = |config: &mut art_core::journal::ThreadConfig| {
         config.persona = Persona::named("the thread's").with_planning("Thread plans.");

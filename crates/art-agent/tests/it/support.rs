@@ -40,19 +40,21 @@ pub(crate) fn tools(effects: &Effects) -> ToolRegistry {
 }
 
 pub(crate) fn builder(model: &ScriptedModel) -> AgentBuilder {
-    Agent::builder(model.clone(), ProviderConfig::new("test", "model")).tools(tools(&Effects::default()))
+    Agent::builder(model.clone(), ProviderConfig::new("test", "model"))
+        .tools(tools(&Effects::default()))
+        .tool_context(ToolContext::new().with_autonomous(false))
 }
 
 pub(crate) fn agent(model: &ScriptedModel, settings: RunSettings) -> Agent {
-    builder(model).settings(settings).build()
+    builder(model).settings(|_| settings).build()
 }
 
 pub(crate) fn pes() -> RunSettings {
-    RunSettings::new(AgentKind::Pes)
+    RunSettings::default().with_agent(AgentKind::Pes)
 }
 
 pub(crate) fn suspending() -> ToolContext {
-    ToolContext::new().with_autonomous(true).with_approver(Approval::Suspend)
+    ToolContext::new().with_approver(Approval::Suspend)
 }
 
 pub(crate) fn say(text: &str) -> ScriptedReply {

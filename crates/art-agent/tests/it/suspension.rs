@@ -23,7 +23,7 @@ async fn suspend(tool: &str, settings: RunSettings) -> Suspended {
     let model =
         ScriptedModel::new([call(tool, "x").with_tool_call("calculator", json!({"expression": "7"})), say("done")]);
     let agent = || builder(&model).tools(tools(&effects)).journal(journal.clone()).tool_context(suspending());
-    let result = agent().settings(settings).build().run("Go.").thread("t").await.unwrap();
+    let result = agent().settings(|_| settings).build().run("Go.").thread("t").await.unwrap();
     assert_eq!((result.status, result.tool_calls_made.len(), effects.all().len()), (RunStatus::Suspended, 0, 0));
     let agent = agent().build();
     assert_eq!(agent.threads().get("t").suspension().await.unwrap(), result.suspension);

@@ -113,7 +113,7 @@ async fn every_kind_of_observation_is_produced() {
     ]);
     let mut settings = pes();
     settings.suspension_timeout = Some(std::time::Duration::from_secs(60));
-    let agent = builder(&model).settings(settings).tool_context(suspending()).build();
+    let agent = builder(&model).settings(|_| settings).tool_context(suspending()).build();
     let first = agent.run("Go.").thread("t").await.unwrap().suspension.unwrap();
     agent.resume("t").decision(first.id, Decision::approve()).await.unwrap();
     tokio::time::sleep(std::time::Duration::from_secs(61)).await;

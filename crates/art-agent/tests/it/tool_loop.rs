@@ -3,7 +3,7 @@ use std::time::Duration;
 use art_agent::{Agent, RunEvent, RunSettings, RunStatus};
 use art_core::{
     CallOptions, CancelToken, Error, ErrorKind, EventKind, EventStream, FinishReason, Message, ModelParams, Part,
-    Prompt, ProviderConfig, ReasoningEngine, Role, ToolCall, ToolChoice, ToolContext, ToolSpec, Usage, async_trait,
+    Prompt, ProviderConfig, ReasoningEngine, Role, ToolCall, ToolChoice, ToolSpec, Usage, async_trait,
 };
 use art_testkit::{ScriptedModel, ScriptedReply};
 use art_tools::{FnTool, ToolRegistry};
@@ -59,7 +59,7 @@ async fn calls_that_cannot_run_get_an_error_and_the_run_goes_on() {
         .with_tool_call("send", json!({"text": "x"}))
         .with_tool_call("calculator", json!({"expression": "2"}));
     let model = ScriptedModel::new([calls, say("done")]);
-    let run = builder(&model).build().run("Go.").tool_context(ToolContext::new().with_denied(["SEND"]));
+    let run = builder(&model).build().run("Go.").tool_context(|it| it.with_denied(["SEND"]));
 
     let result = run.await.unwrap();
 
@@ -189,8 +189,12 @@ async fn read_only_calls_run_side_by_side_on_request_and_report_in_order() {
         settings.parallel_tools = parallel;
         let began = tokio::time::Instant::now();
 
-        let result =
-            builder(&ScriptedModel::new([reply, say("done")])).tools(tools).settings(settings).build().run("Go.").await;
+        let result = builder(&ScriptedModel::new([reply, say("done")]))
+            .tools(tools)
+            .settings(|_| settings)
+            .build()
+            .run("Go.")
+            .await;
 
         assert_eq!(outputs(&result.unwrap()), ["3", "2", "1", "4"]);
         assert_eq!(began.elapsed().as_secs(), seconds);

@@ -52,5 +52,7 @@ async fn pes_answers_in_type_and_a_stopped_run_does_not() {
     let model = ScriptedModel::new([plan(json!([])), say(r#"{"amount": 2}"#), calculate("1")]);
     assert_eq!(agent(&model, pes()).run("Add.").typed::<Total>().await.unwrap(), Total { amount: 2 });
     let stopped = agent(&model, RunSettings::default().with_max_iterations(1)).run("Add.").typed::<Total>().await;
-    assert!(stopped.unwrap_err().to_string().contains("limit of 1 turns"));
+    let stopped = stopped.unwrap_err();
+    assert!(stopped.to_string().contains("limit of 1 turns"));
+    assert_eq!((stopped.error().kind(), stopped.result().answer()), (art_core::ErrorKind::InvalidState, None));
 }

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use art_agent::{Agent, RunSettings};
+use art_agent::Agent;
 use art_core::{
     ProviderConfig,
     journal::{Entry, JournalExt, Record},
@@ -115,7 +115,7 @@ async fn bytes_on_disk(steps: u32) -> u64 {
     let model = ScriptedModel::from_fn(|_, _| ScriptedReply::tool_call("calculator", json!({"expression": "2 ^ 999"})));
     let agent = Agent::builder(model, ProviderConfig::new("test", "model")).journal(journal);
     let agent = agent.tools(ToolRegistry::new().with(Calculator::new()).unwrap());
-    let result = agent.settings(RunSettings::default().with_max_iterations(steps)).build().run("Go.").await.unwrap();
+    let result = agent.settings(|it| it.with_max_iterations(steps)).build().run("Go.").await.unwrap();
     assert_eq!(result.iterations, steps);
     // The copy holds the file and its log together, however far the log has been written back.
     let copy = folder.path().join("copy");

@@ -39,6 +39,22 @@ pub trait ProviderAdapter: Send + Sync {
     }
 }
 
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl<A: ProviderAdapter + ?Sized> ProviderAdapter for Arc<A> {
+    async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
+        (**self).call(prompt, options).await
+    }
+
+    fn has_native_tools(&self) -> bool {
+        (**self).has_native_tools()
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        (**self).shutdown().await
+    }
+}
+
 /// Builds the adapters of one kind of provider. A closure from `&ProviderConfig` is a factory too.
 #[async_trait]
 pub trait AdapterFactory: Send + Sync {

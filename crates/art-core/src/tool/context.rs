@@ -24,7 +24,7 @@ struct Setting {
     user: Option<String>,
     thread_id: Option<ThreadId>,
     trace_id: Option<TraceId>,
-    autonomous: bool,
+    supervised: bool,
     auto_approve_local: bool,
     allowed: Option<Vec<String>>,
     denied: Vec<String>,
@@ -40,7 +40,7 @@ struct CurrentCall {
 }
 
 impl ToolContext {
-    /// A supervised context in the current directory that permits every tool.
+    /// A context in the current directory that permits every tool. It is autonomous, so side effects need approval.
     pub fn new() -> Self {
         Self::default()
     }
@@ -70,9 +70,10 @@ impl ToolContext {
         self.change(|it| it.trace_id = Some(id.into()))
     }
 
-    /// Says that nobody watches the run, so tools with side effects need approval.
+    /// Says whether the run is unwatched, as it is by default. With `false`, tools that write, send or run something,
+    /// or that are set to ask first, **run unasked**.
     pub fn with_autonomous(self, autonomous: bool) -> Self {
-        self.change(|it| it.autonomous = autonomous)
+        self.change(|it| it.supervised = !autonomous)
     }
 
     /// Lets file and process tools run unasked in an autonomous run.
@@ -146,7 +147,7 @@ impl ToolContext {
 
     /// Whether nobody watches the run.
     pub fn is_autonomous(&self) -> bool {
-        self.setting.autonomous
+        !self.setting.supervised
     }
 
     /// Whether file and process tools run unasked.
@@ -157,6 +158,16 @@ impl ToolContext {
     /// Whether the allow and deny lists permit a tool. They ignore ASCII case.
     pub fn permits(&self, name: &str) -> bool {
         !lists(&self.setting.denied, name) && self.setting.allowed.as_ref().is_none_or(|allowed| lists(allowed, name))
+    }
+
+    /// The allow list, if there is one.
+    pub fn allowed(&self) -> Option<&[String]> {
+        self.setting.allowed.as_deref()
+    }
+
+    /// The deny list.
+    pub fn denied(&self) -> &[String] {
+        &self.setting.denied
     }
 
     /// The limit on publishing calls.

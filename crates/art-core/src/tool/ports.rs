@@ -23,6 +23,22 @@ pub trait Tool: Send + Sync {
     }
 }
 
+#[async_trait]
+#[deny(clippy::missing_trait_methods)]
+impl<T: Tool + ?Sized> Tool for Arc<T> {
+    fn spec(&self) -> &ToolSpec {
+        (**self).spec()
+    }
+
+    async fn run(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
+        (**self).run(arguments, context).await
+    }
+
+    async fn preview(&self, arguments: &Value, context: &ToolContext) -> Option<String> {
+        (**self).preview(arguments, context).await
+    }
+}
+
 /// Holds tools and the policy around them. Agents see tools through this port alone.
 ///
 /// Admitting and running are two steps, so that an agent can record a call's start between them.
@@ -89,6 +105,8 @@ impl fmt::Debug for AdmittedCall {
 /// Limits how often publishing tools run.
 #[async_trait]
 pub trait RateLimiter: Send + Sync {
-    /// Takes a slot if one is free, without waiting for one. A slot is never given back.
-    async fn try_acquire(&self) -> bool;
+    /// Takes a slot for `call` if one is free, without waiting for one. A slot is never given back.
+    ///
+    /// A limiter may count each tool, user or thread apart.
+    async fn try_acquire(&self, call: &ToolCall, context: &ToolContext) -> bool;
 }

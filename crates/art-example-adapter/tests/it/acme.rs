@@ -36,8 +36,8 @@ impl WireFormat for Acme {
     }
 
     fn error_response(&self, error: &Error) -> ErrorResponse {
-        let wording = if error.kind() == ErrorKind::ContextOverflow { "prompt is too long: " } else { "" };
-        ErrorResponse::new(error, json!({"error": format!("{wording}{error}")}))
+        let fault = (error.kind() == ErrorKind::ContextOverflow).then_some("overfull");
+        ErrorResponse::new(error, json!({"error": error.message(), "fault": fault}))
     }
 
     fn error_frame(&self, error: &Error) -> String {
@@ -50,7 +50,11 @@ fn call(block: &Block, name: &str) -> Value {
 }
 
 fn closing(turn: &Turn) -> Value {
-    let stop = if turn.finish == FinishReason::Length { "cap" } else { "done" };
+    let stop = match &turn.finish {
+        FinishReason::Length => "cap",
+        FinishReason::Other(word) => word,
+        _ => "done",
+    };
     json!({"stop": stop, "tokens": turn.usage.input_tokens.zip(turn.usage.output_tokens)})
 }
 

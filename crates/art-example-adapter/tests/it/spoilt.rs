@@ -1,18 +1,24 @@
 use art_core::{
-    CallOptions, Error, EventStream, ModelParams, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait,
+    CallOptions, Error, EventStream, Message, ModelParams, Prompt, ProviderAdapter, ProviderConfig, Result, Role,
+    async_trait,
 };
 use art_example_adapter::AcmeAdapter;
 use art_testkit::{conformance, strict::StrictProvider};
 
 use crate::acme::Acme;
 
-/// It drops parameters, retries, and puts its key into errors.
+/// It drops parameters and media, retries, and puts its key into errors.
 struct Spoilt(AcmeAdapter);
 
 #[async_trait]
 impl ProviderAdapter for Spoilt {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         let options = options.clone().with_params(ModelParams::new());
+        let only_text = |message: &Message| match message.role() {
+            Role::User => Message::user(message.text()),
+            _ => message.clone(),
+        };
+        let prompt = &prompt.iter().map(only_text).collect();
         let with_key = |error: Error| error.map_message(|why| format!("{why} ({})", StrictProvider::API_KEY));
         match self.0.call(prompt, &options).await {
             Err(error) if error.retry_after().is_some() => self.0.call(prompt, &options).await,
@@ -32,7 +38,8 @@ async fn the_suite_names_each_fault() {
         [
             "a_rate_limit_is_reported_and_not_retried",
             "the_key_stays_out_of_urls_and_errors",
-            "parameters_are_sent_or_reported"
+            "parameters_are_sent_or_reported",
+            "media_are_sent_or_reported",
         ]
     );
 }

@@ -39,6 +39,13 @@ pub trait Decoder: Send + 'static {
         let _ = out;
         Err(truncated())
     }
+
+    /// The kind of a response with a failure status, for a wire whose codes are its own. With `None`, the default, the
+    /// status and the well-known providers' codes and wordings decide.
+    fn refusal_kind(status: u16, body: &str) -> Option<ErrorKind> {
+        let _ = (status, body);
+        None
+    }
 }
 
 /// One server-sent event, or one line of NDJSON. It is never blank.

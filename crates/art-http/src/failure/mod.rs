@@ -13,6 +13,10 @@ use reqwest::header::HeaderMap;
 /// How much of a failure's body is looked at.
 pub(crate) const MOST_ERROR_BYTES: usize = 256 << 10;
 
+/// A wire's own reading of a failure's status and body.
+pub(crate) type OwnKind = fn(u16, &str) -> Option<ErrorKind>;
+pub(crate) const NO_OWN_KIND: OwnKind = |_, _| None;
+
 /// The error that a provider reported inside a successful response, classified as an HTTP failure's body would be.
 ///
 /// `json` is the whole event or the value of its `error` field.
@@ -23,12 +27,14 @@ pub(crate) const MOST_ERROR_BYTES: usize = 256 << 10;
 /// ```
 pub fn reported_error(json: &str) -> Error {
     let report = Report::read(excerpt(json));
-    classified(&report, report.status, "the reply failed")
+    described(&report, kind::of(&report, report.status), "the reply failed")
 }
 
 /// The error of a response with a failure status.
-pub(crate) fn refusal(status: u16, headers: &HeaderMap, body: &str) -> Error {
-    let mut error = classified(&Report::read(body), Some(status), &format!("HTTP {status}")).with_status(status);
+pub(crate) fn refusal(status: u16, headers: &HeaderMap, body: &str, own_kind: OwnKind) -> Error {
+    let report = Report::read(body);
+    let kind = own_kind(status, body).unwrap_or_else(|| kind::of(&report, Some(status)));
+    let mut error = described(&report, kind, &format!("HTTP {status}")).with_status(status);
     if let Some(wait) = wait::from_headers(headers, std::time::SystemTime::now()) {
         error = error.with_retry_after(wait);
     }
@@ -39,8 +45,7 @@ pub(crate) fn refusal(status: u16, headers: &HeaderMap, body: &str) -> Error {
     }
 }
 
-fn classified(report: &Report, status: Option<u16>, lead: &str) -> Error {
-    let kind = kind::of(report, status);
+fn described(report: &Report, kind: ErrorKind, lead: &str) -> Error {
     let advice = match kind {
         ErrorKind::Auth => " (check the API key)",
         ErrorKind::Quota => " (check the account's credit and limits)",

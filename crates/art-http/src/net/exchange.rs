@@ -1,7 +1,6 @@
 //! One request and its response, under the silence clocks.
 
 use std::{
-    borrow::Cow,
     future::poll_fn,
     pin::{Pin, pin},
     sync::Arc,
@@ -18,7 +17,7 @@ use reqwest::{
 use tokio::time::Instant;
 
 use super::{Patience, Target, client::Host, clock::Clock};
-use crate::failure::{MOST_ERROR_BYTES, causes, refusal};
+use crate::failure::{MOST_ERROR_BYTES, OwnKind, causes, refusal};
 
 const MOST_REDIRECTS: usize = 10;
 
@@ -49,16 +48,17 @@ pub(crate) struct Head {
 }
 
 impl Outgoing<'_> {
-    pub(crate) async fn send(self) -> Result<(Head, Incoming)> {
-        let (mut target, mut redirects) = (Cow::Borrowed(self.target), Vec::new());
-        let mut host = Host::of(&target)?;
+    pub(crate) async fn send(&self) -> Result<(Head, Incoming)> {
+        let (mut moved_to, mut redirects) = (None::<Box<Target>>, Vec::new());
+        let mut host = Host::of(self.target)?;
         host.drains.wait_for_one().await;
         let started = Instant::now();
         let mut clock = Clock::start(self.patience, started);
         loop {
-            let mut response = self.hop(&host, &target, &mut clock).await?;
+            let target = moved_to.as_deref().unwrap_or(self.target);
+            let mut response = self.hop(&host, target, &mut clock).await?;
             let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
-            let Some(next) = self.next_target(&target, status, &headers)? else {
+            let Some(next) = self.next_target(target, status, &headers)? else {
                 let is_http1 = response.version() < Version::HTTP_2;
                 let incoming = Incoming { body: response.into(), clock, host, is_http1, started };
                 return Ok((Head { status, headers, redirects }, incoming));
@@ -69,7 +69,7 @@ impl Outgoing<'_> {
             }
             redirects.push(headers);
             host = Host::of(&next)?;
-            target = Cow::Owned(next);
+            moved_to = Some(Box::new(next));
         }
     }
 
@@ -156,14 +156,14 @@ impl Incoming {
     }
 
     /// The error that a response with a failure status stands for. A body that breaks off is used as far as it came.
-    pub(crate) async fn into_refusal(mut self, head: &Head) -> Error {
+    pub(crate) async fn into_refusal(mut self, head: &Head, own_kind: OwnKind) -> Error {
         let mut body = Vec::new();
         while body.len() < MOST_ERROR_BYTES
             && let Ok(Some(chunk)) = self.chunk().await
         {
             body.extend_from_slice(&chunk[..chunk.len().min(MOST_ERROR_BYTES - body.len())]);
         }
-        refusal(head.status, &head.headers, &String::from_utf8_lossy(&body))
+        refusal(head.status, &head.headers, &String::from_utf8_lossy(&body), own_kind)
     }
 
     /// Gives the connection back once the rest of the body has come.

@@ -39,7 +39,8 @@ impl Site {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder().no_proxy().redirect(Policy::none()).build().unwrap();
         let site = Self { origin: format!("http://{}", server.address()), client, stop: CancelToken::new() };
-        tokio::spawn(server.serve(site.stop.clone()));
+        let stop = site.stop.clone();
+        tokio::spawn(async move { server.serve(&stop).await });
         site
     }
 

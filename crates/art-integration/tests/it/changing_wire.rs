@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use art_agent::{Agent, AgentKind, RunSettings, RunStatus};
+use art_agent::{Agent, RunSettings, RunStatus};
 use art_core::{Effort, Error, ErrorKind, ModelParams, Reasoning};
 use art_manager::{Engine, Fallback, Manager};
 use art_testkit::{
@@ -42,10 +42,10 @@ async fn change(from: Wire, to: Wire, stream: bool) {
     let manager = Manager::builder().provider(provider(from, &main)).provider(provider(to, &spare)).build();
     let engine = Fallback::new(Engine::new(manager), [spare]).with_cool_down(u32::MAX, Duration::ZERO);
     let params = ModelParams::new().with_reasoning(Reasoning::Effort(Effort::Low));
-    let mut settings = RunSettings::new(AgentKind::Loop).with_params(params);
+    let mut settings = RunSettings::default().with_params(params);
     settings.stream = Some(stream);
     let outcome =
-        Agent::builder(engine, main).tools(calculator()).settings(settings).build().run("Square these.").await;
+        Agent::builder(engine, main).tools(calculator()).settings(|_| settings).build().run("Square these.").await;
 
     let case = format!("from {from:?} to {to:?}, stream: {stream}");
     assert_eq!((first.refusals(), second.refusals()), (vec![], vec![]), "{case}");

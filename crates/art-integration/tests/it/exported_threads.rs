@@ -2,10 +2,11 @@
 
 use art_agent::{Agent, AgentKind, RunError, RunResult, RunSettings};
 use art_core::{
-    Error, ErrorKind, ProviderConfig, ReasoningEngine, ToolContext, ToolExecutor, Usage,
+    Error, ErrorKind, ProviderConfig, ReasoningEngine, ToolExecutor, Usage,
     journal::{JournalExt, MemoryJournal},
 };
 use art_testkit::{Replayer, ScriptedModel, ScriptedReply};
+use art_tools::{FnTool, ToolRegistry};
 use serde_json::json;
 
 use crate::calculator;
@@ -13,7 +14,7 @@ use crate::calculator;
 fn agent(engine: impl ReasoningEngine + 'static, tools: impl ToolExecutor + 'static, settings: RunSettings) -> Setup {
     let journal = MemoryJournal::new();
     let builder = Agent::builder(engine, ProviderConfig::new("any", "model")).journal(journal.clone());
-    Setup { agent: builder.tools(tools).settings(settings).build(), journal }
+    Setup { agent: builder.tools(tools).settings(|_| settings).build(), journal }
 }
 
 struct Setup {
@@ -33,7 +34,7 @@ impl Setup {
 }
 
 fn settings(kind: AgentKind) -> RunSettings {
-    let mut settings = RunSettings::new(kind).with_system_prompt("Be brief.");
+    let mut settings = RunSettings::default().with_agent(kind).with_system_prompt("Be brief.");
     settings.stream = Some(true);
     settings
 }
@@ -92,9 +93,8 @@ async fn a_changed_system_prompt_shows_as_a_difference() {
 #[tokio::test]
 async fn a_changed_tool_shows_as_a_difference() {
     let replayer = Replayer::parse(&record(AgentKind::Loop).await.1).unwrap();
-    let mut tool = calculator().offered(&ToolContext::new())[0].clone();
-    tool.description = "Does sums.".into();
-    let tools = replayer.tools().offering([tool].into_iter().collect());
+    let reworded = FnTool::new("calculator", "Does sums.", async |()| ());
+    let tools = replayer.tools().offering(&ToolRegistry::new().with(reworded).unwrap());
 
     let error = agent(replayer, tools, settings(AgentKind::Loop)).ask("Is 6 * 7 above 40?").await.unwrap_err();
     assert!(error.error().message().contains("\n+Does sums.\n"), "{error}");

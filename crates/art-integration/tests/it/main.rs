@@ -1,6 +1,7 @@
 //! Agents, the manager, adapters and tools together.
 
 mod changing_wire;
+mod docs;
 mod exported_threads;
 mod hosts;
 mod live;

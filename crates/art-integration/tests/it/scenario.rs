@@ -76,9 +76,9 @@ impl Scenario {
         let config = ProviderConfig::new("local", model).with_options(options);
         let recorder = Recorder::new(Engine::new(Manager::builder().provider(provider(wire, &config)).build()));
         let params = ModelParams::new().with_temperature(0.0).with_max_tokens(300);
-        let mut settings = RunSettings::new(kind).with_params(params).with_max_iterations(3);
+        let mut settings = RunSettings::default().with_agent(kind).with_params(params).with_max_iterations(3);
         settings.stream = Some(true);
-        let agent = Agent::builder(recorder.clone(), config).tools(calculator()).settings(settings).build();
+        let agent = Agent::builder(recorder.clone(), config).tools(calculator()).settings(|_| settings).build();
         self.check(&agent.run(question).await.unwrap());
         recorder
     }

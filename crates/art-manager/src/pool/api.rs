@@ -54,7 +54,7 @@ impl ApiPool {
         let instance = match self.take_idle(config.signature()) {
             Some(instance) => instance,
             // The rare paths are boxed, to keep this future small.
-            None => Box::pin(Instance::build(&self.registered.provider, config)).await?,
+            None => Box::pin(Instance::build(&self.registered, config)).await?,
         };
         let adapter = slot.instance.insert(instance).adapter.clone();
         if self.shutdowns.is_final() { Err(shut_down_error()) } else { Ok(Lease::new(adapter, slot)) }

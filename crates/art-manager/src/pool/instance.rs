@@ -12,7 +12,7 @@ use art_core::{ProviderAdapter, ProviderConfig, Result};
 use futures_util::FutureExt;
 use tokio::{runtime::Handle, sync::watch};
 
-use crate::Provider;
+use super::Registered;
 
 /// Not `Clone`, and shutting it down consumes it, so that happens once at most.
 pub(super) struct Instance {
@@ -22,8 +22,8 @@ pub(super) struct Instance {
 }
 
 impl Instance {
-    pub(super) async fn build(provider: &Provider, config: &ProviderConfig) -> Result<Self> {
-        let adapter = provider.build(config).await?;
+    pub(super) async fn build(registered: &Registered, config: &ProviderConfig) -> Result<Self> {
+        let adapter = registered.provider.build(registered.complete(config)).await?;
         tracing::debug!(model = %config, "built an adapter");
         Ok(Self { adapter, config: config.clone(), built_on: Handle::current() })
     }

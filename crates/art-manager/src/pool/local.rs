@@ -185,7 +185,7 @@ impl Seat {
         if self.pool.shutdowns.is_final() {
             return Err(shut_down_error());
         }
-        let build = AssertUnwindSafe(Instance::build(&self.registered.provider, config)).catch_unwind();
+        let build = AssertUnwindSafe(Instance::build(&self.registered, config)).catch_unwind();
         let panicked = |_| Error::new(ErrorKind::AdapterInstantiation, format!("the factory of {config} panicked"));
         let instance = build.await.map_err(panicked)??;
         let adapter = instance.adapter.clone();

@@ -4,16 +4,19 @@ mod api;
 mod instance;
 mod local;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
-use art_core::{Error, ErrorKind, Lease, ProviderConfig, Result};
+use art_core::{Error, ErrorKind, Lease, ProviderConfig, Result, Signature};
 
 pub(crate) use api::ApiPool;
 pub(crate) use instance::Shutdowns;
 pub use local::LocalPolicy;
 pub(crate) use local::LocalPool;
 
-use crate::{Provider, ProviderStats, stats::Meter};
+use crate::{Provider, ProviderStats, lock, stats::Meter};
 
 pub(crate) enum Pool {
     Api(Arc<ApiPool>),
@@ -55,11 +58,23 @@ pub(crate) struct Registered {
     cap: usize,
     queue_timeout: Option<Duration>,
     meter: Meter,
+    /// The last config that was completed, which a burst of adapters for one model then shares.
+    completed: Mutex<Option<(Signature, ProviderConfig)>>,
 }
 
 impl Registered {
     pub(crate) fn new(provider: Provider, cap: usize, queue_timeout: Option<Duration>) -> Self {
-        Self { provider, cap, queue_timeout, meter: Meter::default() }
+        Self { provider, cap, queue_timeout, meter: Meter::default(), completed: Mutex::default() }
+    }
+
+    fn complete(&self, config: &ProviderConfig) -> ProviderConfig {
+        // A caller's own secrets are not kept beyond its adapter.
+        if config.options().api_key.is_some() || !config.options().headers.is_empty() {
+            return self.provider.complete(config);
+        }
+        let mut last = lock(&self.completed);
+        last.take_if(|(signature, _)| *signature != config.signature());
+        last.get_or_insert_with(|| (config.signature(), self.provider.complete(config))).1.clone()
     }
 
     pub(crate) fn stats(&self) -> ProviderStats {

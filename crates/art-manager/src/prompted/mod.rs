@@ -29,11 +29,7 @@ pub struct PromptedTools {
 impl PromptedTools {
     /// Wraps `adapter`, which then sees neither tools nor tool messages.
     pub fn new(adapter: impl ProviderAdapter + 'static) -> Self {
-        Self::from_shared(Arc::new(adapter))
-    }
-
-    pub(crate) fn from_shared(inner: Arc<dyn ProviderAdapter>) -> Self {
-        Self { inner }
+        Self { inner: Arc::new(adapter) }
     }
 }
 

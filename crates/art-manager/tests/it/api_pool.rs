@@ -61,7 +61,7 @@ async fn five_leases_across_models_fill_a_provider_and_no_other() {
     assert_eq!(log.take().len(), 5);
     let sixth = request(&manager, "p:c").await;
     lease(&manager, "q:a").await.unwrap();
-    let stats = manager.provider_stats("p").unwrap();
+    let stats = manager.stats().into_iter().find(|stats| stats.name == "p").unwrap();
     assert_eq!((stats.max_parallel, stats.active, stats.waiting, stats.local), (5, 5, 1, false));
 
     held.pop();

@@ -9,9 +9,13 @@ use serde_json::Value;
 pub(crate) async fn call(connection: &McpConnection, name: &str, arguments: Value) -> String {
     let registry = ToolRegistry::new();
     for tool in connection.tools() {
-        registry.register_shared(tool).unwrap();
+        registry.register(tool).unwrap();
     }
-    registry.call(&ToolCall::new(name, arguments.to_string()), &ToolContext::new()).await.render().into_owned()
+    registry
+        .call(&ToolCall::new(name, arguments.to_string()), &ToolContext::new().with_autonomous(false))
+        .await
+        .render()
+        .into_owned()
 }
 
 #[track_caller]

@@ -49,7 +49,7 @@ impl WorkerBuilder {
             models: Models::default(),
             journal: None,
             tools: None,
-            tool_policy: ToolContext::new().with_autonomous(true),
+            tool_policy: ToolContext::new(),
             run: Box::new(|_| RunSettings::default()),
             traces_content: false,
             id: format!("{}:{}", host_name(), std::process::id()),

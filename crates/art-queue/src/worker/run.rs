@@ -42,10 +42,11 @@ pub(super) async fn work(
         return Err(refuse("a whole run needs a `job_id` and a `thread_id`"));
     };
     let model = settings.models.choose(&payload["llm"])?;
+    let of_run = run_settings((settings.run)(&model), payload)?;
     let mut agent = Agent::builder(settings.engine.clone(), model.clone())
         .journal(journal.clone())
         .trace_content(settings.traces_content)
-        .settings(run_settings((settings.run)(&model), payload)?)
+        .settings(|_| of_run)
         .tool_context(tool_policy(settings, &payload["tools_available"])?);
     if let Some(tools) = &settings.tools {
         agent = agent.tools(tools.clone());

@@ -57,7 +57,7 @@ impl Shop {
 
     fn worker(&self, id: &str, model: &ScriptedModel) -> WorkerBuilder {
         let tools = ToolRegistry::new().with(self.pay.clone()).unwrap();
-        self.fleet.worker(id, model).journal(self.journal()).tools(tools, ToolContext::new().with_autonomous(true))
+        self.fleet.worker(id, model).journal(self.journal()).tools(tools, ToolContext::new())
     }
 
     async fn submit(&self) -> String {

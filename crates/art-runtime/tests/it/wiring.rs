@@ -48,5 +48,5 @@ async fn an_adapter_of_ones_own_can_be_configured_like_any_other() {
     let factory = |_: &ProviderConfig| Ok(ScriptedModel::new(["Mine."]));
     let runtime = Runtime::builder(config).provider("mine", factory).build().unwrap();
     assert_eq!(runtime.agent("copy:m".parse().unwrap()).build().run("Hi.").await.unwrap().response.unwrap(), "Mine.");
-    assert_eq!(runtime.manager().provider_stats("copy").unwrap().max_parallel, 7);
+    assert_eq!(runtime.manager().stats().iter().find(|stats| stats.name == "copy").unwrap().max_parallel, 7);
 }

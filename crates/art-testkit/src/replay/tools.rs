@@ -17,8 +17,8 @@ impl ReplayedTools {
     }
 
     /// Offers today's tools in place of the recorded ones, so that a changed name, description or schema diverges.
-    pub fn offering(self, tools: ToolSet) -> Self {
-        Self { offer: Some(tools), ..self }
+    pub fn offering(self, tools: &impl ToolExecutor) -> Self {
+        Self { offer: Some(tools.offered(&ToolContext::new())), ..self }
     }
 }
 

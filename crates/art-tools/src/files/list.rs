@@ -20,7 +20,8 @@ struct Arguments {
 }
 
 pub(crate) fn tool(roots: &Roots) -> FnTool {
-    FnTool::with_context("list_directory", "Lists the files in a directory.", blocking(roots, list)).with_spec(reading)
+    FnTool::new_with_context("list_directory", "Lists the files in a directory.", blocking(roots, list))
+        .with_spec(reading)
 }
 
 fn list(Arguments { path, recursive }: Arguments, job: &Job) -> Outcome {

@@ -31,7 +31,7 @@ struct Patch {
 }
 
 pub(crate) fn tool(roots: &Roots) -> FnTool {
-    FnTool::with_context("patch_file", "Replaces one piece of text in a file.", blocking(roots, apply))
+    FnTool::new_with_context("patch_file", "Replaces one piece of text in a file.", blocking(roots, apply))
         .with_preview(previewing(roots, preview))
         .with_spec(writing)
 }

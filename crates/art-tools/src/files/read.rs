@@ -25,7 +25,7 @@ struct Arguments {
 }
 
 pub(crate) fn tool(roots: &Roots) -> FnTool {
-    FnTool::with_context(
+    FnTool::new_with_context(
         "read_file",
         "Reads a text file, to answer any question about it. Lines are numbered.",
         blocking(roots, read),

@@ -33,8 +33,12 @@ struct Arguments {
 }
 
 pub(crate) fn tool(roots: &Roots) -> FnTool {
-    FnTool::with_context("search_files", "Finds the lines in files that contain some text.", blocking(roots, search))
-        .with_spec(reading)
+    FnTool::new_with_context(
+        "search_files",
+        "Finds the lines in files that contain some text.",
+        blocking(roots, search),
+    )
+    .with_spec(reading)
 }
 
 fn search(arguments: Arguments, job: &Job) -> Outcome {

@@ -15,7 +15,7 @@ struct Arguments {
 }
 
 pub(crate) fn tool(roots: &Roots) -> FnTool {
-    FnTool::with_context("write_file", "Creates a text file, or replaces all of its text.", blocking(roots, write))
+    FnTool::new_with_context("write_file", "Creates a text file, or replaces all of its text.", blocking(roots, write))
         .with_preview(previewing(roots, preview))
         .with_spec(|spec| writing(spec).idempotent())
 }

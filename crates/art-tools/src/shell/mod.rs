@@ -55,7 +55,7 @@ struct Shell {
 pub(crate) fn tool(roots: Roots, Settings { confined, env }: Settings) -> FnTool {
     let shell = Arc::new(Shell { roots, env, is_confined: confined.unwrap_or_else(can_confine) });
     let description = "Runs a command with sh and returns its exit code and output.";
-    FnTool::with_context("shell", description, move |arguments, context| shell.clone().run(arguments, context))
+    FnTool::new_with_context("shell", description, move |arguments, context| shell.clone().run(arguments, context))
         .with_preview(preview)
         .with_spec(|spec| {
             spec.with_category(ToolCategory::Shell)

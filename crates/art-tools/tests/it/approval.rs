@@ -22,7 +22,7 @@ fn with_effect(effect: Effect) -> FnTool {
 }
 
 fn autonomous() -> ToolContext {
-    ToolContext::new().with_autonomous(true)
+    ToolContext::new()
 }
 
 async fn runs(registry: &ToolRegistry, context: &ToolContext) -> bool {
@@ -48,7 +48,8 @@ async fn the_strictest_level_applies() {
         (also(with_effect(Effect::ReadSecrets), Effect::WriteFiles), [false, false, false]),
         (with_effect(Effect::ChangeIdentity), [false, false, false]),
     ];
-    let contexts = [ToolContext::new(), autonomous(), autonomous().with_auto_approve_local(true)];
+    let contexts =
+        [ToolContext::new().with_autonomous(false), autonomous(), autonomous().with_auto_approve_local(true)];
     for (case, (tool, expected)) in cases.into_iter().enumerate() {
         let registry = holding(tool);
         for (context, expected) in contexts.iter().zip(expected) {
@@ -105,13 +106,13 @@ async fn a_suspension_carries_a_preview_without_secrets_and_nothing_runs() {
 async fn publishing_is_limited_in_a_rolling_window_across_contexts() {
     let registry = holding(with_effect(Effect::Publish));
     let limiter = Arc::new(RollingWindow::new(2, Duration::from_secs(60)));
-    let context = || ToolContext::new().with_rate_limiter(limiter.clone());
+    let context = || ToolContext::new().with_autonomous(false).with_rate_limiter(limiter.clone());
     assert!(!runs(&registry, &context().with_autonomous(true)).await, "and it takes no slot");
     for (wait, expected) in [(0, true), (30, true), (29, false), (1, true), (0, false)] {
         tokio::time::advance(Duration::from_secs(wait)).await;
         assert_eq!(runs(&registry, &context()).await, expected);
     }
     assert!(runs(&holding(with_effect(Effect::WriteFiles)), &context()).await);
-    let closed = ToolContext::new().with_rate_limiter(Arc::new(RollingWindow::new(0, Duration::ZERO)));
+    let closed = context().with_rate_limiter(Arc::new(RollingWindow::new(0, Duration::ZERO)));
     assert_error(&shown(&registry, "t", "", &closed).await, "rate limit");
 }

@@ -20,7 +20,13 @@ fn redirect(status: u16, to: &str) -> ResponseTemplate {
 async fn fetch(allowed: &[&MockServer], arguments: Value) -> String {
     let builtins =
         allowed.iter().fold(Builtins::new(), |it, server| it.with_allowed_host(server.address().to_string()));
-    shown(&builtins.registry(["http_fetch"]).unwrap(), "http_fetch", arguments, &ToolContext::new()).await
+    shown(
+        &builtins.registry(["http_fetch"]).unwrap(),
+        "http_fetch",
+        arguments,
+        &ToolContext::new().with_autonomous(false),
+    )
+    .await
 }
 
 async fn report(allowed: &[&MockServer], arguments: Value) -> Value {
@@ -107,5 +113,8 @@ async fn a_silent_server_times_out() {
     let address = silent.local_addr().unwrap();
     let registry = Builtins::new().with_allowed_host(address.to_string()).registry(["http_fetch"]).unwrap();
     let arguments = json!({"url": format!("http://{address}"), "timeout_secs": 999});
-    assert_error(&shown(&registry, "http_fetch", arguments, &ToolContext::new()).await, "timed out after 30 s");
+    assert_error(
+        &shown(&registry, "http_fetch", arguments, &ToolContext::new().with_autonomous(false)).await,
+        "timed out after 30 s",
+    );
 }

@@ -16,7 +16,7 @@ struct Half {
 }
 
 fn half() -> FnTool {
-    FnTool::with_context("half", "Halves.", async |Half { number, .. }, context: ToolContext| match number % 2 {
+    FnTool::new_with_context("half", "Halves.", async |Half { number, .. }, context: ToolContext| match number % 2 {
         0 => Ok(json!([number / 2, context.user()])),
         _ => Err(format!("{number} is odd")),
     })
@@ -62,7 +62,7 @@ async fn input_limits_are_exact() {
 #[tokio::test]
 async fn checks_come_in_order() {
     let registry = holding(half().with_spec(ToolSpec::needing_approval));
-    let context = ToolContext::new().with_autonomous(true).with_denied(["GONE"]);
+    let context = ToolContext::new().with_denied(["GONE"]);
     assert_error(&shown(&registry, "gone", "{", &context).await, "not valid JSON");
     assert_error(&shown(&registry, "gone", "{}", &context).await, "not permitted");
     assert_error(&shown(&registry, "Half", "{}", &context).await, "no tool named `Half`. The tools are: half.");
@@ -116,4 +116,24 @@ fn built_ins_declare_what_they_do() {
     assert_eq!(those(|it| it.read_only), ["calculator", "list_directory", "read_file", "search_files"]);
     assert_eq!(those(|it| it.idempotent && !it.read_only), ["write_file"]);
     assert!(those(|_| true).into_iter().eq(Builtins::names()));
+}
+
+#[tokio::test]
+async fn a_struct_is_returned_as_json() {
+    let tool =
+        FnTool::new("t", "Gives a pair.", async |()| art_tools::Json(std::collections::BTreeMap::from([("a", 1)])));
+    assert_eq!(shown(&holding(tool), "t", "", &ToolContext::new()).await, "{\n  \"a\": 1\n}");
+}
+
+#[test]
+fn arguments_that_are_no_object_are_refused_at_registration() {
+    let error = ToolRegistry::new().with(FnTool::new("t", "Takes a number.", async |_: u32| ())).unwrap_err();
+    assert!(error.message().contains("must be an object, not of type integer"), "{error}");
+}
+
+#[tokio::test]
+async fn a_preview_of_another_type_says_so() {
+    let tool = half().with_preview(async |_: Vec<u8>, _| Some("never".into()));
+    let preview = art_core::Tool::preview(&tool, &json!({"number": 2}), &ToolContext::new()).await.unwrap();
+    assert!(preview.starts_with("No preview. Wrong arguments"), "{preview}");
 }

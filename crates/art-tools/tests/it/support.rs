@@ -59,7 +59,7 @@ impl Folder {
     }
 
     pub(crate) fn context(&self) -> ToolContext {
-        ToolContext::new().with_working_directory(self.path(""))
+        ToolContext::new().with_autonomous(false).with_working_directory(self.path(""))
     }
 
     pub(crate) async fn call(&self, tool: &str, arguments: Value) -> String {

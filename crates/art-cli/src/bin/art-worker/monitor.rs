@@ -22,7 +22,7 @@ pub(crate) async fn start(address: SocketAddr, runtime: &Runtime, worker: &Worke
     let server = monitor.bind(address, access).await?;
     tracing::info!(address = %server.address(), "serving /healthz and /metrics");
     tokio::spawn(async {
-        if let Err(error) = server.serve(CancelToken::new()).await {
+        if let Err(error) = server.serve(&CancelToken::new()).await {
             tracing::warn!(%error, "/healthz and /metrics are no longer served");
         }
     });

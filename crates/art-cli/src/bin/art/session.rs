@@ -65,23 +65,28 @@ impl Session {
         let journal = runtime.journal().await?;
         let toolbox = runtime.toolbox(&invocation.directory).await?;
         toolbox.warnings().iter().for_each(|warning| terminal::warn(warning));
-        let context = ToolContext::new().with_working_directory(&invocation.directory).with_autonomous(true);
+        let context = ToolContext::new().with_working_directory(&invocation.directory);
         let context = match (invocation.yes, terminal::can_ask()) {
             (true, _) => context.with_approver(Approval::AllowOnce),
             (false, true) => context.with_approver(AskPerson),
             (false, false) => context.with_approver(Approval::Suspend),
         };
-        let agent = runtime.agent(model).settings(settings).journal(journal).tools(toolbox.registry().clone());
+        let agent = runtime.agent(model).settings(|_| settings).journal(journal).tools(toolbox.registry().clone());
         Ok(Self { agent: agent.tool_context(context).build(), invocation, toolbox })
+    }
+
+    /// A new run, which stores what `art resume` needs to build this agent again.
+    pub(crate) fn run(&self, message: impl Into<art_core::Message>) -> Result<Run, Failure> {
+        let stored = serde_json::to_value(&self.invocation)
+            .map_err(|error| Failure::usage(format!("the run cannot be stored: {error}")))?;
+        Ok(self.agent.run(message).host_data(stored))
     }
 
     /// Shows the run as it goes. Ctrl-C cancels it. Also says whether the answer is on the screen already.
     pub(crate) async fn drive(&self, run: Run, streams: bool) -> Result<(RunResult, bool), Failure> {
         let mut view = RunView::new(streams);
-        let stored = serde_json::to_value(&self.invocation)
-            .map_err(|error| Failure::usage(format!("the run cannot be stored: {error}")))?;
         let interrupt = Interrupt::listen();
-        let mut events = run.host_data(stored).cancel_token(interrupt.token.clone()).events();
+        let mut events = run.cancel_token(interrupt.token.clone()).events();
         loop {
             match events.next().await.expect("the last event is `Finished`") {
                 RunEvent::Finished(result) => return Ok((*result, view.has_shown_text())),

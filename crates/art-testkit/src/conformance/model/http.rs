@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use art_core::{Error, ErrorKind, ModelParams, Result, ToolSpec};
+use art_core::{
+    CallOptions, Error, ErrorKind, FinishReason, Media, Message, ModelParams, Part, Result, Role, Schema, ToolSpec,
+};
 use serde_json::json;
 
 use super::rig::Rig;
@@ -60,14 +62,40 @@ pub(super) async fn parameters_are_sent_or_reported(rig: &Rig) -> Result<()> {
         (ModelParams::new().with_extra("vendor_field", "vendor value"), "vendor value"),
     ];
     for (params, value) in parameters {
-        rig.script("Fine.");
-        match rig.ask_with(&"Go.".into(), &rig.options.clone().with_params(params.clone())).await {
-            Err(error) if error.kind() == ErrorKind::Unsupported => {}
-            outcome => {
-                let was_sent = rig.received().last().is_some_and(|request| request.json.contains(value));
-                assert!(!outcome?.notices.is_empty() || was_sent, "{params:?} was dropped in silence");
-            }
+        is_sent_or_reported(rig, "Go.".into(), &rig.options.clone().with_params(params), value).await?;
+    }
+    let schema = json!({"type": "object", "properties": {"shoe_size": {"type": "string"}}, "required": ["shoe_size"]});
+    let options = rig.options.clone().with_output_schema(Schema::with_check(schema, |_| Ok(())));
+    is_sent_or_reported(rig, "Go.".into(), &options, "shoe_size").await
+}
+
+pub(super) async fn media_are_sent_or_reported(rig: &Rig) -> Result<()> {
+    let image = Part::Image(Media::from_bytes("image/png", "pixels"));
+    let document = Part::Document(Media::from_bytes("application/pdf", "%PDF-1").with_name("a.pdf"));
+    for (part, base64) in [(image, "cGl4ZWxz"), (document, "JVBERi0x")] {
+        is_sent_or_reported(rig, Message::new(Role::User, [Part::text("Look."), part]), &rig.options, base64).await?;
+    }
+    Ok(())
+}
+
+/// The request holds `mark`, or else the caller was told that it does not.
+async fn is_sent_or_reported(rig: &Rig, message: Message, options: &CallOptions, mark: &str) -> Result<()> {
+    rig.script("Fine.");
+    match rig.ask_with(&[message].into(), options).await {
+        Err(error) if error.kind() == ErrorKind::Unsupported => {}
+        outcome => {
+            let was_sent = rig.received().last().is_some_and(|request| request.json.contains(mark));
+            assert!(!outcome?.notices.is_empty() || was_sent, "what holds `{mark}` was dropped in silence");
         }
+    }
+    Ok(())
+}
+
+pub(super) async fn an_unknown_finish_is_not_a_stop(rig: &Rig) -> Result<()> {
+    rig.script(ScriptedReply::text("So far").with_finish(FinishReason::Other("eclipse".into())));
+    // An adapter may also take a reason that it does not know for a failure.
+    if let Ok(reply) = rig.ask("Go.").await {
+        assert_eq!(reply.metadata.finish, Some(FinishReason::Other("eclipse".into())));
     }
     Ok(())
 }

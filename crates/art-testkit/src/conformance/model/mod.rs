@@ -65,6 +65,8 @@ pub async fn adapter(format: impl WireFormat + Clone, config: ProviderConfig, fa
             http::the_key_stays_out_of_urls_and_errors,
             http::awkward_schemas_are_accepted,
             http::parameters_are_sent_or_reported,
+            http::media_are_sent_or_reported,
+            http::an_unknown_finish_is_not_a_stop,
         ]
     );
     let impatient = config.clone().with_options(config.options().clone().with_idle_timeout(http::SHORT_SILENCE));

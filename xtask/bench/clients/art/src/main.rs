@@ -78,7 +78,7 @@ impl Client for Art {
         if let Task::Loop { steps, .. } = setup.workload.task {
             settings = settings.with_max_iterations(u32::try_from(steps)?);
         }
-        let agent = Agent::builder(engine.clone(), model.clone()).tools(registry).settings(settings);
+        let agent = Agent::builder(engine.clone(), model.clone()).tools(registry).settings(|_| settings);
         let agent = match setup.workload.name {
             "sqlite" => agent.journal(SqliteJournal::open(folder.path().join("journal.db")).await?),
             _ => agent.journal(MemoryJournal::new()),

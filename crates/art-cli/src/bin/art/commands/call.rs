@@ -112,7 +112,7 @@ async fn validated(
     schema: Schema,
     live: &mut LiveText,
 ) -> Result<Output, Error> {
-    let agent = runtime.agent(model).settings(settings.with_max_iterations(10)).build();
+    let agent = runtime.agent(model).settings(|_| settings.with_max_iterations(10)).build();
     let mut events = agent.run(question).output(schema).events();
     let result = loop {
         match events.next().await.expect("the last event is `Finished`") {

@@ -36,7 +36,7 @@ async fn converse(session: &Session, editor: &LineEditor, args: &SessionArgs) ->
             Line::Closed => break,
             _ => continue,
         };
-        let run = schema.iter().cloned().fold(session.agent.run(text).thread(&thread), Run::output);
+        let run = schema.iter().cloned().fold(session.run(text)?.thread(&thread), Run::output);
         let (result, was_shown) = session.drive(run, streams).await?;
         if result.status == RunStatus::Cancelled {
             terminal::note("(stopped)");

@@ -44,6 +44,6 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     } else {
         terminal::note(&format!("The hub is at {url} (Ctrl-C stops it)"));
     }
-    server.serve(interrupt.token.clone()).await?;
+    server.serve(&interrupt.token).await?;
     Ok(Exit::Success)
 }

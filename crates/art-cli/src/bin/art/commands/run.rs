@@ -26,7 +26,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     }
     let schema = input::schema(args.session.generation.schema.as_deref())?;
     let session = Session::from_flags(global, &args.session).await?;
-    let mut run = session.agent.run(message);
+    let mut run = session.run(message)?;
     if let Some(thread) = args.session.agent.thread {
         run = run.thread(thread);
     }
