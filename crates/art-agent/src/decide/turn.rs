@@ -64,10 +64,12 @@ fn first_try(view: View, lane: &Lane, exchange: &Exchange, rules: &Rules) -> Ask
 
 fn may_try_again(error: &Error, failed: &Ask) -> bool {
     use ErrorKind::{Connection, InvalidRequest, Other, Overloaded, Protocol, Server, Timeout, TooLarge, Truncated};
-    let may_be_about_streaming = matches!(
-        error.kind(),
-        Connection | Timeout | Truncated | Protocol | TooLarge | Server | Overloaded | InvalidRequest | Other
-    );
+    let may_be_about_streaming = match error.kind() {
+        // With a status, it is the request that was too large.
+        TooLarge => error.status().is_none(),
+        Connection | Timeout | Truncated | Protocol | Server | Overloaded | InvalidRequest | Other => true,
+        _ => false,
+    };
     error.kind() == ErrorKind::EmptyReply
         || failed.stream && may_be_about_streaming
         || failed.schema.is_some() && may_be_about_the_schema(error)

@@ -1,8 +1,8 @@
 //! Makes a model call and reads its events.
 
 use art_core::{
-    CallContext, CallOptions, Channel, Error, ErrorKind, EventKind, EventStream, Notice, NoticeKind, Prompt,
-    ReplyBuilder, Result, StepContext, StreamEvent, ToolChoice,
+    CallContext, CallOptions, Channel, Error, EventKind, EventStream, Notice, NoticeKind, Prompt, ReplyBuilder, Result,
+    StepContext, StreamEvent, ToolChoice,
     journal::{Entry, Lane, ModelFailure},
 };
 use tracing::{Instrument, Span};
@@ -114,7 +114,10 @@ impl Driver {
 
     /// Takes one event. A cancelled call is dropped, and the next move ends the run.
     pub(super) async fn read(&mut self, mut reading: Box<Reading>) -> Result<()> {
-        let Some(Some(event)) = self.cancellation.unless(reading.events.next()).await else { return Ok(()) };
+        let Some(Some(event)) = self.cancellation.unless(reading.events.next()).await else {
+            Box::pin(self.publish_end(&reading.lane)).await;
+            return Ok(());
+        };
         self.agent.threads().publish_stream_event(&event);
         let EventKind::Token(token) = event.kind() else { return Box::pin(self.read_other(reading, event)).await };
         if let Err(error) = reading.reply.push_text(token.channel(), token.text()) {
@@ -179,15 +182,18 @@ impl Driver {
     }
 
     async fn abort(&mut self, reading: Box<Reading>, error: Error) -> Result<()> {
-        let Reading { lane, mut events, reply, span, .. } = *reading;
-        // Stream subscribers are owed the `End` that follows an error event. Our own refusal is followed by anything.
-        if error.kind() != ErrorKind::TooLarge {
-            events.next().await.inspect(|end| self.agent.threads().publish_stream_event(end));
-        }
+        let Reading { lane, events, reply, span, .. } = *reading;
         drop(events);
+        self.publish_end(&lane).await;
         let mut failure = ModelFailure::new(error);
         failure.usage = reply.finish().metadata.usage;
         self.fail(&lane, &span, failure).await
+    }
+
+    /// Stream subscribers are owed an `End` also for a call that is not read to its own.
+    async fn publish_end(&mut self, lane: &Lane) {
+        let end = EventStream::from_events(&self.in_lane(lane), []).next().await;
+        end.inspect(|end| self.agent.threads().publish_stream_event(end));
     }
 
     async fn fail(&mut self, lane: &Lane, span: &Span, failure: ModelFailure) -> Result<()> {

@@ -74,7 +74,7 @@ fn check_types(payload: &Value) -> Result<()> {
     for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
         let list_of = |fits: fn(&Value) -> bool| value.as_array().is_some_and(|items| items.iter().all(fits));
         let (fits, kind) = match name.as_str() {
-            "goal_text" | "instructions" | "forced_tool" => (value.is_string(), "a string"),
+            "goal_text" | "instructions" | "forced_tool" | "agent_name" => (value.is_string(), "a string"),
             "persona" | "driver" | "rules" | "memory_state" | "repo_context" | "agent_state" => {
                 (value.is_object(), "an object")
             }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use art_core::{
-    CallId, Error, FinishReason, Message, Role, ToolCall,
+    CallId, Error, FinishReason, Message, Role, ToolCall, ToolContent,
     journal::{Decision, Entry, Record, SuspensionKind},
 };
 
@@ -92,10 +92,13 @@ impl Progress {
             Entry::ToolFinished(end) => {
                 let index = self.open.iter().position(|open| open.call.id() == end.call.id());
                 let closed = index.and_then(|index| self.open.remove(index));
+                // A call that a check refused has not been made. One that a person turned down must not be asked for again.
+                let counts = closed.as_ref().is_some_and(|open| open.started)
+                    || matches!(end.output.content, ToolContent::Rejected(_));
                 if closed.is_some_and(|open| open.suspended_for == Some(SuspensionKind::Question)) {
                     self.answered.push(end.call.name().to_owned());
                 }
-                if !self.called.iter().any(|name| name == end.call.name()) {
+                if counts && !self.called.iter().any(|name| name == end.call.name()) {
                     self.called.push(end.call.name().to_owned());
                 }
                 (self.last, self.last_output) = (Last::ToolResult, Some(record.clone()));

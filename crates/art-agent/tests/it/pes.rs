@@ -94,6 +94,7 @@ async fn a_failed_step_stops_execution_and_the_answer_is_partial() {
     let failures = [
         (vec![fail(ErrorKind::Auth)], "it broke"),
         (vec![say("no"); 3], "never called calculator"),
+        (vec![call("calculator", "no expression"), say("no"), say("no"), say("no")], "never called calculator"),
         (vec![calculate("1"); 5], "within 5 model calls"),
     ];
     for (replies, why) in failures {

@@ -169,3 +169,17 @@ async fn stream_subscribers_get_typed_tokens_and_are_told_of_a_gap() {
     agent.run("Go.").await.unwrap_err();
     assert!(tokens.next().await.unwrap().unwrap_err().message().contains("missed"));
 }
+
+#[tokio::test]
+async fn a_stream_subscriber_gets_the_end_of_a_cancelled_call() {
+    let (agent, token) =
+        (builder(&ScriptedModel::new([say("Hel").then_stall()])).build(), art_core::CancelToken::new());
+    let mut ends = agent.threads().subscribe_stream(Filter::only([StreamKind::End]));
+    let events = agent.run("Go.").thread("t").cancel_token(token.clone()).events();
+    let events = until(events, |event| matches!(event, RunEvent::Text(_))).await;
+    token.cancel();
+    let result = result_of(events).await;
+
+    let end = ends.next().now_or_never().unwrap().unwrap().unwrap();
+    assert_eq!(Some(&end.origin().trace_id), result.trace_id.as_ref());
+}

@@ -99,8 +99,8 @@ async fn only_failures_that_streaming_can_cause_are_tried_again_whole() {
         assert_eq!((first.options.stream(), second.options.stream(), second.options.retries()), (true, false, Some(0)));
         assert_eq!(first.prompt, second.prompt);
     }
-    for kind in [Auth, RateLimited, Quota, ContextOverflow, NotFound, UnknownProvider] {
-        let model = ScriptedModel::new([fail(kind), say("never")]);
+    for kind in [Auth, RateLimited, Quota, ContextOverflow, NotFound, UnknownProvider, TooLarge] {
+        let model = ScriptedModel::new([art_core::Error::new(kind, "no").with_status(400).into(), say("never")]);
         let result = result_of(builder(&model).build().run("Go.").events()).await;
         assert_eq!((result.error.unwrap().kind(), model.remaining()), (kind, 1));
     }

@@ -105,6 +105,15 @@ async fn a_suspended_run_goes_on_from_anywhere_with_what_it_had() {
     assert_eq!(std::fs::read_to_string(sandbox.work().join("effects")).unwrap(), "once\n");
 }
 
+#[tokio::test]
+async fn a_resumed_run_can_be_given_the_query_of_its_base_url_again() {
+    let (sandbox, provider) = Sandbox::scripted([shell("true"), "done".into()]).await;
+    let url = format!("{}?api-version=1", sandbox.base_url);
+    assert_eq!(sandbox.art(&["run", "--thread", "t", "--tools", "shell", "Go."]).await.code, 3);
+    assert_eq!(sandbox.art(&["resume", "t", "--approve", "--base-url", &url]).await.code, 0);
+    assert_eq!(provider.requests()[1].query, "api-version=1");
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn ctrl_c_in_a_tool_leaves_a_thread_that_the_provider_accepts() {

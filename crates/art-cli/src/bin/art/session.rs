@@ -30,7 +30,7 @@ pub(crate) struct Invocation {
 pub(crate) struct Session {
     pub(crate) agent: Agent,
     invocation: Invocation,
-    toolbox: Toolbox,
+    pub(crate) toolbox: Toolbox,
 }
 
 impl Session {

@@ -1,7 +1,7 @@
 //! `art resume`
 
 use art_agent::{Decision, RunSettings, Threads};
-use art_core::{Approval, Error, ErrorKind, journal::Suspension};
+use art_core::{AdapterOptions, Approval, Error, ErrorKind, journal::Suspension};
 use art_runtime::{Config, Runtime};
 use serde::Deserialize;
 
@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// Approve every further tool call
     #[arg(short, long)]
     yes: bool,
+    /// The provider's address, if the run was given one with a query or a password, which are not stored
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
@@ -41,34 +44,38 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         .ok_or_else(|| refuse("was run by another program, whose tools `art` does not have"))?;
     invocation.yes |= args.yes;
 
-    let decision = match thread.suspension().await? {
-        Some(open) => decide(&args, &open, global).await.map(|decision| (open.id, decision)),
+    let answered = match thread.suspension().await? {
+        Some(open) => answer(&args, &open, global).await.map(|answer| (open, answer)),
         None if args.approve || args.deny => return Err(refuse("is not waiting for a decision").into()),
         None => None,
     };
     let mut config = Config::load(global.config.as_deref().or(invocation.config.as_deref()))?;
     (config.tools, config.retries) = (invocation.tools.clone(), invocation.retries);
     config.fallback.clone_from(&invocation.fallback);
-    let session = Session::open(&connect::runtime(config)?, start.model, RunSettings::default(), invocation).await?;
+    let options = args.base_url.iter().fold(start.model.options().clone(), AdapterOptions::with_base_url);
+    let model = start.model.with_options(options);
+    let session = Session::open(&connect::runtime(config)?, model.clone(), RunSettings::default(), invocation).await?;
     let mut run = session.agent.resume(thread.id());
-    if let Some((id, decision)) = decision {
-        run = run.decision(id, decision);
+    if args.base_url.is_some() {
+        run = run.model(model);
+    }
+    if let Some((open, answer)) = answered {
+        if answer == Approval::AllowForSession {
+            session.toolbox.registry().grant(thread.id(), open.request.call.name());
+        }
+        let decision = if matches!(answer, Approval::Deny(_)) { Decision::deny() } else { Decision::approve() };
+        run = run.decision(open.id, args.reason.iter().fold(decision, Decision::with_reason));
     }
     let streams = terminal::streams(global.json) && start.settings.get("output_schema").is_none();
     super::run::finish(session, run, streams, global).await
 }
 
-async fn decide(args: &Args, open: &Suspension, global: &Global) -> Option<Decision> {
-    let approved = match (args.approve, args.deny) {
-        (true, _) => true,
-        (_, true) => false,
-        _ if args.yes => true,
-        _ if global.json || !terminal::can_ask() => return None,
-        _ => match terminal::ask_about(&open.request).await? {
-            Approval::Suspend => return None,
-            answer => !matches!(answer, Approval::Deny(_)),
-        },
-    };
-    let decision = if approved { Decision::approve() } else { Decision::deny() };
-    Some(args.reason.iter().fold(decision, Decision::with_reason))
+/// `None` leaves the run suspended.
+async fn answer(args: &Args, open: &Suspension, global: &Global) -> Option<Approval> {
+    match (args.approve || args.yes, args.deny) {
+        (_, true) => Some(Approval::Deny(None)),
+        (true, _) => Some(Approval::AllowOnce),
+        _ if global.json || !terminal::can_ask() => None,
+        _ => terminal::ask_about(&open.request).await.filter(|answer| *answer != Approval::Suspend),
+    }
 }
