@@ -7,7 +7,7 @@
 //! ```
 
 use art_agent::{Agent, AgentBuilder};
-use art_core::{Result, ToolExecutor};
+use art_core::{Result, ToolExecutor, ToolSpec};
 use art_runtime::{Config, Runtime};
 use art_tools::{FnTool, ToolRegistry};
 
@@ -21,11 +21,11 @@ struct Place {
 
 fn tools() -> Result<ToolRegistry> {
     let weather = |Place { city }| async move { format!("Rain in {city}") };
-    ToolRegistry::new().with(FnTool::new("weather", "Today's weather.", weather))
+    ToolRegistry::new().with(FnTool::new("weather", "Today's weather.", weather).with_spec(ToolSpec::read_only))
 }
 
 fn forecaster(builder: AgentBuilder, tools: impl ToolExecutor + 'static) -> Agent {
-    builder.settings(|it| it.with_system_prompt("Check the weather, then advise.")).tools(tools).build()
+    builder.settings(|it| it.with_system_prompt("Be brief.")).tools(tools).build()
 }
 
 #[tokio::main]

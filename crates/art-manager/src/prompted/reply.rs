@@ -3,8 +3,8 @@
 use std::{collections::VecDeque, mem::take, sync::Arc};
 
 use art_core::{
-    CallOptions, Channel, EventKind, EventStream, Metadata, Prompt, ProviderAdapter, ReplyBuilder, Result, ToolCall,
-    Usage,
+    CallOptions, Channel, EventKind, EventStream, Message, Metadata, Prompt, ProviderAdapter, ReplyBuilder, Result,
+    Role, ToolCall, Usage,
 };
 use futures_util::stream;
 
@@ -32,6 +32,8 @@ struct Seen {
     text: bool,
     call: bool,
     empty_list: bool,
+    /// Calls that only repeat a read, held back while the reply has no other call.
+    repeats: Vec<ToolCall>,
     metadata: ReplyBuilder,
 }
 
@@ -113,19 +115,47 @@ impl Reading {
             let warning = format!("the model called `{name}`, which this request does not allow; the call was dropped");
             return self.outbox.push_back(EventKind::warning(warning));
         }
-        self.seen.call = true;
-        self.outbox.push_back(call.into());
+        let is_repeat = !self.seen.call && !self.offer.is_required && self.was_just_read(&call);
+        self.seen.repeats.push(call);
+        if !is_repeat {
+            self.release_calls();
+        }
+    }
+
+    fn release_calls(&mut self) {
+        self.seen.call |= !self.seen.repeats.is_empty();
+        self.outbox.extend(self.seen.repeats.drain(..).map(EventKind::from));
+    }
+
+    /// Whether the prompt ends in a good result of this very call, of a tool that changes nothing.
+    fn was_just_read(&self, call: &ToolCall) -> bool {
+        let results = self.prompt.iter().rev().take_while(|message| message.role() == Role::Tool);
+        let Some(asking) = self.prompt.iter().nth_back(results.clone().count()) else { return false };
+        let succeeded = |earlier: &ToolCall| {
+            results.clone().flat_map(Message::tool_results).any(|it| it.call.id() == earlier.id() && !it.is_error)
+        };
+        let is_same = |earlier: &ToolCall| {
+            earlier.name() == call.name()
+                && matches!((earlier.parse_arguments(), call.parse_arguments()), (Ok(old), Ok(new)) if old == new)
+        };
+        let only_reads = |earlier: &ToolCall| self.offer.tools.find(earlier.name()).is_some_and(|tool| tool.read_only);
+        asking.tool_calls().all(only_reads) && asking.tool_calls().any(|earlier| is_same(earlier) && succeeded(earlier))
     }
 
     async fn end(&mut self) -> Result<()> {
         self.scanner.finish().into_iter().for_each(|piece| self.emit(piece));
+        if self.seen.call {
+            self.release_calls();
+        }
         let seen = take(&mut self.seen);
         let mut usage = seen.metadata.finish().metadata.usage;
         if self.offer.is_required && !seen.call {
             let warning = "a tool call was required and the model made none; prompted tools can only ask for one";
             self.outbox.push_back(EventKind::warning(warning));
         }
-        if seen.empty_list && !seen.text && !seen.call && !self.offer.tools.is_empty() {
+        let needs_no_tool = !seen.repeats.is_empty() || seen.empty_list && !seen.text && !seen.call;
+        if needs_no_tool && !self.offer.tools.is_empty() {
+            self.outbox.extend(seen.text.then_some(EventKind::Discard));
             self.earlier_usage = Some(usage);
             return self.ask_without_tools().await;
         }

@@ -52,8 +52,18 @@ impl Offer {
 
 fn describe(tool: &ToolSpec) -> String {
     let (name, description) = (Value::from(tool.name.as_str()), Value::from(tool.description.as_str()));
-    let function = format!(r#"{{"name": {name}, "description": {description}, "parameters": {}}}"#, tool.parameters);
+    let parameters = type_first(&tool.parameters);
+    let function = format!(r#"{{"name": {name}, "description": {description}, "parameters": {parameters}}}"#);
     format!(r#"{{"type": "function", "function": {function}}}"#)
+}
+
+/// A schema as models have seen them. One that begins with `properties` has a small model copy that key into its call.
+fn type_first(schema: &Value) -> String {
+    let Some(keywords) = schema.as_object() else { return schema.to_string() };
+    let mut keywords: Vec<_> = keywords.iter().collect();
+    keywords.sort_by_key(|(keyword, _)| *keyword != "type");
+    let written = keywords.into_iter().map(|(keyword, value)| format!("{}:{value}", Value::from(keyword.as_str())));
+    format!("{{{}}}", written.collect::<Vec<_>>().join(","))
 }
 
 pub(super) fn is_tool_traffic(message: &Message) -> bool {

@@ -159,6 +159,41 @@ fn an_empty_list_is_followed_by_one_request_without_tools() {
 }
 
 #[test]
+fn a_read_that_is_only_repeated_is_followed_by_one_request_without_tools() {
+    let call = ToolCall::new("add", r#"{"a":1}"#);
+    let after = |result| {
+        [Message::user("hi"), Message::new(Role::Assistant, [Part::ToolCall(call.clone())]), Message::tool(result)]
+    };
+    let (good, bad) =
+        (after(ToolResult::new(call.reference(), "2")).into(), after(ToolResult::error(call.reference(), "no")).into());
+    let reading = options("p:m").with_tools(with_tools().tools().iter().cloned().map(ToolSpec::read_only).collect());
+    let again = format!("<tool_call>{ADD}</tool_call>");
+
+    for before in ["", "Once more."] {
+        let (reply, _) = exchange(&good, &reading, &[&[before, &again], &["It is 2."]]);
+        let found = (reply.text(), reply.message.tool_calls().count(), &reply.metadata.usage);
+        assert_eq!(found, ("It is 2.".into(), 0, &Usage::new(20, 2)));
+    }
+
+    let other = again.replace('1', "5");
+    for (prompt, options, written, calls) in [
+        (&bad, &reading, again.clone(), 1),
+        (&good, &with_tools(), again.clone(), 1),
+        (&good, &reading, other.clone(), 1),
+        (&good, &reading, format!("{again}{other}"), 2),
+    ] {
+        assert_eq!(exchange(prompt, options, &[&[&written]]).0.message.tool_calls().count(), calls, "{written}");
+    }
+}
+
+#[test]
+fn a_schema_is_shown_with_its_type_first() {
+    let tool = ToolSpec::new("add", "Does sums.", json!({"properties": {"a": {}}, "type": "object"}));
+    let (_, sent) = exchange(&"hi".into(), &options("p:m").with_tools([tool].into_iter().collect()), &[&["Hello."]]);
+    assert!(sent[0][0].text().contains(r#""parameters": {"type":"object","properties":{"a":{}}}"#));
+}
+
+#[test]
 fn the_tool_choice_is_honoured_or_warned_about() {
     let call = format!("<tool_call>{ADD}</tool_call>");
     for (choice, written, offers_add, calls, warnings) in [
