@@ -1,11 +1,12 @@
 //! Finds the JSON in a reply that may wrap it in prose.
 
+use art_core::parse_bounded_json;
 use serde_json::Value;
 
 /// The reply itself if it is JSON; else what stands between `<json>` markers, in a code fence, or between the outer
 /// braces or brackets.
 pub(crate) fn find_json(reply: &str) -> Option<Value> {
-    let parse = |text: &str| serde_json::from_str::<Value>(text).ok();
+    let parse = |text: &str| parse_bounded_json(text).ok();
     let marked = || reply.split_once("<json>").and_then(|(_, rest)| parse(rest.rsplit_once("</json>")?.0));
     let fenced = || {
         let mut blocks = reply.split("```").skip(1).step_by(2);
@@ -38,6 +39,11 @@ mod tests {
             assert_eq!(find_json(reply), Some(json!({"a": "}"})), "{reply}");
         }
         assert_eq!(find_json(r#"Here: [{"a": 1}]."#), Some(json!([{"a": 1}])));
+    }
+
+    #[test]
+    fn an_endless_list_is_not_read() {
+        assert!(find_json(&format!("[{}0]", "0,".repeat(200_000))).is_none());
     }
 
     #[test]

@@ -16,6 +16,7 @@ mod cancel;
 mod error;
 mod ids;
 pub mod journal;
+mod json;
 mod message;
 mod provider;
 mod schema;
@@ -32,6 +33,7 @@ pub use call::{
 pub use cancel::CancelToken;
 pub use error::{Error, ErrorKind, Result};
 pub use ids::{CallId, ThreadId, TraceId};
+pub use json::parse_bounded_json;
 pub use message::{
     CallRef, EncodingKey, Media, MediaSource, Message, Opaque, Part, Prompt, Role, Text, ToolCall, ToolResult,
 };

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Channel, EventKind, FinishReason, Metadata, Notice, PartEnd};
-use crate::{Error, ErrorKind, Message, Part, Result, Role, Text, message::Parts};
+use crate::{Error, ErrorKind, Message, Opaque, Part, Result, Role, Text, message::Parts};
 
 const MOST_BYTES: usize = 64 << 20;
 const MOST_PARTS: usize = 16_384;
@@ -47,14 +47,25 @@ impl ReplyBuilder {
     pub fn push(&mut self, event: EventKind) -> Result<()> {
         match event {
             EventKind::Token(token) => return self.add_text(token.channel(), token.into_text().into()),
-            EventKind::PartEnd(end) => self.end_part(*end),
+            EventKind::PartEnd(end) => {
+                self.bytes += end.opaque.as_ref().map_or(0, Opaque::bytes);
+                self.end_part(*end);
+            }
             EventKind::ToolCall(call) => {
-                self.bytes += call.arguments().len();
+                let id = call.reference().provider_id().unwrap_or_default();
+                self.bytes += id.len() + call.name().len() + call.arguments().len();
+                self.bytes += call.opaque().map_or(0, Opaque::bytes);
                 self.add(Part::ToolCall(*call), None);
             }
-            EventKind::Opaque(opaque) => self.add(Part::Opaque(*opaque), None),
+            EventKind::Opaque(opaque) => {
+                self.bytes += opaque.bytes();
+                self.add(Part::Opaque(*opaque), None);
+            }
             EventKind::Metadata(metadata) => self.metadata.update(*metadata),
-            EventKind::Notice(notice) => self.notices.push(notice),
+            EventKind::Notice(notice) => {
+                self.bytes += notice.message.len();
+                self.notices.push(notice);
+            }
             EventKind::Discard => *self = Self { notices: std::mem::take(&mut self.notices), ..Self::default() },
             EventKind::Error(error) => return Err(error),
             EventKind::End => {}

@@ -75,6 +75,10 @@ impl Opaque {
         &self.provider
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        crate::json::text_bytes(&self.data)
+    }
+
     /// The data, if `provider` made it.
     pub fn data_for(&self, provider: &str) -> Option<&Value> {
         (self.provider == provider).then_some(&self.data)

@@ -128,9 +128,9 @@ impl ToolCall {
         &self.arguments
     }
 
-    /// The arguments as JSON.
+    /// The arguments as JSON, of 100,000 values at most.
     pub fn parse_arguments(&self) -> serde_json::Result<Value> {
-        serde_json::from_str(&self.arguments)
+        crate::parse_bounded_json(&self.arguments)
     }
 
     /// The arguments to send back to a provider: `{}` unless they are a JSON object, since anything else gets every

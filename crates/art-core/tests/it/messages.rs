@@ -63,3 +63,12 @@ fn the_other_names_of_roles_are_read() {
     let roles: Vec<Role> = serde_json::from_value(json!(["tool_request", "tool_result"])).unwrap();
     assert_eq!(roles, [Role::Assistant, Role::Tool]);
 }
+
+#[test]
+fn arguments_have_100_000_values_at_most() {
+    let parse = |json: String| ToolCall::new("f", json).parse_arguments().map_err(|error| error.to_string());
+    let list = |count: usize| format!(r#"["\\"{}]"#, ",0".repeat(count - 1));
+    assert!(parse(list(100_000)).is_ok());
+    assert_eq!(parse(list(100_001)), Err("more than 100000 values".into()));
+    assert!(parse(format!(r#"{{"text": "\"{}"}}"#, "{[,".repeat(100_000))).is_ok());
+}

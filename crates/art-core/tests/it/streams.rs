@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use art_core::{
     CallContext, CallOptions, Channel, Error, ErrorKind, EventKind, EventStream, FinishReason, Metadata, Opaque, Part,
-    ProviderConfig, Text, ToolCall, Usage,
+    ProviderConfig, ReplyBuilder, Text, ToolCall, Usage,
 };
 use futures_util::{StreamExt, stream};
 use serde_json::json;
@@ -80,5 +80,23 @@ async fn an_endless_reply_is_refused() {
     for event in [EventKind::text("x".repeat(1 << 20)), ToolCall::new("f", "{}").into()] {
         let error = EventStream::new(&options(), stream::repeat(event)).reply().await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::TooLarge);
+    }
+}
+
+#[test]
+fn whatever_a_reply_keeps_counts_towards_its_size() {
+    let mebibyte = || "x".repeat(1 << 20);
+    let (opaque, call) = (Opaque::new("p", json!({"data": [mebibyte()]})), ToolCall::new("f", "{}"));
+    for event in [
+        EventKind::part_end(Channel::Thinking, Some(opaque.clone())),
+        call.clone().with_opaque(opaque.clone()).into(),
+        call.with_provider_id("p", mebibyte()).into(),
+        ToolCall::new(mebibyte(), "{}").into(),
+        EventKind::warning(mebibyte()),
+        opaque.into(),
+    ] {
+        let mut reply = ReplyBuilder::new();
+        let refused_at = (1..100).find(|_| reply.push(event.clone()).is_err());
+        assert!(matches!(refused_at, Some(64 | 65)), "{refused_at:?}");
     }
 }

@@ -25,7 +25,7 @@ impl Report {
         let body = body.trim();
         // Some servers frame a failure as an event although its status says that it failed.
         let json = body.lines().find_map(|line| line.strip_prefix("data:")).unwrap_or(body);
-        let Ok(parsed) = serde_json::from_str::<Value>(json) else {
+        let Ok(parsed) = art_core::parse_bounded_json(json) else {
             return Self { words: body.into(), ..Self::default() };
         };
         let top = parsed.get(0).unwrap_or(&parsed);
