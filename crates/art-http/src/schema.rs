@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 const MOST_INLINED_SCHEMAS: usize = 10_000;
 const MOST_INLINED_DEPTH: usize = 64;
+const MOST_INLINED_BYTES: usize = 1 << 20;
 
 type Object = Map<String, Value>;
 
@@ -74,10 +75,11 @@ fn add_properties(schema: &mut Object, more: Object) {
 
 /// Replaces each `$ref` by what it points to, and drops `$defs`.
 ///
-/// A reference that is recursive, leads nowhere, or lies past 64 levels or 10,000 schemas allows any value instead.
+/// A reference that is recursive, leads nowhere, or lies past 64 levels, 10,000 schemas or 1 MiB of copies allows any
+/// value instead.
 pub fn inline_refs(schema: &Value) -> Value {
     let mut inlined = without_definitions(schema);
-    Inliner { root: schema, open: vec!["#".into()], visited: 0 }.visit(&mut inlined, 0);
+    Inliner { root: schema, open: vec!["#".into()], visited: 0, copied_bytes: 0 }.visit(&mut inlined, 0);
     inlined
 }
 
@@ -92,6 +94,8 @@ struct Inliner<'a> {
     /// The references that the current schema lies inside.
     open: Vec<String>,
     visited: usize,
+    /// One schema can be of any size, with a long `enum` or description.
+    copied_bytes: usize,
 }
 
 impl Inliner<'_> {
@@ -101,11 +105,13 @@ impl Inliner<'_> {
         let reference = fields.remove("$ref");
         subschemas(fields).for_each(|inner| self.visit(inner, depth + 1));
         let Some(Value::String(reference)) = reference else { return };
-        if depth >= MOST_INLINED_DEPTH || self.visited >= MOST_INLINED_SCHEMAS || self.open.contains(&reference) {
+        let is_full = self.visited >= MOST_INLINED_SCHEMAS || self.copied_bytes >= MOST_INLINED_BYTES;
+        if depth >= MOST_INLINED_DEPTH || is_full || self.open.contains(&reference) {
             return;
         }
         let Some(target) = reference.strip_prefix('#').and_then(|path| self.root.pointer(path)) else { return };
         let mut target = without_definitions(target);
+        self.copied_bytes += target.to_string().len();
         self.open.push(reference);
         self.visit(&mut target, depth + 1);
         self.open.pop();

@@ -33,3 +33,12 @@ fn references_that_double_at_each_level_stay_bounded() {
         (0..200).map(|level| (level.to_string(), json!({ "anyOf": [next(level), next(level)] }))).collect();
     assert!(inline_refs(&json!({ "$ref": "#/$defs/0", "$defs": defs })).to_string().len() < 200_000);
 }
+
+#[test]
+fn a_large_definition_is_copied_up_to_a_mebibyte() {
+    for (references, copies) in [(10, 10), (1_000, 11)] {
+        let large = json!({ "description": "x".repeat(100_000) });
+        let schema = json!({ "anyOf": vec![json!({ "$ref": "#/$defs/a" }); references], "$defs": { "a": large } });
+        assert_eq!(inline_refs(&schema)["anyOf"].as_array().unwrap().iter().filter(|it| **it == large).count(), copies);
+    }
+}
