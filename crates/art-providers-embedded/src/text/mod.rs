@@ -64,12 +64,15 @@ impl Codec {
     /// The tokens of a conversation, which leave room in `context` for at least one more.
     pub(crate) fn encode(&self, mut turns: Vec<Turn>, context: usize) -> Result<Vec<u32>> {
         // Tokenizing is slow and takes much memory, so text that cannot possibly fit is refused by its length.
-        let at_least = turns.iter().map(|turn| turn.content.len()).sum::<usize>() / self.longest_token;
-        if at_least >= context {
-            return Err(overflow(&format!("over {at_least}"), context));
-        }
+        let may_fit = |bytes: usize| match bytes / self.longest_token {
+            at_least if at_least >= context => Err(overflow(&format!("over {at_least}"), context)),
+            _ => Ok(()),
+        };
+        may_fit(turns.iter().map(|turn| turn.content.len()).sum())?;
         turns.iter_mut().for_each(|turn| self.defuse(&mut turn.content));
-        let encoding = self.tokenizer.encode_fast(self.template.render(&turns)?, false).map_err(internal)?;
+        let text = self.template.render(&turns)?;
+        may_fit(text.len())?;
+        let encoding = self.tokenizer.encode_fast(text, false).map_err(internal)?;
         let missing_start = self.start_token.filter(|start| encoding.get_ids().first() != Some(start));
         let tokens: Vec<_> = missing_start.into_iter().chain(encoding.get_ids().iter().copied()).collect();
         match tokens.len() {

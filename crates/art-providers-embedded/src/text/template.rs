@@ -1,5 +1,7 @@
 //! A model's own Jinja chat template, rendered as the transformers library does.
 
+use std::io;
+
 use art_core::{Error, ErrorKind, Result};
 use minijinja::{Environment, Value, context, syntax::SyntaxConfig};
 
@@ -8,6 +10,8 @@ use crate::error::{internal, unsupported};
 const NAME: &str = "chat";
 /// A template comes with the model, so it may loop without end.
 const MAX_INSTRUCTIONS: u64 = 20_000_000;
+/// One instruction can write text of any length.
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Turn {
@@ -51,7 +55,25 @@ impl ChatTemplate {
     fn render_exactly(&self, turns: &[Turn]) -> Result<String, minijinja::Error> {
         let messages: Vec<Value> =
             turns.iter().map(|turn| context! { role => turn.role, content => turn.content.as_str() }).collect();
-        self.0.get_template(NAME)?.render(context! { messages, add_generation_prompt => true, tools => () })
+        let (context, mut text) =
+            (context! { messages, add_generation_prompt => true, tools => () }, Bounded(Vec::new()));
+        self.0.get_template(NAME)?.render_captured_to(context, &mut text).map_err(|error| match error.kind() {
+            kind @ minijinja::ErrorKind::WriteFailure => minijinja::Error::new(kind, "it is longer than 64 MiB"),
+            _ => error,
+        })?;
+        Ok(String::from_utf8_lossy(&text.0).into_owned())
+    }
+}
+
+struct Bounded(Vec<u8>);
+
+impl io::Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(&bytes[..bytes.len().min(MAX_OUTPUT_BYTES - self.0.len())])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -100,6 +122,13 @@ mod tests {
         let source = "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('no system') }}{% endif %}\
                       [{{ m.content }}]{% endfor %}";
         assert_eq!(render(source).unwrap(), "[ Be brief. \n\na<b]");
+    }
+
+    #[test]
+    fn endless_output_is_refused() {
+        let looping = |times| render(&format!("{{% for _ in range({times}) %}}{}{{% endfor %}}", "x".repeat(1 << 20)));
+        assert_eq!(looping(64).unwrap().len(), MAX_OUTPUT_BYTES);
+        assert!(looping(200).err().unwrap().message().contains("longer than 64 MiB"));
     }
 
     #[test]
