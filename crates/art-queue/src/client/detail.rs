@@ -6,14 +6,13 @@ use serde_json::{Value, json};
 
 use super::{
     Client, JobDetail, JobState, JobSummary,
-    listing::Span,
+    listing::{JOBS_PER_READ, Span},
     views::{id_of, object},
 };
 use crate::{JobKind, keys, redact};
 
 /// How deep into a queue to look for a job that has no `job:meta` key.
 const SEARCH_DEPTH: u64 = 10_000;
-const SEARCH_PAGE: u64 = 250;
 const WHOLE_LOG: Span = Span { first: 0, count: 100 };
 
 /// A job as Redis has it, keys included.
@@ -111,9 +110,9 @@ impl Client {
     }
 
     async fn search(&self, queue: &str, id: &str) -> Result<Option<Vec<u8>>> {
-        for first in (0..SEARCH_DEPTH).step_by(SEARCH_PAGE as usize) {
-            let page = self.range(queue, Span { first, count: SEARCH_PAGE }).await?;
-            let is_last = (page.len() as u64) < SEARCH_PAGE;
+        for first in (0..SEARCH_DEPTH).step_by(JOBS_PER_READ as usize) {
+            let page = self.range(queue, Span { first, count: JOBS_PER_READ }).await?;
+            let is_last = (page.len() as u64) < JOBS_PER_READ;
             let job = page.into_iter().find(|job| id_of(&object(Some(job))).as_deref() == Some(id));
             if job.is_some() || is_last {
                 return Ok(job);

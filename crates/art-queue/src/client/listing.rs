@@ -11,6 +11,8 @@ use super::{
 use crate::{JobKind, keys};
 
 const LARGEST_PAGE: usize = 500;
+/// Jobs are read whole, and each may take megabytes.
+pub(super) const JOBS_PER_READ: u64 = 50;
 
 impl Client {
     /// How many jobs are in each state.
@@ -31,19 +33,20 @@ impl Client {
     pub async fn jobs(&self, state: JobState, offset: usize, limit: usize) -> Result<JobPage> {
         let depths = self.depths().await?;
         let total = depths.of(state);
-        let span = Span { first: offset as u64, count: limit.min(LARGEST_PAGE) as u64 };
-        if span.count == 0 || span.first >= total {
-            return Ok(JobPage { jobs: Vec::new(), total });
+        let end = total.min((offset as u64).saturating_add(limit.min(LARGEST_PAGE) as u64));
+        let mut jobs = Vec::new();
+        for first in (offset as u64..end).step_by(JOBS_PER_READ as usize) {
+            let span = Span { first, count: JOBS_PER_READ.min(end - first) };
+            jobs.extend(match state {
+                JobState::Queued => self.queued(span, depths.queued_steps).await?,
+                JobState::Running => self.described(state, self.running(span).await?).await?,
+                JobState::Suspended => self.described(state, self.suspended(span).await?).await?,
+                JobState::Completed => self.described(state, self.logged(keys::COMPLETED, span).await?).await?,
+                JobState::Failed => self.described(state, self.logged(keys::FAILED, span).await?).await?,
+                JobState::Canceled => self.described(state, self.logged(keys::CANCELED, span).await?).await?,
+            });
         }
-        let mut jobs = match state {
-            JobState::Queued => self.queued(span, depths.queued_steps).await?,
-            JobState::Running => self.described(state, self.running(span).await?).await?,
-            JobState::Suspended => self.described(state, self.suspended(span).await?).await?,
-            JobState::Completed => self.described(state, self.logged(keys::COMPLETED, span).await?).await?,
-            JobState::Failed => self.described(state, self.logged(keys::FAILED, span).await?).await?,
-            JobState::Canceled => self.described(state, self.logged(keys::CANCELED, span).await?).await?,
-        };
-        if matches!(state, JobState::Queued | JobState::Running) {
+        if matches!(state, JobState::Queued | JobState::Running) && !jobs.is_empty() {
             self.mark_cancel_requests(&mut jobs).await?;
         }
         Ok(JobPage { jobs, total })

@@ -9,6 +9,8 @@ local room = cjson.decode(ARGV[6])
 local settings = cjson.decode(ARGV[7])
 local queue = key('queue', queue_name)
 local LOOK_AHEAD, MOST_DUPLICATES, LONGEST_ID, LONGEST_FIELD = 32, 256, 512, 4096
+-- Redis serves nobody while a script runs, and a claim that outlasts its reply is undone and tried again.
+local MOST_READ = math.max(settings.max_bytes, 16 * 1024 * 1024)
 
 ---@param value any
 ---@return table
@@ -78,14 +80,15 @@ end
 ---@param job string
 ---@return table|'duplicate'|'no room'
 local function try(ticket, job)
-  local envelope, id = open(job)
+  local read = #job > MOST_READ and string.sub(job, 1, LONGEST_FIELD) .. #job or job
+  local envelope, id = open(read)
   local payload = object(envelope.payload)
   local canceled = redis.call('SISMEMBER', key('jobs:cancel:requested'), id)
   local provider = provider_of(payload)
   local oversized = #job > settings.max_bytes
   if canceled == 1 or oversized or (short_text(payload.forced_tool) or '') ~= '' then provider = '' end
   if (room[provider] or 1) < 1 then return 'no room' end
-  local digest = redis.sha1hex(job)
+  local digest = redis.sha1hex(read)
   if is_duplicate(id, digest) then return 'duplicate' end
   room[provider] = room[provider] and room[provider] - 1
   local died = tonumber(redis.call('HGET', deaths, digest)) or 0

@@ -81,3 +81,17 @@ fn a_password_is_never_shown() {
     assert!(good.is_ok() && bad.is_err());
     assert!(!format!("{good:?} {bad:?}").contains("hidden-word"));
 }
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_page_has_500_jobs_at_most_and_is_read_in_pieces() {
+    let fleet = Fleet::new();
+    let jobs: Vec<_> = (0..600).map(|number| json!({"job_id": number.to_string()}).to_string()).collect();
+    fleet.command::<()>("RPUSH", ("savant:queue:reasoning", &jobs[..125]));
+    fleet.command::<()>("RPUSH", ("savant:queue:runs", &jobs[125..]));
+    let page = fleet.queue.jobs(JobState::Queued, 7, usize::MAX).await.unwrap();
+    assert!(page.jobs.into_iter().map(|job| job.id.unwrap()).eq((7..507).map(|number| number.to_string())));
+    let stats: String = fleet.command("INFO", "commandstats");
+    let reads = stats.split_once("cmdstat_lrange:calls=").unwrap().1.split(',').next().unwrap();
+    assert!(reads.parse::<u32>().unwrap() >= 10, "{reads}");
+}

@@ -181,3 +181,19 @@ async fn results_that_are_stored_together_reach_their_own_jobs() {
     assert_eq!(fleet.queue.depths().await.unwrap().completed, 100);
     fleet.assert_no_claim_is_left().await;
 }
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn of_a_huge_job_redis_reads_only_the_start() {
+    let fleet = Fleet::new();
+    let _running = start(fleet.worker("w:1", &answering("yes")));
+    for (id, mebibytes, thread) in [("large", 5, Some("t")), ("huge", 17, None)] {
+        let job = format!(r#"{{"job_id": "{id}", "a": "{}", "thread_id": "t"}}"#, "x".repeat(mebibytes << 20));
+        fleet.command::<()>("RPUSH", ("savant:queue:reasoning", job));
+        assert_eq!(fleet.result(id).await.rest["error_kind"], "too_large");
+        let stored: Value =
+            serde_json::from_str(&fleet.command::<String>("GET", format!("savant:result:{id}"))).unwrap();
+        assert_eq!(stored["thread_id"].as_str(), thread);
+    }
+    fleet.assert_no_claim_is_left().await;
+}
