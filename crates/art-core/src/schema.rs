@@ -35,22 +35,23 @@ impl Schema {
     /// Compiles a JSON Schema. References to other documents are refused, never fetched.
     pub fn compile(json: Value) -> crate::Result<Self> {
         const FAULTS_SHOWN: usize = 5;
-        const FAULT_CHARS: usize = 300;
+        fn describe(fault: jsonschema::ValidationError<'_>) -> String {
+            const FAULT_CHARS: usize = 300;
+            let full = fault.to_string();
+            let words = if full.len() > FAULT_CHARS { fault.masked().to_string() } else { full };
+            match fault.instance_path().as_str() {
+                "" => words,
+                path => format!("at {path}: {words}"),
+            }
+        }
         let validator = jsonschema::validator_for(&json).map_err(|error| {
-            crate::Error::new(crate::ErrorKind::InvalidConfig, format!("not a valid JSON Schema: {error}"))
+            crate::Error::new(crate::ErrorKind::InvalidConfig, format!("not a valid JSON Schema: {}", describe(error)))
         })?;
         Ok(Self::with_check(json, move |value| {
             if validator.is_valid(value) {
                 return Ok(());
             }
-            let faults = validator.iter_errors(value).take(FAULTS_SHOWN).map(|fault| {
-                let full = fault.to_string();
-                let words = if full.len() > FAULT_CHARS { fault.masked().to_string() } else { full };
-                match fault.instance_path().as_str() {
-                    "" => words,
-                    path => format!("at {path}: {words}"),
-                }
-            });
+            let faults = validator.iter_errors(value).take(FAULTS_SHOWN).map(describe);
             Err(faults.collect::<Vec<_>>().join("; "))
         }))
     }

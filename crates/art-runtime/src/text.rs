@@ -13,8 +13,9 @@ pub fn decode_text(what: &str, bytes: &[u8]) -> Result<String> {
         Some(text) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         None => {
             let lossy = encoding.decode_without_bom_handling(bytes).0;
-            let line = lossy.split(['\0', char::REPLACEMENT_CHARACTER]).next().unwrap_or_default().split('\n').count();
-            Err(invalid(format!("{what} is not {} text (see line {line}); save it as UTF-8", encoding.name())))
+            let (good, rest) = lossy.split_at(lossy.find(['\0', char::REPLACEMENT_CHARACTER]).unwrap_or_default());
+            let (line, nul) = (good.split('\n').count(), if rest.starts_with('\0') { "the NUL in " } else { "" });
+            Err(invalid(format!("{what} is not {} text (see {nul}line {line}); save it as UTF-8", encoding.name())))
         }
     }
 }

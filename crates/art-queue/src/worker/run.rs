@@ -57,7 +57,7 @@ pub(super) async fn work(
         model,
         thread: thread.into(),
         trace_id: id.into(),
-        message: text_field(payload, "goal_text")?.unwrap_or_default(),
+        message: text_field(payload, "goal_text")?.ok_or_else(|| refuse("a whole run needs a `goal_text`"))?,
         instructions: text_field(payload, "instructions")?,
         cancel,
     };
@@ -129,9 +129,11 @@ fn run_settings(mut settings: RunSettings, payload: &Value) -> Result<RunSetting
     };
     if !payload["max_iterations"].is_null() {
         let most = settings.max_iterations.unwrap_or(u32::MAX);
-        let turns = payload["max_iterations"].as_u64().and_then(|turns| u32::try_from(turns).ok());
+        // Some languages write every number with a point.
+        let turns = payload["max_iterations"].as_f64().filter(|turns| turns.fract() == 0.0).map(|turns| turns as u32);
         let turns = turns.filter(|turns| (1..=most).contains(turns));
-        let out_of_range = || refuse(format!("`max_iterations` must be from 1 to {most} on this worker"));
+        let out_of_range =
+            || refuse(format!("`max_iterations` must be a whole number from 1 to {most} on this worker"));
         settings.max_iterations = Some(turns.ok_or_else(out_of_range)?);
     }
     Ok(settings)

@@ -167,12 +167,15 @@ async fn a_job_cannot_ask_for_more_than_the_operator_allows() {
     let jobs = [
         (Job::run("Hi.").with_tools(["shell"]), "`shell` is not enabled on this worker, which has [pay]"),
         (Job::run("Hi.").with_field("max_iterations", 11), "from 1 to 10"),
+        (Job::run("Hi.").with_field("max_iterations", "5"), "a whole number"),
+        (Job::run(" "), "needs a `goal_text`"),
         (Job::run("Hi.").with_field("agent", "other"), "`loop` or `pes`"),
     ];
     for (job, cause) in jobs {
         let error = shop.fleet.result(&shop.fleet.queue.submit(&job).await.unwrap()).await.error.unwrap();
         assert!(error.contains(cause), "{error}");
     }
-    shop.fleet.result(&shop.fleet.queue.submit(&Job::run("Hi.").with_tools([""; 0])).await.unwrap()).await;
+    let modest = Job::run("Hi.").with_tools([""; 0]).with_field("max_iterations", 10.0);
+    shop.fleet.result(&shop.fleet.queue.submit(&modest).await.unwrap()).await;
     assert!(model.calls()[0].options.tools().is_empty());
 }

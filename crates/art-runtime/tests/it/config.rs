@@ -15,6 +15,8 @@ fn a_mistake_is_named_with_its_line_and_never_with_the_lines_text() {
         ("redis_url = \"hush", "line 1"),
         ("[providers.ollama]\nmax_parallel = 0", "line 2"),
         ("model = \"gpt\"", "PROVIDER:MODEL"),
+        ("\nsystem =\u{a0}\"hush\"", "a no-break or invisible space"),
+        ("system = “hush”", "a curly quote"),
         ("[providers.lab]\nlocal = true", "[providers.lab] needs a `kind`"),
         ("[providers.lab]\nkind = \"llama\"", "unknown kind `llama`"),
         ("[providers.ollama.headers_env]\nx-token = \"TOKEN\"", "TOKEN, which is not set"),
@@ -71,5 +73,6 @@ fn a_file_reads_the_same_however_an_editor_saved_it() {
         assert_eq!(Config::load(Some(&file)).unwrap().system.as_deref(), Some("é"));
     }
     assert!(decode_text("it", b"a\n\xe9").unwrap_err().message().contains("line 2"));
+    assert!(decode_text("it", b"a\n\0").unwrap_err().message().contains("the NUL in line 2"));
     assert!(Config::load(Some(&folder.path().join("absent.toml"))).unwrap_err().message().contains("absent.toml"));
 }

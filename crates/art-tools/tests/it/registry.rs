@@ -53,7 +53,8 @@ async fn input_limits_are_exact() {
     let nested = |arrays| format!(r#"{{"number": 2, "extra": {}{}}}"#, "[".repeat(arrays), "]".repeat(arrays));
     assert!(halve(nested(9)).await.contains("u1"));
     assert_error(&halve(nested(10)).await, "limit of 10");
-    assert_error(&halve(nested(100_000)).await, "limit of 10");
+    assert_error(&halve(nested(90_000)).await, "limit of 10");
+    assert_error(&halve(nested(1_000_000)).await, "more than 100000 values");
     let long = |bytes| json!({"number": 2, "extra": ["", "x".repeat(bytes)]});
     assert!(halve(long(1_000_000)).await.contains("u1"));
     assert_error(&halve(long(1_000_001)).await, "/extra/1 has 1000001 bytes; the limit is 1000000");
@@ -91,6 +92,7 @@ fn a_bad_schema_or_an_unknown_built_in_is_a_configuration_error() {
     let broken = half().with_spec(|_| ToolSpec::new("broken", "", json!({"type": 5})));
     let error = ToolRegistry::new().register(broken).unwrap_err();
     assert!(error.kind() == ErrorKind::InvalidConfig && error.message().contains("`broken`"), "{error}");
+    assert!(error.message().contains("at /type: "), "{error}");
     assert!(Builtins::new().registry(["calc"]).unwrap_err().message().contains("calculator, http_fetch"));
 }
 
@@ -136,4 +138,15 @@ async fn a_preview_of_another_type_says_so() {
     let tool = half().with_preview(async |_: Vec<u8>, _| Some("never".into()));
     let preview = art_core::Tool::preview(&tool, &json!({"number": 2}), &ToolContext::new()).await.unwrap();
     assert!(preview.starts_with("No preview. Wrong arguments"), "{preview}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_has_five_minutes() {
+    for (seconds, words) in [(299, "woke"), (1_000_000, "timed out after 300s")] {
+        let nap = FnTool::new("nap", "", move |(): ()| async move {
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+            "woke".to_owned()
+        });
+        assert!(shown(&holding(nap), "nap", "", &ToolContext::new()).await.contains(words));
+    }
 }
