@@ -100,10 +100,11 @@ impl Session {
 
     /// Each tool's entry by its name. They are read as plain JSON, so that one odd entry does not cost the others.
     pub(crate) async fn list_tools(&self, server: &McpServer) -> Result<BTreeMap<String, Value>> {
-        match timeout(server.timeout.saturating_add(START_ALLOWANCE), self.all_pages()).await {
+        let limit = server.timeout.saturating_add(START_ALLOWANCE);
+        match timeout(limit, self.all_pages()).await {
             Ok(Ok(tools)) => Ok(tools),
             Ok(Err(failure)) => Err(self.explain(failure, server).await),
-            Err(_) => Err(self.explain(Failure::silence(server.timeout), server).await),
+            Err(_) => Err(self.explain(Failure::silence(limit), server).await),
         }
     }
 

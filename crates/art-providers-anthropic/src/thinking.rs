@@ -44,7 +44,7 @@ impl Thinking {
     fn with_budget(budget: u32, params: &ModelParams) -> Result<Self> {
         let fault = if budget < LEAST_BUDGET {
             format!("a reasoning budget of at least {LEAST_BUDGET} tokens, not {budget}")
-        } else if let Some(cap) = params.max_tokens.filter(|cap| *cap <= budget) {
+        } else if let Some(cap) = params.max_tokens.or(Some(u32::MAX)).filter(|cap| *cap <= budget) {
             format!("a token cap above the reasoning budget of {budget}, not {cap}")
         } else if matches!(params.tool_choice, Some(ToolChoice::Required | ToolChoice::Tool(_))) {
             "either a reasoning budget or a forced tool call, not both".into()

@@ -1,6 +1,9 @@
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::SeqCst},
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    time::Duration,
 };
 
 use art_core::ErrorKind;
@@ -143,4 +146,28 @@ async fn headers_do_not_follow_a_redirect_to_another_site() {
     let server = serving(move |_, _| ResponseTemplate::new(307).insert_header("location", &*location)).await;
     assert!(connect(&server).await.unwrap_err().message().contains("307"));
     assert!(other.received_requests().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_tool_list_that_never_comes_is_given_75_seconds() {
+    let is_asked = Arc::new(tokio::sync::Notify::new());
+    let notify = is_asked.clone();
+    let server = serving(move |_, message| match message["method"].as_str() {
+        Some("tools/list") => {
+            notify.notify_one();
+            ResponseTemplate::new(200).set_delay(Duration::from_secs(3600))
+        }
+        Some("initialize") => as_json(
+            message,
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}}),
+        ),
+        _ => ResponseTemplate::new(400),
+    })
+    .await;
+    let (outcome, ()) = tokio::join!(connect(&server), async {
+        is_asked.notified().await;
+        tokio::time::pause();
+    });
+    let error = outcome.unwrap_err();
+    assert!(error.kind() == ErrorKind::Timeout && error.message().contains("within 75s"), "{error}");
 }

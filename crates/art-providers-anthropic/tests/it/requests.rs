@@ -131,6 +131,7 @@ async fn what_the_api_would_refuse_is_not_sent() {
     let rig = rig().await;
     for params in [
         reasoning(Reasoning::Budget(1023)),
+        reasoning(Reasoning::Budget(u32::MAX)),
         reasoning(Reasoning::Budget(2000)).with_max_tokens(2000),
         reasoning(Reasoning::Budget(2000)).with_tool_choice(ToolChoice::Required),
         ModelParams::new().with_tool_choice(ToolChoice::Tool("absent".into())),
