@@ -44,3 +44,22 @@ async fn the_callers_policy_binds_the_helper_and_so_do_its_own_lists() {
     boss_of(denying).run("Go.").tool_context(|it| it.with_autonomous(false)).await.unwrap();
     assert!(effects.all().is_empty());
 }
+
+#[tokio::test]
+async fn agents_nest_eight_deep() {
+    for (depth, calls) in [(8, 1), (9, 0), (100, 0)] {
+        let innermost = ScriptedModel::new([say("helped")]);
+        let boss = (0..depth).fold(builder(&innermost).build(), |helper, _| boss_of(helper));
+        assert_eq!((boss.run("Go.").await.unwrap().status, innermost.calls().len()), (RunStatus::Success, calls));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_helper_has_an_hour() {
+    for (seconds, words) in [(3_599, "helped"), (1_000_000, "timed out after 3600s")] {
+        let model =
+            ScriptedModel::new([ScriptedReply::new().with_wait(Duration::from_secs(seconds)).with_text("helped")]);
+        let shown = outputs(&boss_of(builder(&model).build()).run("Go.").await.unwrap());
+        assert!(shown[0].contains(words), "{shown:?}");
+    }
+}

@@ -183,3 +183,13 @@ async fn a_stream_subscriber_gets_the_end_of_a_cancelled_call() {
     let end = ends.next().now_or_never().unwrap().unwrap().unwrap();
     assert_eq!(Some(&end.origin().trace_id), result.trace_id.as_ref());
 }
+
+#[tokio::test]
+async fn a_stream_subscriber_may_fall_4096_events_behind() {
+    for (count, is_whole) in [(4_090, true), (40_000, false)] {
+        let agent = builder(&ScriptedModel::new([ScriptedReply::tokens(vec!["x"; count])])).build();
+        let mut tokens = agent.threads().subscribe_stream(Filter::only([StreamKind::Token]));
+        agent.run("Go.").await.unwrap();
+        assert_eq!(tokens.next().await.unwrap().is_ok(), is_whole);
+    }
+}

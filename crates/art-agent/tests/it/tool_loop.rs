@@ -254,3 +254,21 @@ async fn the_engine_gets_the_runs_ids_and_a_discard_restarts_the_reply() {
         until(agent.run("Go.").thread("t").trace_id("r").user_id("u").events(), |it| *it == RunEvent::TextReset).await;
     assert_eq!(result_of(events).await.response.unwrap(), "new");
 }
+
+#[tokio::test(start_paused = true)]
+async fn sixteen_calls_run_side_by_side_and_the_rest_follow() {
+    for (calls, seconds) in [(16, 1), (17, 2), (320, 20)] {
+        let nap = FnTool::new("look", "", |Note { text }| async {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            text
+        });
+        let tools = ToolRegistry::new().with(nap.with_spec(ToolSpec::read_only)).unwrap();
+        let reply = (0..calls).fold(ScriptedReply::new(), |reply, _| reply.with_tool_call("look", json!({"text": ""})));
+        let mut settings = RunSettings::default();
+        settings.parallel_tools = true;
+        let agent = builder(&ScriptedModel::new([reply, say("done")])).tools(tools).settings(|_| settings).build();
+        let began = tokio::time::Instant::now();
+        let made = agent.run("Go.").await.unwrap().tool_calls_made.len();
+        assert_eq!((made, began.elapsed().as_secs()), (calls, seconds));
+    }
+}

@@ -175,4 +175,14 @@ mod tests {
         drop(runtime);
         assert!(!runtimes().contains_key(&id));
     }
+
+    #[tokio::test]
+    async fn the_list_of_hosts_starts_afresh_when_it_is_full() {
+        let host = |port: usize| Host::of(&Target::parse(&format!("http://127.0.0.1:{port}")).unwrap()).unwrap();
+        let first = host(1);
+        (2..=MOST_HOSTS).for_each(|port| drop(host(port)));
+        assert!(Arc::ptr_eq(&first, &host(1)));
+        (1..10 * MOST_HOSTS).for_each(|port| drop(host(port)));
+        assert!(!Arc::ptr_eq(&first, &host(1)) && runtimes()[&Handle::current().id()].hosts.len() <= MOST_HOSTS);
+    }
 }

@@ -69,3 +69,39 @@ async fn read_to_end(mut body: Body) {
         read += frame.data_ref().map_or(0, |data| data.len());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        convert::Infallible,
+        task::{Context, Poll},
+    };
+
+    use bytes::Bytes;
+    use http_body::Frame;
+    use tokio::sync::mpsc;
+
+    use super::*;
+
+    struct Kibibytes(mpsc::UnboundedReceiver<()>);
+
+    impl http_body::Body for Kibibytes {
+        type Data = Bytes;
+        type Error = Infallible;
+
+        fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+            self.0.poll_recv(cx).map(|sent| sent.map(|()| Ok(Frame::data(Bytes::from_static(&[0; 1024])))))
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_is_read_on_for_a_second_or_64_kib() {
+        for (kibibytes, millis, is_dropped) in [(64, 999, false), (0, 1_001, true), (100_000, 1, true)] {
+            let (sender, receiver) = mpsc::unbounded_channel();
+            (0..kibibytes).for_each(|_| sender.send(()).unwrap());
+            Drains::default().start(Body::wrap(Kibibytes(receiver)), Instant::now());
+            tokio::time::sleep(Duration::from_millis(millis)).await;
+            assert_eq!(sender.is_closed(), is_dropped, "{kibibytes} KiB, {millis} ms");
+        }
+    }
+}

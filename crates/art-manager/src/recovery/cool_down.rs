@@ -60,3 +60,23 @@ fn would_fail_other_prompts(error: &Error) -> bool {
         _ => error.is_transient(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn the_oldest_failing_model_is_forgotten() {
+        let cool_down = CoolDown::new(1, Duration::MAX);
+        let model = |number: usize| ProviderConfig::new("p", number.to_string());
+        let fail = |number| cool_down.failed(&model(number), &Error::new(ErrorKind::Server, "down"));
+        fail(0);
+        tokio::time::advance(Duration::from_secs(1)).await;
+        (1..MOST_REMEMBERED).for_each(fail);
+        assert!(cool_down.is_cooling(&model(0)));
+        fail(MOST_REMEMBERED);
+        assert!(!cool_down.is_cooling(&model(0)) && cool_down.is_cooling(&model(1)));
+        (0..2 * MOST_REMEMBERED).for_each(fail);
+        assert_eq!(lock(&cool_down.streaks).len(), MOST_REMEMBERED);
+    }
+}

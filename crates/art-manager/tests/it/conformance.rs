@@ -37,3 +37,20 @@ async fn the_whole_stack_conforms() {
 async fn prompted_tools_conform() {
     conformance::wrapper(PromptedTools::new).await;
 }
+
+async fn conforms_with_retries(retries: u32) {
+    let pause = std::time::Duration::from_millis(1);
+    conformance::engine(model("p:m"), |scripted| Retry::new(scripted).with_retries(retries).with_backoff(pause, pause))
+        .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_engine_may_make_32_attempts() {
+    conforms_with_retries(31).await;
+}
+
+#[tokio::test(start_paused = true)]
+#[should_panic(expected = "conformance checks failed")]
+async fn an_engine_that_never_gives_up_fails() {
+    conforms_with_retries(u32::MAX).await;
+}

@@ -124,4 +124,10 @@ async fn a_record_that_could_not_be_read_back_is_not_stored() {
     let error = journal.append(&"t".into(), &[Record::new(1, Entry::StateSet(deep))]).await.unwrap_err();
     assert_storage_error(&error, &path, "was not stored");
     assert_eq!(texts(&journal, "t").await, ["kept"]);
+
+    // The record's own braces count too.
+    let readable = AgentState::new((0..124).fold(json!(0), |inner, _| json!([inner])));
+    let records = [Record::new(0, Entry::StateSet(readable))];
+    journal.append(&"deep".into(), &records).await.unwrap();
+    assert_eq!(journal.read_all(&"deep".into()).await.unwrap(), records);
 }

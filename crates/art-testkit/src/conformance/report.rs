@@ -42,3 +42,16 @@ pub(super) async fn eventually<F: Future<Output = bool>>(mut holds: impl FnMut()
     }
     true
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_wait_ends_after_30_seconds() {
+        for (seconds, is_in_time) in [(29, true), (31, false)] {
+            let due = tokio::time::Instant::now() + Duration::from_secs(seconds);
+            assert_eq!(eventually(|| async { tokio::time::Instant::now() >= due }).await, is_in_time);
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! The model suites pass sound subjects and name the fault of broken ones.
 
+use std::time::Duration;
+
 use art_core::{
     CallOptions, Channel, Error, ErrorKind, EventKind, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result,
     Usage, async_trait,
@@ -92,4 +94,22 @@ async fn the_unscripted_suite_judges_any_reply() {
 
     let found = findings(conformance::unscripted(present, missing, |_: &ProviderConfig| Ok(writing(500)))).await;
     assert!(found.contains("past the token cap") && found.contains("some other model answered"), "{found}");
+}
+
+struct Slow(ScriptedModel, Duration);
+
+#[async_trait]
+impl ProviderAdapter for Slow {
+    async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
+        tokio::time::sleep(self.1).await;
+        self.0.call(prompt, options).await
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_does_not_end_fails_its_check() {
+    for (seconds, is_late) in [(599, false), (601, true)] {
+        let found = findings(conformance::wrapper(|model| Slow(model, Duration::from_secs(seconds)))).await;
+        assert_eq!(found.contains("the call did not end"), is_late, "{found}");
+    }
 }

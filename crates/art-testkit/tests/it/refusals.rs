@@ -257,3 +257,16 @@ async fn a_refusal_has_the_providers_shape_and_uses_up_no_reply() {
     post(&provider, "/v1/messages", &request).await;
     assert_eq!(provider.refusals()[1].message(), "the script has no reply for request 3");
 }
+
+#[tokio::test]
+async fn a_request_has_64_mib_at_most() {
+    let provider = StrictProvider::start(Wire::Ollama, ["Hello."]).await.unwrap();
+    let address = provider.base_url().trim_start_matches("http://");
+    for (bytes, status) in [(64 << 20, "400"), ((64 << 20) + 1, "413")] {
+        let (mut socket, mut start) = (TcpStream::connect(address).await.unwrap(), [0; 12]);
+        let request = format!("POST /api/chat HTTP/1.0\r\ncontent-length: {bytes}\r\n\r\n{}", "x".repeat(bytes));
+        socket.write_all(request.as_bytes()).await.unwrap();
+        socket.read_exact(&mut start).await.unwrap();
+        assert_eq!(str::from_utf8(&start[9..]), Ok(status));
+    }
+}

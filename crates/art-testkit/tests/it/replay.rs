@@ -96,3 +96,20 @@ fn an_unusable_file_says_why() {
     }
     assert!(Replayer::load("absent.jsonl").unwrap_err().message().starts_with("absent.jsonl cannot be replayed"));
 }
+
+#[tokio::test]
+async fn a_long_difference_is_cut_and_the_rest_is_counted() {
+    let lines = |word: &str, count| (0..count).map(|number| format!("{word} {number}")).collect::<Vec<_>>().join("\n");
+    for (count, end) in [(38, "\n+new 37"), (300, "\n(524 more lines)")] {
+        let replayer = recorded(&*lines("old", count), &options()).await;
+        let error = ask(&replayer, &*lines("new", count), &options()).await.unwrap_err();
+        assert!(error.message().ends_with(end), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_secret_of_under_eight_bytes_is_left_in() {
+    let recorder = Recorder::new(ScriptedModel::new(["Fine."])).redacting("sevenby").redacting("eightbyt");
+    ask(&recorder, "sevenby eightbyt", &options()).await.unwrap();
+    assert!(recorder.to_json_lines().contains("sevenby [REDACTED]"));
+}

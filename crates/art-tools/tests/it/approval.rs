@@ -116,3 +116,20 @@ async fn publishing_is_limited_in_a_rolling_window_across_contexts() {
     let closed = context().with_rate_limiter(Arc::new(RollingWindow::new(0, Duration::ZERO)));
     assert_error(&shown(&registry, "t", "", &closed).await, "rate limit");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_preview_is_left_out_and_a_long_one_is_cut() {
+    let preview = async |seconds, bytes| {
+        let tool = with_effect(Effect::WriteFiles).with_preview(move |(): (), _| async move {
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+            Some("x".repeat(bytes))
+        });
+        match holding(tool).admit(&ToolCall::new("t", ""), &autonomous().with_approver(Approval::Suspend)).await {
+            Admission::Suspend(request) => request.preview,
+            _ => panic!("not suspended"),
+        }
+    };
+    assert_eq!(preview(9, 50_000).await, Some("x".repeat(50_000)));
+    assert_eq!(preview(11, 1).await, None);
+    assert!(preview(0, 1_000_000).await.unwrap().ends_with("the first 50000 of 1000000 bytes are shown]"));
+}
