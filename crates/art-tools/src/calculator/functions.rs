@@ -92,7 +92,7 @@ fn square_root(x: &Number) -> Outcome {
         && !square.is_negative()
     {
         let root = BigRational::new(square.numer().sqrt(), square.denom().sqrt());
-        if root.pow(2) == *square {
+        if Number::Exact(root.pow(2)).compare(x).is_eq() {
             return Ok(Number::Exact(root));
         }
     }

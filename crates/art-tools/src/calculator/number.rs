@@ -86,10 +86,13 @@ impl Number {
 
     pub(super) fn compare(&self, other: &Self) -> Ordering {
         let exact = |number: &Self| match number {
-            Exact(value) => Some(value.clone()),
-            Rounded(value) => BigRational::from_float(*value),
+            Exact(value) => value.clone(),
+            Rounded(value) => BigRational::from_float(*value).unwrap_or_default(),
         };
-        exact(self).cmp(&exact(other))
+        // `BigRational`'s own `cmp` and `==` recurse for each term that two continued fractions share, which for close
+        // fractions of thousands of digits can overflow the stack. Denominators are positive.
+        let (a, b) = (exact(self), exact(other));
+        (a.numer() * b.denom()).cmp(&(b.numer() * a.denom()))
     }
 
     pub(super) fn map(&self, exact: fn(&BigRational) -> BigRational, rounded: fn(f64) -> f64) -> Self {

@@ -74,6 +74,14 @@ fn faults_are_named() {
     }
 }
 
+#[test]
+fn close_fractions_are_compared_on_a_small_stack() {
+    let (one, other) = ("3^8380 / 5^5720", "(3^8380 + 1) / (5^5720 + 2)");
+    let expressions = [format!("max({other}, {one}) - {one}"), format!("floor(sqrt({other}))")];
+    let thread = std::thread::Builder::new().stack_size(256 << 10).spawn(move || expressions.map(|it| calculate(&it)));
+    assert_eq!(thread.unwrap().join().unwrap(), ["0", "1"]);
+}
+
 #[tokio::test]
 async fn ans_belongs_to_its_conversation() {
     let registry = holding(Calculator::new());
