@@ -1,10 +1,14 @@
 //! Takes API keys out of whatever is shown or stored.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 const MASK: &str = "[removed]";
 /// A shorter key is a placeholder such as `none`, and masking it would mangle ordinary words.
 const SHORTEST_KEY: usize = 8;
+/// Each key costs a search of every string, and a job can name as many as it likes.
+const MOST_KEYS: usize = 64;
 /// What precedes a key in the error texts of Savant's own worker: a URL's query, or a printed job.
 const LEAD_INS: [&str; 6] = ["?key=", "&key=", "api_key\":\"", "api_key\": \"", "api_key': '", "api_key="];
 
@@ -36,10 +40,31 @@ fn names_a_key(name: &str) -> bool {
 
 /// Masks `keys`, and anything that looks like one, in every string.
 pub(crate) fn scrub(value: &mut Value, keys: &[String]) {
+    let keys: BTreeSet<_> = keys.iter().map(|key| key.trim()).filter(|key| key.len() >= SHORTEST_KEY).collect();
     edit_strings(value, &|text| {
-        keys.iter().for_each(|key| mask_key(text, key));
+        mask_keys(text, &keys);
         mask_lookalikes(text);
     });
+}
+
+/// Seeks all keys before it masks any. Else one key could break up another, or match the mask and multiply it.
+fn mask_keys(text: &mut String, keys: &BTreeSet<&str>) {
+    if keys.is_empty() || text.len() < SHORTEST_KEY {
+        return;
+    }
+    if keys.len() > MOST_KEYS {
+        return MASK.clone_into(text);
+    }
+    let mut is_secret = vec![false; text.len()];
+    for key in keys.iter().filter(|key| key.len() <= text.len()) {
+        text.match_indices(key).for_each(|(at, _)| is_secret[at..at + key.len()].fill(true));
+    }
+    let (mut masked, mut at) = (String::new(), 0);
+    for run in is_secret.chunk_by(|one, next| one == next) {
+        masked.push_str(if run[0] { MASK } else { &text[at..at + run.len()] });
+        at += run.len();
+    }
+    *text = masked;
 }
 
 pub(crate) fn edit_strings(value: &mut Value, edit: &impl Fn(&mut String)) {
@@ -91,5 +116,27 @@ mod tests {
             "error": "400 for url https://host/v1?key=[removed]&alt=sse",
         });
         assert_eq!(job, expected);
+    }
+
+    fn scrubbed(text: &str, keys: impl IntoIterator<Item = impl Into<String>>) -> Value {
+        let mut value = text.into();
+        scrub(&mut value, &keys.into_iter().map(Into::into).collect::<Vec<_>>());
+        value
+    }
+
+    #[test]
+    fn keys_do_not_act_on_one_another() {
+        assert_eq!(scrubbed("é sk-first-and-more é", ["sk-first", "sk-first-and-more"]), "é [removed] é");
+        // Applied one after another, each round of these would double the masks.
+        let round = [["[removed"; 8].as_slice(), &["]]]]]]]]"]].concat();
+        assert_eq!(scrubbed("a [removed", round.repeat(10)), "a [removed]");
+    }
+
+    #[test]
+    fn too_many_keys_hide_all_that_could_hold_one() {
+        let keys = |count| (0..count).map(|number| format!("sk-key-{number:02}"));
+        assert_eq!(scrubbed("see sk-key-07", keys(MOST_KEYS)), "see [removed]");
+        assert_eq!(scrubbed("see sk-key-07", keys(MOST_KEYS + 1)), "[removed]");
+        assert_eq!(scrubbed("ok", keys(MOST_KEYS + 1)), "ok");
     }
 }
