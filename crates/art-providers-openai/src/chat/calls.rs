@@ -2,10 +2,9 @@
 
 use art_core::{EventKind, Result};
 use art_http::Output;
-use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::wire::CallPiece;
+use super::{closure::Closure, wire::CallPiece};
 use crate::shared::{MOST_CALLS, Names, arguments_text, keep_json, too_many_calls};
 
 #[derive(Default)]
@@ -17,6 +16,7 @@ struct Call {
     id: String,
     name: String,
     arguments: String,
+    closure: Closure,
     extra_content: Option<Value>,
     /// Whether its name came again after its arguments were complete, as the start of a like call does.
     is_named_again: bool,
@@ -38,12 +38,14 @@ impl Calls {
             id: piece.id.as_deref().unwrap_or_default().into(),
             name: function.and_then(|function| function.name.as_deref()).unwrap_or_default().into(),
             arguments: arguments_text(function.and_then(|function| function.arguments))?,
+            closure: Closure::default(),
             extra_content: piece.extra_content.map(|json| keep_json(json, out)).transpose()?,
             is_named_again: false,
         };
         out.hold(new.id.len() + new.name.len() + new.arguments.len())?;
         if let Some(call) = self.likeliest(&new).filter(|_| is_piece).map(|at| &mut self.0[at]) {
             if call.is_named_again && new.name.is_empty() {
+                out.hold(call.name.len())?;
                 new.name.clone_from(&call.name);
             }
             if !call.is_followed_by(&new) {
@@ -53,6 +55,9 @@ impl Calls {
         }
         if self.0.len() == MOST_CALLS {
             return Err(too_many_calls());
+        }
+        if is_piece {
+            new.closure.follow(&new.arguments);
         }
         self.0.push(new);
         Ok(())
@@ -103,13 +108,14 @@ impl Call {
     }
 
     fn is_complete(&self) -> bool {
-        self.arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(&self.arguments).is_ok()
+        self.closure.is_object()
     }
 
     fn absorb(&mut self, new: Self) {
         self.is_named_again |= !new.name.is_empty() && new.arguments.is_empty() && self.is_complete();
         if !self.is_repeated_by(&new) {
             self.arguments.push_str(&new.arguments);
+            self.closure.follow(&self.arguments);
         }
         if self.name != new.name {
             self.name.push_str(&new.name);

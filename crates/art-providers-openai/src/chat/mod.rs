@@ -1,7 +1,8 @@
 //! The Chat Completions wire.
 
 mod calls;
-mod decoder;
+mod closure;
+pub(crate) mod decoder;
 mod messages;
 mod ordinary;
 mod plain;

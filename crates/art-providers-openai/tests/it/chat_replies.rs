@@ -133,3 +133,22 @@ async fn text_counts_once_and_other_choices_are_reported() {
         Call::to(CHAT).reply(&sse([chunk(json!({ "content": "a" })), other.clone(), other, summary])).await.unwrap();
     assert_eq!((&*reply.text(), reply.notices.len()), ("a", 1));
 }
+
+#[tokio::test]
+async fn long_arguments_are_not_parsed_again_for_every_piece() {
+    let start = format!(r#"{{"a":[{}"#, "1,".repeat(250_000));
+    let more = std::iter::repeat_n(piece(None, "y", "", "{}"), 5000);
+    let stream = chat_stream([piece(None, "x", "f", &*start)].into_iter().chain(more), "stop");
+    let began = std::time::Instant::now();
+    let reply = Call::to(CHAT).reply(&stream).await.unwrap();
+    let lengths: Vec<_> = reply.message.tool_calls().map(|call| call.arguments().len()).collect();
+    assert_eq!(lengths, [start.len() + 10_000]);
+    assert!(began.elapsed().as_secs() < 20);
+}
+
+#[tokio::test]
+async fn a_name_that_later_calls_inherit_counts_each_time() {
+    let named = ["{}", ""].map(|arguments| piece(None, "", &"f".repeat(1 << 20), arguments));
+    let stream = chat_stream(named.into_iter().chain(std::iter::repeat_n(piece(None, "", "", " "), 70)), "stop");
+    assert_eq!(Call::to(CHAT).reply(&stream).await.unwrap_err().kind(), ErrorKind::TooLarge);
+}

@@ -1,0 +1,52 @@
+//! Knows whether growing text is a whole JSON object. Parsing it again after every piece would take quadratic time.
+
+use serde::de::IgnoredAny;
+
+#[derive(Default)]
+pub(super) struct Closure {
+    read: usize,
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+    /// Set once the outermost brace has closed, after which only white space may come.
+    is_valid: Option<bool>,
+}
+
+impl Closure {
+    /// Reads what `text` has gained since the last time.
+    pub(super) fn follow(&mut self, text: &str) {
+        for (at, byte) in (self.read..).zip(&text.as_bytes()[self.read..]) {
+            match (&mut self.is_valid, byte) {
+                (Some(is_valid), _) => *is_valid &= b" \t\r\n".contains(byte),
+                _ if self.escaped => self.escaped = false,
+                (_, b'"') => self.in_string = !self.in_string,
+                _ if self.in_string => self.escaped = *byte == b'\\',
+                (_, b'{') => self.depth += 1,
+                (_, b'}') if self.depth > 1 => self.depth -= 1,
+                (_, b'}') => self.is_valid = Some(serde_json::from_str::<IgnoredAny>(&text[..=at]).is_ok()),
+                _ => {}
+            }
+        }
+        self.read = text.len();
+    }
+
+    pub(super) fn is_object(&self) -> bool {
+        self.is_valid == Some(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Map, Value};
+
+    #[test]
+    fn it_agrees_with_a_parse_after_every_piece() {
+        for text in [r#" {"a":[{"é}":"\"}\\"}],"b":{}} x"#, "{} \n{}", "[{}]", "}{}", "{a} ", r#""{}""#, "1{}"] {
+            let mut closure = super::Closure::default();
+            for start in (0..=text.len()).filter_map(|end| text.get(..end)) {
+                closure.follow(start);
+                assert_eq!(closure.is_object(), serde_json::from_str::<Map<String, Value>>(start).is_ok(), "{start}");
+            }
+        }
+    }
+}
