@@ -58,10 +58,16 @@ struct WireMessage<'a> {
     #[serde(borrow)]
     content: Option<Vec<&'a RawValue>>,
     stop_reason: Option<String>,
-    stop_details: Option<Value>,
+    #[serde(borrow)]
+    stop_details: Option<&'a RawValue>,
     #[serde(borrow)]
     usage: Option<&'a RawValue>,
     error: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct StopDetails {
+    explanation: String,
 }
 
 #[derive(Deserialize)]
@@ -148,7 +154,6 @@ impl MessageDecoder {
         if self.open.len() >= MOST_OPEN_BLOCKS {
             return Err(Error::new(ErrorKind::TooLarge, format!("the reply has over {MOST_OPEN_BLOCKS} open blocks")));
         }
-        out.hold(json.len())?;
         self.open.push((event.index, ReplyBlock::start(json, out)?));
         Ok(())
     }
@@ -159,11 +164,11 @@ impl MessageDecoder {
             (Some("text_delta") | None, Some(text), ..) => out.delta(Channel::Response, text),
             (Some("thinking_delta") | None, _, Some(text), _) => out.delta(Channel::Thinking, text),
             (Some("input_json_delta" | "signature_delta") | None, .., Some(piece)) => {
-                out.hold(piece.len())?;
+                out.hold_json(piece)?;
                 self.open_block(event.index)?.append(piece);
             }
             _ => {
-                out.hold(json.len())?;
+                out.hold_json(json)?;
                 self.open_block(event.index)?.absorb(parse::<OtherDelta>(json)?.delta);
             }
         }
@@ -186,8 +191,8 @@ impl MessageDecoder {
             let block = ReplyBlock::start(json.get(), out)?;
             out.push(block.stop(&self.provider, &self.tools));
         }
-        if let Some(why) = message.stop_details.as_ref().and_then(|details| details["explanation"].as_str()) {
-            out.push(EventKind::warning(format!("the provider stopped the reply: {why}")));
+        if let Some(Ok(StopDetails { explanation })) = message.stop_details.map(|details| parse(details.get())) {
+            out.push(EventKind::warning(format!("the provider stopped the reply: {explanation}")));
         }
         self.finish = message.stop_reason.map(finish_reason).or(self.finish.take());
         message.usage.map_or(Ok(()), |report| self.take_usage(report.get()))

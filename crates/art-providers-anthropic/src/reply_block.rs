@@ -50,6 +50,7 @@ pub(crate) struct ReplyBlock {
 impl ReplyBlock {
     /// Reads a block's start, or a whole block, and passes on the text that is already in it.
     pub(crate) fn start(json: &str, out: &mut Output) -> Result<Self> {
+        out.hold_json(json)?;
         let kind = match &*parse::<Tagged>(json)?.kind {
             "text" => {
                 let Known { text, citations, .. } = parse(json)?;

@@ -1,12 +1,15 @@
 //! Reads a reply. A stream's events and a whole reply have the same form.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use art_core::{
     CallOptions, Channel, Error, ErrorKind, EventKind, FinishReason, Metadata, Opaque, Result, ToolCall, ToolSet, Usage,
 };
 use art_http::{Decoder, Frame, Output, Str, parse, reported_error};
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, SeqAccess, Visitor},
+};
 use serde_json::{Map, Value, json, value::RawValue};
 
 use crate::parts::SIGNATURE;
@@ -15,7 +18,7 @@ use crate::parts::SIGNATURE;
 #[serde(rename_all = "camelCase")]
 struct Chunk<'a> {
     #[serde(borrow)]
-    candidates: Option<Vec<Candidate<'a>>>,
+    candidates: Option<First<'a>>,
     prompt_feedback: Option<Feedback>,
     #[serde(borrow)]
     usage_metadata: Option<&'a RawValue>,
@@ -30,6 +33,30 @@ struct Candidate<'a> {
     content: Option<Content<'a>>,
     finish_reason: Option<String>,
     finish_message: Option<String>,
+}
+
+/// The candidate that is read. A list of them all could take thirty times the bytes of its frame.
+struct First<'a>(Option<Candidate<'a>>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for First<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(None))
+    }
+}
+
+impl<'de: 'a, 'a> Visitor<'de> for First<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list of candidates")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut candidates: A) -> Result<Self, A::Error> {
+        while let Some(candidate) = candidates.next_element::<Candidate<'a>>()? {
+            self.0 = self.0.or((candidate.index.unwrap_or(0) == 0).then_some(candidate));
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Deserialize)]
@@ -137,7 +164,7 @@ impl ContentDecoder {
             self.finish = Some(FinishReason::ContentFilter);
             self.remark = Some(remark("blocked the prompt", &reason, block_reason_message));
         }
-        if let Some(first) = candidates.into_iter().flatten().find(|candidate| candidate.index.unwrap_or(0) == 0) {
+        if let Some(First(Some(first))) = candidates {
             self.take_candidate(first, out)?;
         }
         Ok(is_reply)
@@ -168,6 +195,7 @@ impl ContentDecoder {
             return Ok(());
         }
         if text.is_none() {
+            out.hold_json(json)?;
             let fields: Map<String, Value> = parse(json)?;
             if fields.keys().any(|field| !matches!(field.as_str(), "text" | "thought" | SIGNATURE)) {
                 out.push(Opaque::new(&*self.provider, fields.into()));

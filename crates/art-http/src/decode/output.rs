@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, ops::Range};
 
 use art_core::{Channel, EventKind, Result};
+use serde_json::Value;
 
 use super::too_large;
 
@@ -58,6 +59,17 @@ impl Output {
         self.progressed |= bytes > 0;
         self.held = self.held.saturating_add(bytes);
         if self.held > MOST_HELD_BYTES { Err(too_large("the reply", MOST_HELD_BYTES)) } else { Ok(()) }
+    }
+
+    /// Like [`hold`](Self::hold), for JSON that is about to become a [`Value`]. It counts what the tree will take,
+    /// which can be a hundred times the text.
+    pub fn hold_json(&mut self, json: &str) -> Result<()> {
+        let weight = |byte| match byte {
+            b'{' => 512,
+            b',' | b'[' => size_of::<Value>(),
+            _ => 1,
+        };
+        self.hold(json.bytes().map(weight).fold(0, usize::saturating_add))
     }
 
     /// Says that the reply is complete. No further frame is read.

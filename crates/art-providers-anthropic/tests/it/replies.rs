@@ -154,3 +154,18 @@ async fn refusals_of_the_request_have_their_kinds() {
         assert_eq!((error.kind(), error.status()), (kind, Some(status)));
     }
 }
+
+#[tokio::test]
+async fn json_whose_tree_would_be_huge_is_refused() {
+    let tree = json!(vec![json!({}); 140_000]);
+    let other = json!({ "type": "new_kind" });
+    for body in [
+        json!({ "content": [{ "type": "new_kind", "data": tree }] }).to_string(),
+        sse(block(0, json!({ "type": "text", "citations": tree }), &[])),
+        sse(block(0, other.clone(), &[("new_delta", "data", tree.clone())])),
+        sse(block(0, other, &[("input_json_delta", "partial_json", tree.to_string().into())])),
+    ] {
+        let rig = rig().await.answering(200, &body).await;
+        assert_eq!(rig.failure("Hello", &rig.streamed()).await.kind(), ErrorKind::TooLarge, "{body:.200}");
+    }
+}

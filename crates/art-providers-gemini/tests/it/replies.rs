@@ -105,3 +105,17 @@ async fn a_daily_quota_is_told_from_a_rate_limit() {
         assert_eq!((error.kind(), error.retry_after().map(|wait| wait.as_secs())), (kind, Some(45)));
     }
 }
+
+#[tokio::test]
+async fn a_part_whose_tree_would_be_huge_is_refused() {
+    let rig = rig().await.answering(200, sse([chunk(json!({ "newKind": vec![json!({}); 140_000] }))])).await;
+    assert_eq!(rig.failure("Hello", &rig.streamed()).await.kind(), ErrorKind::TooLarge);
+}
+
+#[tokio::test]
+async fn of_many_candidates_the_first_with_index_zero_is_read() {
+    let says = |index: u32, text: &str| json!({ "index": index, "content": { "parts": [{ "text": text }] } });
+    let candidates = [vec![says(1, "a"), says(0, "b"), says(0, "c")], vec![json!({}); 100_000]].concat();
+    let rig = rig().await.answering(200, json!({ "candidates": candidates }).to_string()).await;
+    assert_eq!(rig.reply("Hello", &rig.streamed()).await.unwrap().text(), "b");
+}

@@ -81,12 +81,7 @@ pub(crate) fn arguments_text(arguments: Option<&RawValue>) -> Result<String> {
 
 /// Parses data that goes back to the provider later, counting what its tree takes against the reply's limit.
 pub(crate) fn keep_json(json: &RawValue, out: &mut Output) -> Result<Value> {
-    let weight = |byte| match byte {
-        b'{' => 512,
-        b',' | b'[' => size_of::<Value>(),
-        _ => 1,
-    };
-    out.hold(json.get().bytes().map(weight).sum())?;
+    out.hold_json(json.get())?;
     parse(json.get())
 }
 
