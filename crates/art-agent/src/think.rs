@@ -114,7 +114,9 @@ impl ThinkSplitter {
     /// The tags that mean something here, and where each leads.
     fn exits(&self) -> impl Iterator<Item = (&'static str, Place)> + use<> {
         let place = self.place;
-        let at_start = self.split.blocks.last().is_some_and(|(_, text)| text.trim_start().is_empty());
+        // This runs at every `<`. Trimming the end stops at the last one, so no white space is read over and over.
+        let at_start = matches!(place, Place::Unopened)
+            && self.split.blocks.last().is_some_and(|(_, text)| text.trim_end().is_empty());
         self.tags.iter().flat_map(move |tag| {
             let (opens, closes) = match place {
                 Place::Outside => (true, false),
@@ -191,6 +193,16 @@ mod tests {
         for reply in ["hm</think>yes", "hm</thinking>yes", "\n<think>hm</think>yes"] {
             assert_eq!(split(true, [reply]), ("yes".into(), vec!["hm".into()]), "{reply}");
         }
+    }
+
+    #[test]
+    fn white_space_before_many_brackets_is_read_once() {
+        let (blank, brackets) = (" ".repeat(100_000), "<".repeat(100_000));
+        let began = std::time::Instant::now();
+        assert_eq!(split(false, ["<think>", &blank, &brackets]), (String::new(), vec![brackets.clone()]));
+        assert_eq!(split(true, [&*blank, &brackets]), (String::new(), vec![brackets.clone()]));
+        assert_eq!(split(false, ["<think>", &blank, "</think>", &brackets]), (brackets.clone(), vec![]));
+        assert!(began.elapsed().as_secs() < 20);
     }
 
     proptest! {
