@@ -5,6 +5,7 @@
 mod alone;
 mod bench;
 mod e2e;
+mod fuzz;
 mod http;
 mod install;
 mod lint;
@@ -38,6 +39,7 @@ const TASKS: &[Task] = &[
     Task { name: "live", arguments: SELECTION, about: "Run the tests on real model servers", run: live::run },
     Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
     Task { name: "soak", arguments: FLEET, about: "Kill workers and Redis, and count the results", run: soak::run },
+    Task { name: "fuzz", arguments: "[--seconds N] [TARGET]", about: "Fuzz the parsers", run: fuzz::run },
     Task { name: "bench", arguments: "[--help]", about: "Measure ART beside its peers", run: bench::run },
     Task {
         name: "bench-worker",

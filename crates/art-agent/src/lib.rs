@@ -56,3 +56,10 @@ pub use threads::{
     Filter, HistoryMessage, Observation, ObservationKind, StateSaving, StreamKind, Subscription, Thread, Threads,
 };
 pub use tool_record::ToolCallRecord;
+
+/// For xtask/fuzz.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::{pes::fuzzing::*, think::fuzzing::split};
+}

@@ -155,6 +155,21 @@ impl ThinkSplitter {
     }
 }
 
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing {
+    use super::ThinkSplitter;
+
+    /// The visible deltas joined, the thought deltas joined, the visible text, and the blocks.
+    pub fn split(starts_inside: bool, hides_metadata: bool, pieces: &[&str]) -> (String, String, String, Vec<String>) {
+        let splitter = ThinkSplitter::new(starts_inside);
+        let mut splitter = if hides_metadata { splitter.hiding_ui_metadata() } else { splitter };
+        let deltas: Vec<_> = pieces.iter().map(|piece| splitter.push(piece)).collect();
+        let (last, whole) = splitter.finish();
+        let (shown, thought) = deltas.into_iter().chain([last]).map(|delta| (delta.visible, delta.thought)).unzip();
+        (shown, thought, whole.visible, whole.blocks.into_iter().map(|(_, text)| text).collect())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};

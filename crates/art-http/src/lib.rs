@@ -70,3 +70,10 @@ pub use decode::{Decoder, Frame, Output, Str, parse};
 pub use endpoint::Endpoint;
 pub use failure::reported_error;
 pub use fetch::{Fetch, Fetched};
+
+/// For xtask/fuzz.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::decode::fuzzing::{Unhurried, read};
+}

@@ -27,3 +27,12 @@ mod thinking;
 mod tools;
 
 pub use adapter::AnthropicAdapter;
+
+/// For xtask/fuzz.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub fn decoder(options: &art_core::CallOptions) -> impl art_http::Decoder {
+        crate::decode::MessageDecoder::new("anthropic".into(), options)
+    }
+}

@@ -23,3 +23,12 @@ mod request;
 mod schema;
 
 pub use adapter::GeminiAdapter;
+
+/// For xtask/fuzz.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub fn decoder(options: &art_core::CallOptions) -> impl art_http::Decoder {
+        crate::decode::ContentDecoder::new("gemini".into(), options)
+    }
+}

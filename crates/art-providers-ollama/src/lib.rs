@@ -27,3 +27,13 @@ mod window;
 
 pub use adapter::OllamaAdapter;
 pub use host::base_url_from_host;
+
+/// For xtask/fuzz.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub fn decoder(options: &art_core::CallOptions) -> impl art_http::Decoder {
+        let window = crate::window::Window::new(4096, &"Hello".into(), options);
+        crate::decode::ChatDecoder::new("ollama".into(), options, window)
+    }
+}

@@ -23,3 +23,21 @@ mod shared;
 pub use chat::ChatAdapter;
 pub use preset::Preset;
 pub use responses::ResponsesAdapter;
+
+/// For xtask/fuzz.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    use art_core::CallOptions;
+    use art_http::Decoder;
+
+    use crate::{chat::decoder::ChatDecoder, responses::decoder::ResponsesDecoder, shared::Names};
+
+    pub fn chat_decoder(options: &CallOptions) -> impl Decoder {
+        ChatDecoder::new(Names::new(options.provider(), options))
+    }
+
+    pub fn responses_decoder(options: &CallOptions) -> impl Decoder {
+        ResponsesDecoder::new(Names::new(options.provider(), options))
+    }
+}

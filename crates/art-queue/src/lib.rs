@@ -30,3 +30,10 @@ pub use client::{Client, Depths, JobDetail, JobPage, JobState, JobSummary, Worke
 pub use job::{Job, JobKind};
 pub use result::{JobResult, JobStatus};
 pub use worker::{Worker, WorkerBuilder, WorkerStats};
+
+/// For xtask/fuzz.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    pub use crate::worker::fuzzing::{read, redacted};
+}

@@ -1,5 +1,7 @@
 //! The plan-execute-synthesise agent: which stage a run is in, and that stage's next move.
 
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod parse;
 mod planning;
 mod prompts;

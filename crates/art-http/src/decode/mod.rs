@@ -1,6 +1,8 @@
 //! From the bytes of a reply to its events.
 
 mod framing;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod json;
 mod output;
 mod reader;

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::shared::{Ending, List, Names, keep_json};
 
-pub(super) struct ChatDecoder {
+pub(crate) struct ChatDecoder {
     names: Names,
     calls: Calls,
     thoughts: Thoughts,
@@ -57,7 +57,7 @@ impl Decoder for ChatDecoder {
 }
 
 impl ChatDecoder {
-    pub(super) fn new(names: Names) -> Self {
+    pub(crate) fn new(names: Names) -> Self {
         let (calls, thoughts, ending) = Default::default();
         Self { names, calls, thoughts, ending, after_closing_usage: false, has_deltas: false, has_warned: false }
     }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::shared::{List, Names, arguments_text};
 
-pub(super) struct ResponsesDecoder(Items);
+pub(crate) struct ResponsesDecoder(Items);
 
 impl Decoder for ResponsesDecoder {
     const IGNORED_FIELDS: &'static [&'static str] = &["obfuscation", "sequence_number"];
@@ -54,7 +54,7 @@ impl Decoder for ResponsesDecoder {
 }
 
 impl ResponsesDecoder {
-    pub(super) fn new(names: Names) -> Self {
+    pub(crate) fn new(names: Names) -> Self {
         Self(Items::new(names))
     }
 

@@ -1,6 +1,6 @@
 //! The Responses wire.
 
-mod decoder;
+pub(crate) mod decoder;
 mod input;
 mod items;
 mod request;

@@ -2,6 +2,8 @@
 
 mod backoff;
 mod builder;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod intake;
 mod keeper;
 mod ledger;

@@ -119,7 +119,7 @@ fn is_passing(error: &Error) -> bool {
     }
 }
 
-fn run_settings(mut settings: RunSettings, payload: &Value) -> Result<RunSettings> {
+pub(super) fn run_settings(mut settings: RunSettings, payload: &Value) -> Result<RunSettings> {
     settings.stream = settings.stream.or(Some(true));
     settings.agent = match text_field(payload, "agent")? {
         None => settings.agent,

@@ -153,7 +153,7 @@ impl Drop for Task {
 }
 
 /// The errors give a position and never the text, which may hold a key.
-fn read_envelope(job: &[u8]) -> Result<Value> {
+pub(super) fn read_envelope(job: &[u8]) -> Result<Value> {
     let refuse = |why: String| Error::new(ErrorKind::InvalidRequest, why);
     let text = std::str::from_utf8(job).map_err(|error| refuse(format!("the job is not UTF-8: {error}")))?;
     match serde_json::from_str(text) {

@@ -1,0 +1,25 @@
+//! Lets xtask/fuzz read a job without Redis. Nothing is sent anywhere.
+
+use art_agent::RunSettings;
+use art_core::Result;
+use serde_json::Value;
+use url::Url;
+
+use super::{models::Models, notify::Notifier, run::run_settings, task::read_envelope};
+use crate::redact;
+
+/// Checks a job as a worker with one callback host does, and gives its envelope and its callback.
+pub fn read(job: &[u8], callback_host: &str) -> Result<(Value, Option<Url>)> {
+    let envelope = read_envelope(job)?;
+    let callback = Notifier::new(Some(vec![callback_host.into()]), None)?.callback_of(&envelope)?;
+    Models::default().choose(&envelope["payload"]["llm"])?;
+    run_settings(RunSettings::default(), &envelope["payload"])?;
+    Ok((envelope, callback))
+}
+
+/// A job as it is shown.
+pub fn redacted(mut envelope: Value) -> Value {
+    let keys = redact::take_keys(&mut envelope);
+    redact::scrub(&mut envelope, &keys);
+    envelope
+}

@@ -1,0 +1,32 @@
+//! Fuzzes the parser that `ART_FUZZ_TARGET` names. The targets share one binary, since linking is slow.
+
+#![no_main]
+
+mod calculator;
+mod framing;
+mod job;
+mod replies;
+mod support;
+mod wires;
+
+use std::sync::LazyLock;
+
+static TARGET: LazyLock<fn(&[u8])> =
+    LazyLock::new(|| match std::env::var("ART_FUZZ_TARGET").unwrap_or_default().as_str() {
+        "sse" => framing::sse,
+        "ndjson" => framing::ndjson,
+        "chat" => wires::chat,
+        "responses" => wires::responses,
+        "anthropic" => wires::anthropic,
+        "gemini" => wires::gemini,
+        "ollama" => wires::ollama,
+        "think" => replies::think,
+        "prompted" => replies::prompted,
+        "plan" => replies::plan,
+        "action" => replies::action,
+        "job" => job::envelope,
+        "calculator" => calculator::expression,
+        other => panic!("ART_FUZZ_TARGET must name a target in targets.json, not `{other}`"),
+    });
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| TARGET(input));
