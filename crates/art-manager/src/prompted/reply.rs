@@ -115,7 +115,7 @@ impl Reading {
             let warning = format!("the model called `{name}`, which this request does not allow; the call was dropped");
             return self.outbox.push_back(EventKind::warning(warning));
         }
-        let is_repeat = !self.seen.call && !self.offer.is_required && self.was_just_read(&call);
+        let is_repeat = !self.seen.call && !self.offer.is_required && self.is_stuck_on(&call);
         self.seen.repeats.push(call);
         if !is_repeat {
             self.release_calls();
@@ -127,19 +127,21 @@ impl Reading {
         self.outbox.extend(self.seen.repeats.drain(..).map(EventKind::from));
     }
 
-    /// Whether the prompt ends in a good result of this very call, of a tool that changes nothing.
-    fn was_just_read(&self, call: &ToolCall) -> bool {
-        let results = self.prompt.iter().rev().take_while(|message| message.role() == Role::Tool);
-        let Some(asking) = self.prompt.iter().nth_back(results.clone().count()) else { return false };
-        let succeeded = |earlier: &ToolCall| {
-            results.clone().flat_map(Message::tool_results).any(|it| it.call.id() == earlier.id() && !it.is_error)
-        };
+    /// Whether each of the last two turns made this very call, only read, and got a good result.
+    ///
+    /// One repeat is let through: a small model often answers after it, and more exactly than when asked without tools.
+    fn is_stuck_on(&self, call: &ToolCall) -> bool {
         let is_same = |earlier: &ToolCall| {
             earlier.name() == call.name()
                 && matches!((earlier.parse_arguments(), call.parse_arguments()), (Ok(old), Ok(new)) if old == new)
         };
         let only_reads = |earlier: &ToolCall| self.offer.tools.find(earlier.name()).is_some_and(|tool| tool.read_only);
-        asking.tool_calls().all(only_reads) && asking.tool_calls().any(|earlier| is_same(earlier) && succeeded(earlier))
+        let has_read_it = |turn: &&[Message]| {
+            let results = || turn.iter().flat_map(Message::tool_results);
+            let succeeded = |earlier: &ToolCall| results().any(|it| it.call.id() == earlier.id() && !it.is_error);
+            turn[0].tool_calls().all(only_reads) && turn[0].tool_calls().any(|it| is_same(it) && succeeded(it))
+        };
+        self.prompt.chunk_by(|_, next| next.role() == Role::Tool).rev().take(2).filter(has_read_it).count() == 2
     }
 
     async fn end(&mut self) -> Result<()> {

@@ -159,13 +159,15 @@ fn an_empty_list_is_followed_by_one_request_without_tools() {
 }
 
 #[test]
-fn a_read_that_is_only_repeated_is_followed_by_one_request_without_tools() {
-    let call = ToolCall::new("add", r#"{"a":1}"#);
-    let after = |result| {
-        [Message::user("hi"), Message::new(Role::Assistant, [Part::ToolCall(call.clone())]), Message::tool(result)]
+fn a_third_same_read_is_followed_by_one_request_without_tools() {
+    let turn = |result: fn(&art_core::CallRef, &'static str) -> ToolResult| {
+        let call = ToolCall::new("add", r#"{"a":1}"#);
+        let result = Message::tool(result(call.reference(), "2"));
+        [Message::new(Role::Assistant, [Part::ToolCall(call)]), result]
     };
-    let (good, bad) =
-        (after(ToolResult::new(call.reference(), "2")).into(), after(ToolResult::error(call.reference(), "no")).into());
+    let once: Prompt = [Message::user("hi")].into_iter().chain(turn(ToolResult::new)).collect();
+    let then = |result| once.iter().cloned().chain(turn(result)).collect::<Prompt>();
+    let (good, bad) = (then(ToolResult::new), then(ToolResult::error));
     let reading = options("p:m").with_tools(with_tools().tools().iter().cloned().map(ToolSpec::read_only).collect());
     let again = format!("<tool_call>{ADD}</tool_call>");
 
@@ -177,6 +179,7 @@ fn a_read_that_is_only_repeated_is_followed_by_one_request_without_tools() {
 
     let other = again.replace('1', "5");
     for (prompt, options, written, calls) in [
+        (&once, &reading, again.clone(), 1),
         (&bad, &reading, again.clone(), 1),
         (&good, &with_tools(), again.clone(), 1),
         (&good, &reading, other.clone(), 1),
