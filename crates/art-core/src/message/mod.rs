@@ -43,14 +43,16 @@ pub struct Message(Arc<Body>);
 /// Most messages have one part, which then needs no allocation of its own.
 pub(crate) type Parts = SmallVec<[Part; 1]>;
 
+/// The first two fields are all that a step of a loop reads of its history, so they lie together.
 #[derive(Serialize, Deserialize)]
+#[repr(C)]
 struct Body {
     role: Role,
+    #[serde(skip)]
+    encodings: EncodingCache,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     name: Option<String>,
     parts: Parts,
-    #[serde(skip)]
-    encodings: EncodingCache,
 }
 
 impl Message {

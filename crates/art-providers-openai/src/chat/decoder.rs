@@ -7,6 +7,7 @@ use art_http::{Decoder, Frame, Output, parse, reported_error};
 
 use super::{
     calls::Calls,
+    fragment::Fragment,
     ordinary::Ordinary,
     reasoning::{Field, Thoughts},
     wire::{Choice, Chunk, Content, Delta},
@@ -16,6 +17,7 @@ use crate::shared::{Ending, List, Names, keep_json};
 pub(crate) struct ChatDecoder {
     names: Names,
     calls: Calls,
+    fragment: Option<Box<Fragment>>,
     thoughts: Thoughts,
     ending: Ending,
     /// Whether the last chunk had usage and no choices, which is how hosts without finish reasons close.
@@ -59,7 +61,16 @@ impl Decoder for ChatDecoder {
 impl ChatDecoder {
     pub(crate) fn new(names: Names) -> Self {
         let (calls, thoughts, ending) = Default::default();
-        Self { names, calls, thoughts, ending, after_closing_usage: false, has_deltas: false, has_warned: false }
+        Self {
+            names,
+            calls,
+            fragment: None,
+            thoughts,
+            ending,
+            after_closing_usage: false,
+            has_deltas: false,
+            has_warned: false,
+        }
     }
 
     pub(super) fn whole_in_full(&mut self, body: &str, out: &mut Output) -> Result<()> {
@@ -71,7 +82,11 @@ impl ChatDecoder {
 
     /// Returns how many choices it had.
     fn chunk(&mut self, json: &str, streamed: bool, out: &mut Output) -> Result<usize> {
+        if let Some(piece) = self.fragment.as_ref().and_then(|fragment| fragment.read(json)) {
+            return self.calls.add(&piece, streamed, out).map(|()| 1);
+        }
         let chunk: Chunk = parse(json)?;
+        self.fragment = Fragment::learn(json, &chunk);
         let (choices, groq) = (List::items(&chunk.choices), chunk.x_groq.as_ref());
         let errors = [chunk.error, groq.and_then(|groq| groq.error), choices.first().and_then(|choice| choice.error)];
         if let Some(error) = errors.into_iter().flatten().find(|error| !matches!(error.get(), "{}" | "\"\"" | "false"))

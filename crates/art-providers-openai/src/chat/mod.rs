@@ -3,6 +3,7 @@
 mod calls;
 mod closure;
 pub(crate) mod decoder;
+mod fragment;
 mod messages;
 mod ordinary;
 mod plain;
