@@ -13,7 +13,8 @@ const LIMITS: [&str; 4] = ["-max_len=4096", "-timeout=10", "-rss_limit_mb=1024",
 const END_LINES: usize = 9;
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let mut targets: Map<String, Value> = serde_json::from_str(include_str!("../fuzz/targets.json"))?;
+    let mut targets: Map<String, Value> =
+        serde_json::from_slice(&fs::read(shell::root().join("xtask/fuzz/targets.json"))?)?;
     let (mut seconds, mut arguments) = (DEFAULT_SECONDS, arguments.iter());
     while let Some(argument) = arguments.next() {
         if argument == "--seconds" {
