@@ -98,6 +98,10 @@ impl<'a> JsonBody<'a> {
             }
         }
         close(&mut self.bytes, b'}');
+        // A body is held until the provider answers, and most of a short one's buffer is spare.
+        if self.bytes.len() < SPARE_BYTES / 2 {
+            self.bytes.shrink_to_fit();
+        }
         Ok((self.bytes, self.warnings))
     }
 

@@ -12,9 +12,8 @@ use tokio::time::Instant;
 
 use crate::{Decoder, decode::Reader, endpoint::Identity, net::Incoming};
 
-/// A queue that one large chunk has grown is not kept for the rest of the stream.
-const MOST_KEPT_EVENTS: usize = 16;
-
+/// With thousands of streams open, each allocation that a token touches is a cache miss, and those cost more than
+/// decoding it. So all that a token needs lies in this one.
 pub(crate) struct Events<D> {
     /// `None` once the last event is queued.
     incoming: Option<Incoming>,
@@ -35,18 +34,18 @@ impl<D: Decoder> Events<D> {
         let Some(incoming) = self.incoming.take() else { return };
         let events = &mut self.reader.output().events;
         if let Err(error) = outcome {
-            return events.push_back(EventKind::Error(self.identity.sign(error)));
+            return events.push(EventKind::Error(self.identity.sign(error)));
         }
         let now = Instant::now();
-        if !matches!(events.back(), Some(EventKind::Metadata(_))) {
-            events.push_back(Metadata::new().into());
+        if !matches!(events.last_mut(), Some(EventKind::Metadata(_))) {
+            events.push(Metadata::new().into());
         }
-        if let Some(EventKind::Metadata(metadata)) = events.back_mut() {
+        if let Some(EventKind::Metadata(metadata)) = events.last_mut() {
             let since_request = |then: Instant| u64::try_from((then - incoming.started).as_millis()).ok();
             metadata.first_token_ms = self.first_output.and_then(since_request);
             metadata.generation_ms = since_request(now);
         }
-        events.push_back(EventKind::End);
+        events.push(EventKind::End);
         if body_is_open {
             incoming.release(now);
         }
@@ -59,11 +58,9 @@ impl<D: Decoder> Stream for Events<D> {
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<EventKind>> {
         let this = self.get_mut();
         loop {
-            let events = &mut this.reader.output().events;
-            if let Some(event) = events.pop_front() {
+            if let Some(event) = this.reader.output().events.pop() {
                 return Poll::Ready(Some(event));
             }
-            events.shrink_to(MOST_KEPT_EVENTS);
             let Some(incoming) = &mut this.incoming else { return Poll::Ready(None) };
             let (outcome, body_is_open) = match ready!(incoming.poll_chunk(cx)) {
                 Ok(Some(chunk)) => (this.reader.feed(chunk), true),

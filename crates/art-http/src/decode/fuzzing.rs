@@ -18,7 +18,7 @@ pub fn read(decoder: impl Decoder, is_ndjson: bool, framed: bool, chunks: &[&[u8
             break;
         }
     }
-    (reader.output().events.drain(..).collect(), outcome)
+    (std::iter::from_fn(|| reader.output().events.pop()).collect(), outcome)
 }
 
 /// A decoder that is given every frame, since no template is learnt from it.

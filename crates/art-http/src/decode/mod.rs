@@ -5,6 +5,7 @@ mod framing;
 pub(crate) mod fuzzing;
 mod json;
 mod output;
+mod queue;
 mod reader;
 mod template;
 #[cfg(test)]

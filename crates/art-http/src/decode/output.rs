@@ -1,18 +1,18 @@
 //! Where a decoder puts its events.
 
-use std::{collections::VecDeque, ops::Range};
+use std::ops::Range;
 
 use art_core::{Channel, EventKind, Result};
 use serde_json::Value;
 
-use super::too_large;
+use super::{queue::Queue, too_large};
 
 const MOST_HELD_BYTES: usize = 64 << 20;
 
 /// Takes the events that a [`Decoder`](super::Decoder) makes. Timings, errors and the end are added for it.
 #[derive(Debug, Default)]
 pub struct Output {
-    pub(crate) events: VecDeque<EventKind>,
+    pub(crate) events: Queue,
     /// Whether the model has written something since this was last cleared.
     pub(crate) progressed: bool,
     pub(crate) is_done: bool,
@@ -26,7 +26,7 @@ impl Output {
     pub fn push(&mut self, event: impl Into<EventKind>) {
         let event = event.into();
         self.progressed |= !matches!(event, EventKind::Metadata(_) | EventKind::Notice(_));
-        self.events.push_back(event);
+        self.events.push(event);
     }
 
     /// Adds a token, unless `text` is empty.

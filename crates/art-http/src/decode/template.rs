@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use art_core::Channel;
+use smallvec::SmallVec;
 
 /// Longer frames are not the token-sized ones that this is for.
 const MOST_BYTES: usize = 2048;
@@ -22,10 +23,11 @@ enum Hole {
 pub(super) struct Template {
     /// `None` while nothing is learnt.
     channel: Option<Channel>,
-    event: Vec<u8>,
-    frame: Vec<u8>,
+    event_length: usize,
     /// In order. A string's range leaves out its quotes.
-    holes: Vec<(Range<usize>, Hole)>,
+    holes: SmallVec<[(Range<u16>, Hole); 4]>,
+    /// The frame, then its event's name. Those of the usual hosts fit in place.
+    bytes: SmallVec<[u8; 384]>,
 }
 
 impl Template {
@@ -42,9 +44,10 @@ impl Template {
     ) {
         self.holes.clear();
         if frame.len() + event.len() <= MOST_BYTES && self.find_holes(frame, &text, varies) == Some(true) {
-            event.clone_into(&mut self.event);
-            frame.clone_into(&mut self.frame);
-            self.channel = Some(channel);
+            self.bytes.clear();
+            self.bytes.extend_from_slice(frame);
+            self.bytes.extend_from_slice(event);
+            (self.event_length, self.channel) = (event.len(), Some(channel));
         }
     }
 
@@ -57,27 +60,35 @@ impl Template {
             at = string.end + 1;
             let Some(value) = frame[at..].trim_ascii_start().strip_prefix(b":").map(<[u8]>::trim_ascii_start) else {
                 if string == *text {
-                    self.holes.push((string, Hole::Text));
+                    self.add_hole(string, Hole::Text)?;
                 } else if varying_value == Some(start - 1) {
-                    self.holes.push((string, Hole::String));
+                    self.add_hole(string, Hole::String)?;
                 }
                 continue;
             };
             if varies(&frame[string]) {
                 let start = frame.len() - value.len();
                 varying_value = Some(start);
-                self.holes.extend(number_length(value).map(|length| (start..start + length, Hole::Number)));
+                if let Some(length) = number_length(value) {
+                    self.add_hole(start..start + length, Hole::Number)?;
+                }
             }
         }
         Some(self.holes.iter().any(|(_, hole)| *hole == Hole::Text))
     }
 
+    fn add_hole(&mut self, range: Range<usize>, hole: Hole) -> Option<()> {
+        self.holes.push((range.start.try_into().ok()?..range.end.try_into().ok()?, hole));
+        Some(())
+    }
+
     /// The token of a frame that matches.
     pub(super) fn read(&self, event: &[u8], frame: &[u8]) -> Option<(Channel, String)> {
-        let channel = self.channel.filter(|_| event == self.event)?;
+        let (learnt, learnt_event) = self.bytes.split_at(self.bytes.len() - self.event_length);
+        let channel = self.channel.filter(|_| event == learnt_event)?;
         let (mut rest, mut known, mut text) = (frame, 0, String::new());
         for (range, hole) in &self.holes {
-            rest = rest.strip_prefix(&self.frame[known..range.start])?;
+            rest = rest.strip_prefix(&learnt[known..range.start.into()])?;
             let length = match hole {
                 Hole::Number => number_length(rest)?,
                 Hole::String => match string_length(rest)? {
@@ -95,9 +106,9 @@ impl Template {
                     length
                 }
             };
-            (rest, known) = (&rest[length..], range.end);
+            (rest, known) = (&rest[length..], range.end.into());
         }
-        let tail = &self.frame[known..];
+        let tail = &learnt[known..];
         (rest == tail || unpadded(rest).is_some_and(|rest| Some(rest) == unpadded(tail))).then_some((channel, text))
     }
 }

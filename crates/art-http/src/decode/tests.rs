@@ -69,7 +69,7 @@ fn read<'a>(decoder: impl Decoder, framing: Framing, chunks: impl IntoIterator<I
     let mut reader = Reader::new(decoder, framing, true);
     let fed = chunks.into_iter().try_for_each(|chunk| reader.feed(chunk.to_vec().into()));
     let failure = fed.and_then(|()| reader.finish()).err().map(|error| error.kind().to_string());
-    let shown = reader.output().events.drain(..).map(|event| match event {
+    let shown = std::iter::from_fn(|| reader.output().events.pop()).map(|event| match event {
         EventKind::Token(token) if token.channel() == Channel::Response => token.into_text(),
         other => format!("{other:?}"),
     });

@@ -2,12 +2,15 @@
 
 use std::{
     pin::Pin,
-    task::{Context, Poll, ready},
+    task::{Context, Poll, Waker},
     time::Duration,
 };
 
 use art_core::{Error, ErrorKind};
-use tokio::time::{Instant, Sleep, sleep_until};
+use tokio::{
+    task::unconstrained,
+    time::{Instant, Sleep, sleep_until},
+};
 
 pub(crate) const DEFAULT_IDLE: Duration = Duration::from_secs(120);
 const DEFAULT_OUTPUT: Duration = Duration::from_secs(600);
@@ -32,13 +35,15 @@ impl Patience {
     }
 }
 
-/// Counts the ticks of one timer in which nothing came, so that a token costs a flag and no look at the time.
+/// Counts the ticks of one timer in which nothing came, so that a token costs a flag and leaves the timer alone.
 ///
 /// It runs out at most one tick late, and never early. It only ticks while it is polled, so a slow reader is not taken
 /// for a silent server.
 pub(super) struct Clock {
     patience: Patience,
     timer: Pin<Box<Sleep>>,
+    /// When the timer goes off, and whom it wakes then.
+    armed: Option<(Instant, Waker)>,
     bytes: Silence,
     output: Silence,
 }
@@ -59,7 +64,7 @@ impl Silence {
 impl Clock {
     pub(super) fn start(patience: Patience, now: Instant) -> Self {
         let timer = Box::pin(sleep_until(now + patience.tick()));
-        Self { patience, timer, bytes: Silence::default(), output: Silence::default() }
+        Self { patience, timer, armed: None, bytes: Silence::default(), output: Silence::default() }
     }
 
     pub(super) fn heard_bytes(&mut self) {
@@ -71,8 +76,15 @@ impl Clock {
     }
 
     pub(super) fn poll_expired(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
+        if self.armed.as_ref().is_some_and(|(due, waker)| waker.will_wake(cx.waker()) && Instant::now() < *due) {
+            return Poll::Pending;
+        }
         loop {
-            ready!(self.timer.as_mut().poll(cx));
+            // A task that is out of budget would be told to wait without the timer taking its waker.
+            if Pin::new(&mut unconstrained(self.timer.as_mut())).poll(cx).is_pending() {
+                self.armed = Some((self.timer.deadline(), cx.waker().clone()));
+                return Poll::Pending;
+            }
             let (tick, Patience { idle, output }) = (self.patience.tick(), self.patience);
             let message = if self.bytes.after(tick) >= idle {
                 format!("the server was silent for {idle:?}; raise the idle timeout if it needs longer")
@@ -89,7 +101,7 @@ impl Clock {
 
 #[cfg(test)]
 mod tests {
-    use std::future::poll_fn;
+    use std::{future::poll_fn, pin::pin};
 
     use super::*;
 
@@ -119,5 +131,29 @@ mod tests {
         };
         assert_eq!(run(patience, output).await, None);
         assert_eq!(run(Patience::new(Some(Duration::MAX), None), |_| {}).await, None);
+    }
+
+    /// Whether a clock that `first_poll` has seen runs out in time when it is then only awaited, in this task.
+    async fn wakes_its_task(first_poll: impl AsyncFnOnce(&mut Clock)) -> bool {
+        let started = Instant::now();
+        let mut clock = Clock::start(Patience::new(None, None), started);
+        first_poll(&mut clock).await;
+        let _ = tokio::time::timeout(DEFAULT_OUTPUT, poll_fn(|cx| clock.poll_expired(cx))).await;
+        started.elapsed() < DEFAULT_OUTPUT
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_stream_that_moves_to_another_task_still_times_out() {
+        let mut elsewhere = Context::from_waker(Waker::noop());
+        assert!(wakes_its_task(async |clock| assert!(clock.poll_expired(&mut elsewhere).is_pending())).await);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_task_that_was_out_of_budget_still_times_out() {
+        let exhausted = |clock: &mut Clock, cx: &mut Context<'_>| {
+            while pin!(tokio::task::consume_budget()).poll(cx).is_ready() {}
+            Poll::Ready(clock.poll_expired(cx).is_pending())
+        };
+        assert!(wakes_its_task(async |clock| assert!(poll_fn(|cx| exhausted(clock, cx)).await)).await);
     }
 }

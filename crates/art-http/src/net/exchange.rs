@@ -2,14 +2,13 @@
 
 use std::{
     future::poll_fn,
-    pin::{Pin, pin},
+    pin::pin,
     sync::Arc,
     task::{Context, Poll},
 };
 
 use art_core::{Error, ErrorKind, Result};
 use bytes::Bytes;
-use http_body::Body as _;
 use reqwest::{
     Body, Method, Request, Response, Version,
     header::{HeaderMap, LOCATION},
@@ -33,10 +32,10 @@ pub(crate) struct Outgoing<'a> {
 
 /// A response whose body is still to be read. Its head is apart, so that an open stream does not keep it.
 pub(crate) struct Incoming {
-    body: Body,
+    /// Not its `Body`, which would put a second box around the first.
+    response: Response,
     clock: Clock,
     host: Arc<Host>,
-    is_http1: bool,
     pub(crate) started: Instant,
 }
 
@@ -59,8 +58,8 @@ impl Outgoing<'_> {
             let mut response = self.hop(&host, target, &mut clock).await?;
             let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
             let Some(next) = self.next_target(target, status, &headers)? else {
-                let is_http1 = response.version() < Version::HTTP_2;
-                let incoming = Incoming { body: response.into(), clock, host, is_http1, started };
+                *response.extensions_mut() = Default::default();
+                let incoming = Incoming { response, clock, host, started };
                 return Ok((Head { status, headers, redirects }, incoming));
             };
             if redirects.len() == MOST_REDIRECTS {
@@ -128,23 +127,16 @@ fn unreachable_host(target: &Target, error: reqwest::Error) -> Error {
 
 impl Incoming {
     pub(crate) fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
-        loop {
-            match Pin::new(&mut self.body).poll_frame(cx) {
-                Poll::Ready(Some(Ok(frame))) => {
-                    self.clock.heard_bytes();
-                    if let Ok(chunk) = frame.into_data() {
-                        return Poll::Ready(Ok(Some(chunk)));
-                    }
-                }
-                Poll::Ready(Some(Err(error))) => {
-                    let error = error.without_url();
-                    let message = format!("the connection broke before the reply was complete: {}", causes(&error));
-                    return Poll::Ready(Err(Error::new(ErrorKind::Truncated, message).with_source(error)));
-                }
-                Poll::Ready(None) => return Poll::Ready(Ok(None)),
-                Poll::Pending => return self.clock.poll_expired(cx).map(Err),
-            }
-        }
+        // The future holds no state, so a new one for each poll loses nothing.
+        let Poll::Ready(chunk) = pin!(self.response.chunk()).poll(cx) else {
+            return self.clock.poll_expired(cx).map(Err);
+        };
+        self.clock.heard_bytes();
+        Poll::Ready(chunk.map_err(|error| {
+            let error = error.without_url();
+            let message = format!("the connection broke before the reply was complete: {}", causes(&error));
+            Error::new(ErrorKind::Truncated, message).with_source(error)
+        }))
     }
 
     pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>> {
@@ -168,8 +160,8 @@ impl Incoming {
 
     /// Gives the connection back once the rest of the body has come.
     pub(crate) fn release(self, now: Instant) {
-        if self.is_http1 {
-            self.host.drains.start(self.body, now);
+        if self.response.version() < Version::HTTP_2 {
+            self.host.drains.start(self.response.into(), now);
         }
     }
 }
