@@ -67,7 +67,9 @@ fn may_try_again(error: &Error, failed: &Ask) -> bool {
     let may_be_about_streaming = match error.kind() {
         // With a status, it is the request that was too large.
         TooLarge => error.status().is_none(),
-        Connection | Timeout | Truncated | Protocol | Server | Overloaded | InvalidRequest | Other => true,
+        // The second try comes at once, so it is not for a provider that asked for a wait or for no retry.
+        Server | Overloaded | Timeout => error.is_transient() && error.retry_after().is_none_or(|wait| wait.is_zero()),
+        Connection | Truncated | Protocol | InvalidRequest | Other => true,
         _ => false,
     };
     error.kind() == ErrorKind::EmptyReply

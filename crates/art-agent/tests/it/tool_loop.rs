@@ -107,6 +107,19 @@ async fn only_failures_that_streaming_can_cause_are_tried_again_whole() {
 }
 
 #[tokio::test]
+async fn a_provider_that_asks_for_a_wait_or_no_retry_is_not_asked_again_at_once() {
+    for kind in [ErrorKind::Server, ErrorKind::Overloaded, ErrorKind::Timeout] {
+        let refusal = || art_core::Error::new(kind, "not now");
+        for error in [refusal().with_retry_after(std::time::Duration::from_secs(300)), refusal().with_transient(false)]
+        {
+            let model = ScriptedModel::new([error.clone().into(), say("never")]);
+            let result = result_of(builder(&model).build().run("Go.").events()).await;
+            assert_eq!((result.error, model.remaining()), (Some(error), 1));
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_calls_of_a_cut_stream_never_run() {
     let effects = Effects::default();
     let model = ScriptedModel::new([call("send", "x").then_cut(), call("send", "y").then_cut()]);
