@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use crate::{Decoder, decode::Reader, endpoint::Identity, net::Incoming};
 
 /// With thousands of streams open, each allocation that a token touches is a cache miss, and those cost more than
-/// decoding it. So all that a token needs lies in this one.
+/// decoding it. So the state that decodes a token lies in this one.
 pub(crate) struct Events<D> {
     /// `None` once the last event is queued.
     incoming: Option<Incoming>,

@@ -26,7 +26,7 @@ pub(super) struct Template {
     event_length: usize,
     /// In order. A string's range leaves out its quotes.
     holes: SmallVec<[(Range<u16>, Hole); 4]>,
-    /// The frame, then its event's name. Those of the usual hosts fit in place.
+    /// The frame, then its event's name. A short one lies in place, and a longer one on the heap.
     bytes: SmallVec<[u8; 384]>,
 }
 
