@@ -119,6 +119,12 @@ pub trait ReasoningEngine: Send + Sync {
     /// Makes one call. A failure is returned here or comes as an event.
     /// Dropping the future or the stream cancels the call.
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream>;
+
+    /// How many tokens of prompt `model` takes, if that is known. An agent compacts by it unless its settings give one.
+    fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
+        let _ = model;
+        None
+    }
 }
 
 #[async_trait]
@@ -126,5 +132,9 @@ pub trait ReasoningEngine: Send + Sync {
 impl<E: ReasoningEngine + ?Sized> ReasoningEngine for Arc<E> {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         (**self).call(prompt, options).await
+    }
+
+    fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
+        (**self).context_window(model)
     }
 }

@@ -47,6 +47,13 @@ pub trait ToolExecutor: Send + Sync {
     /// The tools that `context` permits.
     fn offered(&self, context: &ToolContext) -> ToolSet;
 
+    /// The arguments that the tool would get, as JSON text, if they differ from the model's: `2` for `"2"`, say.
+    /// An agent stores the call with these.
+    fn mended_arguments(&self, call: &ToolCall) -> Option<String> {
+        let _ = call;
+        None
+    }
+
     /// Checks a call and, where needed, asks the context's approver. The tool does not run yet.
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission;
 }
@@ -56,6 +63,10 @@ pub trait ToolExecutor: Send + Sync {
 impl<T: ToolExecutor + ?Sized> ToolExecutor for Arc<T> {
     fn offered(&self, context: &ToolContext) -> ToolSet {
         (**self).offered(context)
+    }
+
+    fn mended_arguments(&self, call: &ToolCall) -> Option<String> {
+        (**self).mended_arguments(call)
     }
 
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission {
