@@ -35,4 +35,8 @@ impl ReasoningEngine for ExtraBody {
             }
         }
     }
+
+    fn context_window(&self, model: &art_core::ProviderConfig) -> Option<u64> {
+        self.engine.context_window(model)
+    }
 }

@@ -65,6 +65,10 @@ impl ReasoningEngine for Fallback {
         }
         relay.start().await
     }
+
+    fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
+        self.engine.context_window(model)
+    }
 }
 
 impl fmt::Debug for Fallback {

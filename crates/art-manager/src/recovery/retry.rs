@@ -73,6 +73,10 @@ impl ReasoningEngine for Retry {
             .start()
             .await
     }
+
+    fn context_window(&self, model: &art_core::ProviderConfig) -> Option<u64> {
+        self.engine.context_window(model)
+    }
 }
 
 impl fmt::Debug for Retry {
