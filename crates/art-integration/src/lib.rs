@@ -18,6 +18,8 @@ mod docs {
     struct Testing;
     #[doc = include_str!("../../../docs/tools.md")]
     struct Tools;
+    #[doc = include_str!("../../../docs/mcp.md")]
+    struct Mcp;
     #[doc = include_str!("../../../docs/worker.md")]
     struct Worker;
     #[doc = include_str!("../../../docs/writing-an-adapter.md")]

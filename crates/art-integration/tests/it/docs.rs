@@ -9,7 +9,7 @@ fn first_block<'a>(page: &'a str, language: &str) -> &'a str {
 
 #[test]
 fn each_configuration_makes_a_runtime() {
-    for page in [include_str!("../../../../docs/configuration.md"), include_str!("../../../../docs/tools.md")] {
+    for page in [include_str!("../../../../docs/configuration.md"), include_str!("../../../../docs/mcp.md")] {
         let config = Config::parse(first_block(page, "toml"), [("", ""); 0]).unwrap();
         assert!(!config.mcp.is_empty());
         Runtime::new(config).unwrap();
