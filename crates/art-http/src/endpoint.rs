@@ -6,7 +6,7 @@ use art_core::{AdapterOptions, CallOptions, Error, ErrorKind, EventKind, EventSt
 use bytes::Bytes;
 use reqwest::{
     Method,
-    header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT},
+    header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, USER_AGENT},
 };
 
 use crate::{
@@ -18,6 +18,8 @@ use crate::{
 };
 
 pub(crate) const AGENT: HeaderValue = HeaderValue::from_static(concat!("art/", env!("CARGO_PKG_VERSION")));
+/// A server may compress for a client that says nothing, and a compressor tends to hold tokens back.
+pub(crate) const UNCOMPRESSED: HeaderValue = HeaderValue::from_static("identity");
 
 /// A URL with its headers and timeouts, checked once when an adapter is built.
 ///
@@ -147,7 +149,7 @@ impl Endpoint {
         let (head, incoming) = request.send().await.map_err(|error| self.identity.sign(error))?;
         match head.status {
             200..300 => Ok((head.headers, incoming)),
-            _ => Err(self.identity.sign(Box::pin(incoming.into_refusal(&head, own_kind)).await)),
+            _ => Err(self.identity.sign(Box::pin(incoming.into_refusal(target, &head, own_kind)).await)),
         }
     }
 
@@ -174,7 +176,12 @@ fn headers(options: &AdapterOptions, base: &Target) -> Result<HeaderMap> {
     let json = HeaderValue::from_static("application/json");
     // reqwest would add this `accept` itself, and grow each request's map to do so.
     let anything = HeaderValue::from_static("*/*");
-    let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, json), (USER_AGENT, AGENT), (ACCEPT, anything)]);
+    let mut headers = HeaderMap::from_iter([
+        (CONTENT_TYPE, json),
+        (USER_AGENT, AGENT),
+        (ACCEPT, anything),
+        (ACCEPT_ENCODING, UNCOMPRESSED),
+    ]);
     let login = base.basic_authorization();
     let configured = options.headers.iter().map(|(name, value)| (name.as_str(), value.expose()));
     for (name, value) in login.as_deref().map(|login| ("authorization", login)).into_iter().chain(configured) {

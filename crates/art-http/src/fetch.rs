@@ -5,12 +5,12 @@ use std::{fmt, ops::Deref, time::Duration};
 use art_core::{Error, Result, Secret};
 use reqwest::{
     Method,
-    header::{HeaderMap, USER_AGENT},
+    header::{ACCEPT_ENCODING, HeaderMap, USER_AGENT},
 };
 
 use crate::{
-    endpoint::AGENT,
-    failure::Redactor,
+    endpoint::{AGENT, UNCOMPRESSED},
+    failure::{NO_OWN_KIND, Redactor},
     net::{DEFAULT_IDLE, Head, Incoming, Outgoing, Patience, Target, header_pair},
 };
 
@@ -71,6 +71,7 @@ impl Fetch {
         for (name, value) in &self.headers {
             public.extend([header_pair(name, value)?]);
         }
+        public.entry(ACCEPT_ENCODING).or_insert(UNCOMPRESSED);
         let mut headers = public.clone();
         headers.extend(target.basic_authorization().map(|login| header_pair("authorization", &login)).transpose()?);
         for (name, value) in &self.secret_headers {
@@ -87,13 +88,13 @@ impl Fetch {
             patience: Patience::new(Some(self.idle_timeout), Some(Duration::MAX)),
         };
         let (head, incoming) = request.send().await.map_err(|error| redactor.clean(error))?;
-        Ok(Fetched { url: target.public(), head, incoming, redactor })
+        Ok(Fetched { target, head, incoming, redactor })
     }
 }
 
 /// The response to a [`Fetch`]. Its body has no limit: the caller knows how much to expect.
 pub struct Fetched {
-    url: String,
+    target: Target,
     head: Head,
     incoming: Incoming,
     redactor: Redactor,
@@ -120,24 +121,25 @@ impl Fetched {
         if (200..300).contains(&self.head.status) {
             return Ok(self);
         }
-        Err(located(
-            &self.url,
-            self.redactor.clean(self.incoming.into_refusal(&self.head, crate::failure::NO_OWN_KIND).await),
-        ))
+        let refusal = self.incoming.into_refusal(&self.target, &self.head, NO_OWN_KIND).await;
+        Err(located(&self.target, self.redactor.clean(refusal)))
     }
 
     /// The next bytes of the body, or `None` at its end. A body that breaks off is an error.
     pub async fn chunk(&mut self) -> Result<Option<impl Deref<Target = [u8]> + Send + Sync + use<>>> {
-        self.incoming.chunk().await.map_err(|error| located(&self.url, error))
+        self.incoming.chunk().await.map_err(|error| located(&self.target, error))
     }
 }
 
-fn located(url: &str, error: Error) -> Error {
-    error.map_message(|message| format!("{url}: {message}"))
+fn located(target: &Target, error: Error) -> Error {
+    error.map_message(|message| format!("{}: {message}", target.public()))
 }
 
 impl fmt::Debug for Fetched {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Fetched").field("url", &self.url).field("status", &self.head.status).finish_non_exhaustive()
+        f.debug_struct("Fetched")
+            .field("url", &self.target.public())
+            .field("status", &self.head.status)
+            .finish_non_exhaustive()
     }
 }

@@ -63,6 +63,8 @@ mod failure;
 mod fetch;
 mod net;
 pub mod schema;
+#[doc(hidden)]
+pub mod shared;
 mod stream;
 
 pub use body::{JsonBody, to_json};

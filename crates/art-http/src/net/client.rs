@@ -11,7 +11,7 @@ use std::{
 };
 
 use art_core::{Error, ErrorKind, Result};
-use reqwest::{Client, redirect::Policy, retry};
+use reqwest::{Client, ClientBuilder, redirect::Policy, retry};
 use tokio::runtime::{Handle, Id};
 
 use super::{Target, drain::Drains};
@@ -62,7 +62,7 @@ impl Host {
     fn add(runtime: &Handle, target: &Target) -> Result<Arc<Self>> {
         let routes = routes(target.is_loopback(), target.is_https());
         let known = runtimes().get(&runtime.id()).and_then(|shared| shared.clients.get(&routes[0]).cloned());
-        let client = known.map_or_else(|| first_that_builds(&routes, build), Ok)?;
+        let client = known.map_or_else(|| new_client(target, |builder| builder), Ok)?;
 
         let mut runtimes = runtimes();
         let is_new_runtime = !runtimes.contains_key(&runtime.id());
@@ -99,6 +99,11 @@ fn runtimes() -> MutexGuard<'static, HashMap<Id, Shared>> {
     RUNTIMES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+pub(crate) fn new_client(target: &Target, adjust: impl Fn(ClientBuilder) -> ClientBuilder) -> Result<Client> {
+    let routes = routes(target.is_loopback(), target.is_https());
+    first_that_builds(&routes, |route| adjust(builder(route)).build().map_err(|error| causes(&error)))
+}
+
 /// The ways to build a client, best first. Plain HTTP needs certificates only to reach a proxy.
 fn routes(loopback: bool, https: bool) -> Vec<Route> {
     let direct = Route { proxy: false, roots: https };
@@ -119,11 +124,13 @@ fn first_that_builds<C>(routes: &[Route], build: impl Fn(Route) -> Result<C, Str
         }
         tracing::warn!(?route, reason, "an HTTP client could not be built");
     }
-    let message = format!("no HTTP client could be built: {reason}; check that CA certificates are installed");
+    let message = format!(
+        "no HTTP client could be built: {reason}; install CA certificates, or check that SSL_CERT_FILE names a PEM file of them"
+    );
     Err(Error::new(ErrorKind::InvalidConfig, message))
 }
 
-fn build(route: Route) -> Result<Client, String> {
+fn builder(route: Route) -> ClientBuilder {
     let mut builder = Client::builder().redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT);
     // Another crate may turn on reqwest's compression features, which would hold tokens back and break byte ranges.
     builder = builder.no_gzip().no_brotli().no_zstd().no_deflate();
@@ -143,7 +150,7 @@ fn build(route: Route) -> Result<Client, String> {
             builder = builder.tls_certs_only([]);
         }
     }
-    builder.build().map_err(|error| causes(&error))
+    builder
 }
 
 #[cfg(test)]

@@ -10,12 +10,12 @@ use std::{
 use art_core::{Error, ErrorKind, Result};
 use bytes::Bytes;
 use reqwest::{
-    Body, Method, Request, Response, Version,
+    Body, Method, Request, Response, StatusCode, Version,
     header::{HeaderMap, LOCATION},
 };
 use tokio::time::Instant;
 
-use super::{Patience, Target, client::Host, clock::Clock};
+use super::{Patience, Target, client::Host, clock::Clock, explain, proxy_wants_login};
 use crate::failure::{MOST_ERROR_BYTES, OwnKind, causes, refusal};
 
 const MOST_REDIRECTS: usize = 10;
@@ -117,6 +117,9 @@ impl Outgoing<'_> {
 
 fn unreachable_host(target: &Target, error: reqwest::Error) -> Error {
     let (origin, error) = (target.origin(), error.without_url());
+    if let Some(explained) = explain(target, &error) {
+        return explained.with_source(error);
+    }
     let message = if error.is_connect() {
         format!("cannot connect to {origin}: {}; check the address, and that the server is running", causes(&error))
     } else {
@@ -148,7 +151,10 @@ impl Incoming {
     }
 
     /// The error that a response with a failure status stands for. A body that breaks off is used as far as it came.
-    pub(crate) async fn into_refusal(mut self, head: &Head, own_kind: OwnKind) -> Error {
+    pub(crate) async fn into_refusal(mut self, target: &Target, head: &Head, own_kind: OwnKind) -> Error {
+        if head.status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return proxy_wants_login(target);
+        }
         let mut body = Vec::new();
         while body.len() < MOST_ERROR_BYTES
             && let Ok(Some(chunk)) = self.chunk().await
