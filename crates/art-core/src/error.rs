@@ -78,9 +78,16 @@ pub enum ErrorKind {
     InvalidState,
     /// A replay asked for something that the recording does not hold.
     Diverged,
+    /// A hook blocked an input or an output.
+    // Serde wants `Other` last, and its number is part of the API.
+    Blocked = 34,
+    /// A step of a durable function returned an error.
+    StepFailed,
+    /// A step was cut off, and may or may not have taken effect.
+    OutcomeUnknown,
     /// None of the above, or a kind from a later release.
     #[serde(other)]
-    Other,
+    Other = 33,
 }
 
 impl fmt::Display for ErrorKind {
@@ -110,6 +117,8 @@ struct Details {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     transient: Option<bool>,
     #[serde(skip)]
+    needs_upgrade: bool,
+    #[serde(skip)]
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -117,7 +126,15 @@ impl Error {
     /// An error whose message says what happened and, where known, what to do next.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details { kind, status: None, message, retry_after_ms: None, transient: None, source: None }))
+        Self(Box::new(Details {
+            kind,
+            status: None,
+            message,
+            retry_after_ms: None,
+            transient: None,
+            needs_upgrade: false,
+            source: None,
+        }))
     }
 
     /// Sets the HTTP status.
@@ -136,6 +153,17 @@ impl Error {
     pub fn with_transient(mut self, transient: bool) -> Self {
         self.0.transient = Some(transient);
         self
+    }
+
+    /// For stores: sets [`needs_upgrade`](Self::needs_upgrade).
+    pub fn with_needs_upgrade(mut self, needs_upgrade: bool) -> Self {
+        self.0.needs_upgrade = needs_upgrade;
+        self
+    }
+
+    /// Whether the cause is a thread that only a later release can read. Leave such a thread for one; do not fail it.
+    pub fn needs_upgrade(&self) -> bool {
+        self.0.needs_upgrade
     }
 
     /// Attaches the underlying error.

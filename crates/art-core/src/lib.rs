@@ -26,9 +26,9 @@ mod tool;
 pub use async_trait::async_trait;
 
 pub use call::{
-    CallContext, CallOptions, Channel, Effort, EventKind, EventStream, FinishReason, Metadata, ModelParams, Notice,
-    NoticeKind, Origin, PartEnd, Phase, Reasoning, Reply, ReplyBuilder, StepContext, StreamEvent, Token, ToolChoice,
-    Usage,
+    ArgumentsDelta, CallContext, CallOptions, Channel, Effort, EventKind, EventStream, FinishReason, Metadata,
+    ModelParams, Notice, NoticeKind, Origin, PartEnd, Phase, Reasoning, Reply, ReplyBuilder, StepContext, StreamEvent,
+    Token, ToolChoice, Usage,
 };
 pub use cancel::CancelToken;
 pub use error::{Error, ErrorKind, Result};
@@ -43,6 +43,8 @@ pub use provider::{
 pub use schema::Schema;
 pub use secret::Secret;
 pub use tool::{
-    Admission, AdmittedCall, Approval, ApprovalRequest, Approver, Effect, RateLimiter, Tool, ToolCategory, ToolContent,
-    ToolContext, ToolExecutor, ToolMode, ToolOutput, ToolSet, ToolSpec,
+    Admission, AdmittedCall, Approval, ApprovalRequest, Approver, Effect, Question, RateLimiter, Runnable, Steps, Tool,
+    ToolCategory, ToolContent, ToolContext, ToolExecutor, ToolKind, ToolMode, ToolOutput, ToolSet, ToolSpec,
 };
+#[doc(hidden)]
+pub use tool::{StepJournal, refuse_within_step};

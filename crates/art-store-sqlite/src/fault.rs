@@ -35,6 +35,13 @@ impl Fault {
         }
     }
 
+    fn needs_upgrade(&self) -> bool {
+        match self {
+            Self::Core(error) => error.needs_upgrade(),
+            other => matches!(other, Self::Newer { .. }),
+        }
+    }
+
     /// `action` completes "cannot … the journal".
     pub(crate) fn into_error(self, action: &str, path: &Path) -> Error {
         match self {
@@ -43,7 +50,8 @@ impl Fault {
             fault => {
                 let advice = fault.advice().map(|advice| format!("; {advice}")).unwrap_or_default();
                 let message = format!("cannot {action} the journal {}: {fault}{advice}", path.display());
-                Error::new(ErrorKind::Storage, message).with_transient(fault.is_busy()).with_source(fault)
+                let error = Error::new(ErrorKind::Storage, message).with_transient(fault.is_busy());
+                error.with_needs_upgrade(fault.needs_upgrade()).with_source(fault)
             }
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{CallContext, Metadata, Origin};
-use crate::{Error, Opaque, ToolCall};
+use crate::{CallId, Error, Opaque, ToolCall};
 
 /// One event of a call, with the ids of the call that it belongs to.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,6 +64,9 @@ pub enum EventKind {
     Error(Error),
     /// Always last, exactly once.
     End,
+    /// More of a call's arguments, for display, if the options [ask for that](crate::CallOptions::with_argument_deltas).
+    /// The call itself still comes whole.
+    ArgumentsDelta(Box<ArgumentsDelta>),
 }
 
 impl EventKind {
@@ -103,6 +106,31 @@ impl From<Opaque> for EventKind {
 impl From<Metadata> for EventKind {
     fn from(metadata: Metadata) -> Self {
         Self::Metadata(Box::new(metadata))
+    }
+}
+
+impl From<ArgumentsDelta> for EventKind {
+    fn from(delta: ArgumentsDelta) -> Self {
+        Self::ArgumentsDelta(Box::new(delta))
+    }
+}
+
+/// A piece of a tool call that the model is still writing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ArgumentsDelta {
+    /// The id that the whole call will have.
+    pub id: CallId,
+    /// The tool's registered name.
+    pub tool_name: String,
+    /// The next piece of the arguments' JSON text. It may be empty.
+    pub text: String,
+}
+
+impl ArgumentsDelta {
+    /// The next piece of the call `id`.
+    pub fn new(id: CallId, tool_name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { id, tool_name: tool_name.into(), text: text.into() }
     }
 }
 

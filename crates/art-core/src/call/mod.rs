@@ -8,7 +8,7 @@ mod params;
 mod reply;
 mod stream;
 
-pub use event::{Channel, EventKind, Notice, NoticeKind, PartEnd, StreamEvent, Token};
+pub use event::{ArgumentsDelta, Channel, EventKind, Notice, NoticeKind, PartEnd, StreamEvent, Token};
 pub use metadata::{FinishReason, Metadata, Usage};
 pub use options::CallOptions;
 pub use origin::{CallContext, Origin, Phase, StepContext};

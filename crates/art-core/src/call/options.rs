@@ -20,6 +20,7 @@ pub struct CallOptions {
     origin: Arc<Origin>,
     provider: ProviderConfig,
     stream: bool,
+    argument_deltas: bool,
     tools: ToolSet,
     params: Option<Arc<ModelParams>>,
     output_schema: Option<Schema>,
@@ -38,7 +39,16 @@ impl CallOptions {
             step: None,
         });
         let (tools, params) = Default::default();
-        Self { origin, provider, stream: false, tools, params, output_schema: None, retries: None }
+        Self {
+            origin,
+            provider,
+            stream: false,
+            argument_deltas: false,
+            tools,
+            params,
+            output_schema: None,
+            retries: None,
+        }
     }
 
     fn with_origin(mut self, change: impl FnOnce(&mut Origin)) -> Self {
@@ -79,6 +89,16 @@ impl CallOptions {
     /// Asks the provider to stream. Either way the call yields events.
     pub fn with_stream(self, stream: bool) -> Self {
         Self { stream, ..self }
+    }
+
+    /// Asks for [`ArgumentsDelta`](crate::EventKind::ArgumentsDelta) events, where the wire streams a call in pieces.
+    pub fn with_argument_deltas(self, argument_deltas: bool) -> Self {
+        Self { argument_deltas, ..self }
+    }
+
+    /// Whether the pieces of a call's arguments are wanted as events.
+    pub fn argument_deltas(&self) -> bool {
+        self.argument_deltas
     }
 
     /// Offers tools.

@@ -68,7 +68,7 @@ impl ReplyBuilder {
             }
             EventKind::Discard => *self = Self { notices: std::mem::take(&mut self.notices), ..Self::default() },
             EventKind::Error(error) => return Err(error),
-            EventKind::End => {}
+            EventKind::ArgumentsDelta(_) | EventKind::End => {}
         }
         self.check_size()
     }

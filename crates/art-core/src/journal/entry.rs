@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    AgentState, Compaction, ItemChange, ModelFailure, ModelReply, ModelRequest, Plan, Resolution, RunEnd, RunStart,
-    Suspension, ThreadConfig, ToolEnd,
+    AgentState, ChangedArguments, ChildSpending, Compaction, ItemChange, ModelFailure, ModelReply, ModelRequest, Plan,
+    Resolution, RunEnd, RunStart, Signal, StepEnd, StepStart, Substitute, Suspension, ThreadConfig, ToolEnd,
 };
-use crate::{CallRef, Message, Notice, ToolSet};
+use crate::{CallRef, Message, Notice, ToolKind, ToolSet};
 
 /// What a [`Record`](super::Record) says. Each holds only what is new, and none holds a key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,9 +38,9 @@ pub enum Entry {
     ToolStarted(CallRef),
     /// A call has its output, whether the tool ran or not.
     ToolFinished(ToolEnd),
-    /// The run waits for a person.
+    /// A wait began.
     Suspended(Suspension),
-    /// The open suspension was answered or timed out.
+    /// An open wait was answered or timed out.
     Resolved(Resolution),
     /// Old exchanges gave way to a summary.
     Compacted(Compaction),
@@ -50,6 +50,63 @@ pub enum Entry {
     ItemChanged(ItemChange),
     /// The run is over.
     RunEnded(RunEnd),
+    /// Nothing of the run can go on until one of its open waits is answered.
+    RunSuspended,
+    /// Another agent took the run over, with this model and these settings.
+    HandedOff(RunStart),
+    /// A step of a durable function is about to run. This is durable before it does.
+    StepStarted(StepStart),
+    /// A step has its outcome.
+    StepFinished(StepEnd),
+    /// A child run has spent more.
+    ChildSpent(ChildSpending),
+    /// A signal came that nothing waits for yet.
+    Signalled(Signal),
+    /// A message stands in for another in prompts.
+    Substituted(Substitute),
+    /// A hook changed the arguments of an open call.
+    ArgumentsChanged(ChangedArguments),
+    /// A record of a later release, which says that this one may skip it.
+    #[serde(skip_deserializing)]
+    Skipped,
+}
+
+impl Entry {
+    /// The lowest format whose readers act rightly on this entry. They ignore fields that they do not know.
+    pub(super) fn format(&self) -> u32 {
+        let needs_format_2 = match self {
+            Self::RunStarted(start) => {
+                start.name.is_some() || start.parent.is_some() || start.credential.is_some() || !start.context.is_null()
+            }
+            Self::ToolsOffered(tools) => tools.iter().any(|tool| tool.kind != ToolKind::Plain),
+            Self::ModelRequested(request) => request.changed_by_hook,
+            Self::Suspended(wait) => !wait.stops_the_run(),
+            Self::Resolved(resolution) => resolution.decision.answer.is_some(),
+            Self::RunEnded(end) => end.changed_by_hook,
+            Self::RunSuspended
+            | Self::HandedOff(_)
+            | Self::StepStarted(_)
+            | Self::StepFinished(_)
+            | Self::ChildSpent(_)
+            | Self::Signalled(_)
+            | Self::Substituted(_)
+            | Self::ArgumentsChanged(_)
+            | Self::Skipped => true,
+            Self::ConfigSet(_)
+            | Self::StateSet(_)
+            | Self::RunResumed
+            | Self::Message(_)
+            | Self::Notice(_)
+            | Self::ModelReplied(_)
+            | Self::ModelFailed(_)
+            | Self::ToolStarted(_)
+            | Self::ToolFinished(_)
+            | Self::Compacted(_)
+            | Self::Planned(_)
+            | Self::ItemChanged(_) => false,
+        };
+        if needs_format_2 { 2 } else { 1 }
+    }
 }
 
 /// A message with the host's notes on it.

@@ -2,6 +2,7 @@
 //!
 //! History, observations, config, agent state, the todo list and suspensions are all read from it.
 
+mod answering;
 mod config;
 mod entry;
 mod memory;
@@ -10,16 +11,21 @@ mod plan;
 mod port;
 mod record;
 mod run;
+mod step;
 mod summary;
 mod tool;
+mod wait;
 
+pub use answering::JournalExt;
 pub use config::{AgentState, ExecutionSettings, Guidance, Persona, Placement, ThreadConfig};
 pub use entry::{Entry, SavedMessage};
 pub use memory::MemoryJournal;
-pub use model::{Compaction, ModelFailure, ModelReply, ModelRequest, PromptRef};
+pub use model::{Compaction, ModelFailure, ModelReply, ModelRequest, PromptRef, Substitute};
 pub use plan::{ItemChange, ItemKind, ItemStatus, Plan, Revision, TodoItem, Validation};
-pub use port::{Journal, JournalExt, ThreadClaim, ThreadQuery};
+pub use port::{Journal, ThreadClaim, ThreadQuery};
 pub use record::{FORMAT_VERSION, Lane, Record, Timestamp};
-pub use run::{RunEnd, RunStart, RunStatus};
+pub use run::{Parent, RunEnd, RunStart, RunStatus};
+pub use step::{ChildSpending, StepEnd, StepRef, StepStart};
 pub use summary::{ThreadStatus, ThreadSummary};
-pub use tool::{Decision, Resolution, Suspension, SuspensionKind, ToolEnd};
+pub use tool::{ChangedArguments, ToolEnd};
+pub use wait::{Decision, Resolution, Signal, Suspension, SuspensionKind};

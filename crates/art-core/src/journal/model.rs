@@ -38,12 +38,15 @@ pub struct ModelRequest {
     /// Whether a stream was asked for.
     #[serde(default)]
     pub stream: bool,
+    /// Whether a hook made the prompt differ from the history.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changed_by_hook: bool,
 }
 
 impl ModelRequest {
     /// A request for a whole reply, without tools.
     pub fn new(prompt: PromptRef) -> Self {
-        Self { prompt, tools: None, stream: false }
+        Self { prompt, tools: None, stream: false, changed_by_hook: false }
     }
 }
 
@@ -97,11 +100,35 @@ pub struct Compaction {
     /// An earlier record that stays all the same: the question being worked on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keeps: Option<u64>,
+    /// Whether the messages were only shortened, because no summary could be made. The next summary reads them whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_stopgap: bool,
 }
 
 impl Compaction {
     /// A summary of everything up to record `through`.
     pub fn new(summary: Message, through: u64) -> Self {
-        Self { summary, through, keeps: None }
+        Self { summary, through, keeps: None, is_stopgap: false }
+    }
+}
+
+/// A message that models are sent in place of what the history holds. The journal keeps the original.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Substitute {
+    /// The message.
+    pub message: Message,
+    /// The record whose message it replaces. Without one, it stands only in the prompts that name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<u64>,
+    /// Whether the original comes back if the run ends before a model has taken a prompt with this one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_on_trial: bool,
+}
+
+impl Substitute {
+    /// A message that replaces that of the record `replaces` for good.
+    pub fn new(message: Message, replaces: Option<u64>) -> Self {
+        Self { message, replaces, is_on_trial: false }
     }
 }

@@ -5,8 +5,8 @@ use std::{fmt, sync::Arc};
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 
-use super::{Entry, Record, Resolution, ThreadSummary, tool::Decision};
-use crate::{Error, ErrorKind, Result, ThreadId};
+use super::{Record, ThreadSummary};
+use crate::{Result, ThreadId};
 
 /// Stores threads. `art-testkit` has the conformance suite that every implementation passes.
 #[async_trait]
@@ -14,7 +14,7 @@ pub trait Journal: Send + Sync {
     /// Appends all the records or none, and returns when they are durable. The first append creates the thread.
     ///
     /// The first record's `seq` is the length that the writer expects. If the thread has another length, the error is
-    /// [`Conflict`](ErrorKind::Conflict), so two writers cannot both win. See [`ThreadSummary::append`].
+    /// [`Conflict`](crate::ErrorKind::Conflict), so two writers cannot both win. See [`ThreadSummary::append`].
     async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()>;
 
     /// Up to `limit` records from sequence number `from` on. A thread that does not exist has none.
@@ -29,7 +29,7 @@ pub trait Journal: Send + Sync {
     /// Deletes a thread, and says whether it existed.
     async fn delete(&self, thread: &ThreadId) -> Result<bool>;
 
-    /// Reserves a thread for one run, or fails at once with [`ThreadBusy`](ErrorKind::ThreadBusy).
+    /// Reserves a thread for one run, or fails at once with [`ThreadBusy`](crate::ErrorKind::ThreadBusy).
     ///
     /// The claim ends when it is released or dropped, or when its process dies. It does not stop appends.
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim>;
@@ -62,43 +62,6 @@ impl<J: Journal + ?Sized> Journal for Arc<J> {
         (**self).claim(thread).await
     }
 }
-
-/// What every [`Journal`] can do on top of the port.
-#[async_trait]
-pub trait JournalExt: Journal {
-    /// All of a thread's records.
-    async fn read_all(&self, thread: &ThreadId) -> Result<Vec<Record>> {
-        self.read(thread, 0, usize::MAX).await
-    }
-
-    /// Answers the open suspension `id` without running anything; resuming the thread then acts on the answer.
-    ///
-    /// Of several callers one wins. The others get [`InvalidState`](ErrorKind::InvalidState).
-    async fn resolve(&self, thread: &ThreadId, id: &str, decision: Decision) -> Result<Record> {
-        let refuse = |why: String| Error::new(ErrorKind::InvalidState, format!("thread {thread} {why}"));
-        loop {
-            let summary = self.summary(thread).await?;
-            let summary = summary.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("no thread {thread}")))?;
-            let seq = summary.open_suspension.ok_or_else(|| refuse("is not waiting for a decision".into()))?;
-            let open = self.read(thread, seq, 1).await?.pop();
-            let Some((open, Entry::Suspended(suspension))) = open.as_ref().map(|open| (open, open.entry())) else {
-                return Err(refuse("is not waiting for a decision".into()));
-            };
-            if suspension.id != id {
-                return Err(refuse(format!("is waiting for a decision on {}, not on {id}", suspension.id)));
-            }
-            let mut record =
-                Record::new(summary.records, Entry::Resolved(Resolution::new(suspension, decision.clone())));
-            (record.trace_id, record.lane) = (open.trace_id.clone(), open.lane.clone());
-            match self.append(thread, std::slice::from_ref(&record)).await {
-                Err(error) if error.kind() == ErrorKind::Conflict => {}
-                outcome => return outcome.map(|()| record),
-            }
-        }
-    }
-}
-
-impl<J: Journal + ?Sized> JournalExt for J {}
 
 /// Which page of threads to list.
 #[derive(Clone, Debug, PartialEq)]

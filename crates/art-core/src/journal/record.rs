@@ -6,12 +6,13 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Entry;
 use crate::{Error, ErrorKind, Message, Result, TraceId};
 
-/// The version of the stored format that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;
+/// The newest stored format that this release reads and writes. A record gets the lowest that can express it.
+pub const FORMAT_VERSION: u32 = 2;
 
 /// A moment, in milliseconds since the Unix epoch. Order comes from sequence numbers, never from time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -86,13 +87,33 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Lane::is_main")]
     pub lane: Lane,
     entry: Arc<Entry>,
+    /// The whole of a record that is [skipped](Entry::Skipped), so that a copy of its thread loses nothing.
+    #[serde(skip)]
+    skipped: Option<Arc<Value>>,
+}
+
+/// What a record of any format has.
+#[derive(Deserialize)]
+struct Envelope {
+    v: u32,
+    seq: u64,
+    at: Timestamp,
+    #[serde(default)]
+    skippable: bool,
 }
 
 impl Record {
     /// A record of the main lane, written now.
     pub fn new(seq: u64, entry: Entry) -> Self {
-        let entry = Arc::new(entry);
-        Self { version: FORMAT_VERSION, seq, at: Timestamp::now(), trace_id: None, lane: Lane::Main, entry }
+        Self {
+            version: entry.format(),
+            seq,
+            at: Timestamp::now(),
+            trace_id: None,
+            lane: Lane::Main,
+            entry: Arc::new(entry),
+            skipped: None,
+        }
     }
 
     /// What it says.
@@ -107,20 +128,37 @@ impl Record {
             Entry::ModelReplied(reply) => Some(reply.message.clone()),
             Entry::ToolFinished(end) => Some(Message::tool(end.output.to_result(&end.call))),
             Entry::Compacted(compaction) => Some(compaction.summary.clone()),
+            Entry::Substituted(substitute) => Some(substitute.message.clone()),
             _ => None,
         }
     }
 
     /// The stored form: one line of JSON.
     pub fn to_json(&self) -> Result<String> {
+        if let Some(whole) = &self.skipped {
+            let mut whole = Value::clone(whole);
+            whole["seq"] = self.seq.into();
+            return Ok(whole.to_string());
+        }
         serde_json::to_string(self)
             .map_err(|error| Error::new(ErrorKind::Storage, format!("record {} cannot be stored: {error}", self.seq)))
     }
 
-    /// Reads the stored form. A record of a newer format is refused, never half understood.
+    /// Reads the stored form. A record of a newer format is never half understood: it is [skipped](Entry::Skipped) if
+    /// it allows that, and otherwise refused with an error that [needs an upgrade](Error::needs_upgrade).
     pub fn from_json(json: &str) -> Result<Self> {
-        serde_json::from_str(json)
-            .map_err(|error| Error::new(ErrorKind::Storage, format!("a journal record cannot be read: {error}")))
+        let fault = match serde_json::from_str(json) {
+            Ok(record) => return Ok(record),
+            Err(fault) => fault,
+        };
+        let error = Error::new(ErrorKind::Storage, format!("a journal record cannot be read: {fault}"));
+        let Ok(Envelope { v, seq, at, skippable }) = serde_json::from_str(json) else { return Err(error) };
+        match serde_json::from_str(json) {
+            Ok(whole @ Value::Object(_)) if skippable => {
+                Ok(Self { version: v, at, skipped: Some(Arc::new(whole)), ..Self::new(seq, Entry::Skipped) })
+            }
+            _ => Err(error.with_needs_upgrade(v > FORMAT_VERSION)),
+        }
     }
 }
 

@@ -5,13 +5,13 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Error, ProviderConfig, Usage};
+use crate::{Error, ProviderConfig, ThreadId, TraceId, Usage};
 
 /// How a run was started, which is also how it is continued.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RunStart {
-    /// The kind of agent: `loop` or `pes`.
+    /// The kind of agent: `loop`, `pes` or `workflow`.
     pub agent: String,
     /// The model, without its key.
     pub model: ProviderConfig,
@@ -27,12 +27,54 @@ pub struct RunStart {
     /// Whatever the host needs to build the same agent again.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub host: Value,
+    /// The agent's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The run's own data, such as its tenant.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub context: Value,
+    /// The name of the credential that its model calls use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential: Option<String>,
+    /// The step that it is, if it is a child.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+}
+
+/// Where a child run was started.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Parent {
+    /// The parent's thread.
+    pub thread_id: ThreadId,
+    /// The parent's run.
+    pub trace_id: TraceId,
+    /// The record there that started the step.
+    pub seq: u64,
+}
+
+impl Parent {
+    /// The step that the record `seq` of that run started.
+    pub fn new(thread_id: ThreadId, trace_id: TraceId, seq: u64) -> Self {
+        Self { thread_id, trace_id, seq }
+    }
 }
 
 impl RunStart {
     /// A run of `agent` on `model`.
     pub fn new(agent: impl Into<String>, model: ProviderConfig) -> Self {
-        Self { agent: agent.into(), model, user_id: None, session_id: None, settings: Value::Null, host: Value::Null }
+        Self {
+            agent: agent.into(),
+            model,
+            user_id: None,
+            session_id: None,
+            settings: Value::Null,
+            host: Value::Null,
+            name: None,
+            context: Value::Null,
+            credential: None,
+            parent: None,
+        }
     }
 }
 
@@ -45,7 +87,7 @@ pub enum RunStatus {
     Success,
     /// It answered, but the answer was cut short or some step did not complete.
     Partial,
-    /// It waits for a person and can be resumed.
+    /// It waits for a person, a time or a signal, and can be resumed.
     Suspended,
     /// It was cancelled.
     Cancelled,
@@ -85,11 +127,22 @@ pub struct RunEnd {
     /// The tokens of all its model calls and tools.
     #[serde(default, skip_serializing_if = "Usage::is_unknown")]
     pub usage: Usage,
+    /// Whether a hook changed the answer or withheld it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changed_by_hook: bool,
 }
 
 impl RunEnd {
     /// An outcome with a status alone.
     pub fn new(status: RunStatus) -> Self {
-        Self { status, response: None, ui_metadata: None, reason: None, error: None, usage: Usage::default() }
+        Self {
+            status,
+            response: None,
+            ui_metadata: None,
+            reason: None,
+            error: None,
+            usage: Usage::default(),
+            changed_by_hook: false,
+        }
     }
 }

@@ -30,9 +30,18 @@ pub struct ThreadSummary {
     /// For each todo item of that plan that has changed, the record of its last change.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub item_changes: BTreeMap<String, u64>,
-    /// The record of its open suspension.
+    /// The record of its first open suspension.
     #[serde(default)]
     pub open_suspension: Option<u64>,
+    /// The records of its open waits by their ids, but for one that [stops the run](super::Suspension::stops_the_run).
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) waits: BTreeMap<String, u64>,
+    /// The name of the agent that has its last run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// The parent's thread, if its last run is a child.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<ThreadId>,
     /// When its first record was written.
     pub created_at: Timestamp,
     /// When its last record was written.
@@ -71,6 +80,9 @@ impl ThreadSummary {
             last_plan: None,
             item_changes: BTreeMap::new(),
             open_suspension: None,
+            waits: BTreeMap::new(),
+            agent: None,
+            parent: None,
             created_at: Timestamp::default(),
             updated_at: Timestamp::default(),
         }
@@ -94,16 +106,35 @@ impl ThreadSummary {
         if record.seq == 0 {
             self.created_at = record.at;
         }
-        (self.records, self.updated_at) = (record.seq + 1, record.at);
+        self.records = record.seq + 1;
+        self.updated_at = record.at;
         match record.entry() {
-            Entry::RunStarted(_) => (self.status, self.last_run) = (ThreadStatus::Running, Some(record.seq)),
-            Entry::RunResumed | Entry::Resolved(_) => {
-                (self.status, self.open_suspension) = (ThreadStatus::Running, None);
+            Entry::RunStarted(start) => {
+                self.status = ThreadStatus::Running;
+                self.last_run = Some(record.seq);
+                self.agent.clone_from(&start.name);
+                self.parent = start.parent.as_ref().map(|parent| parent.thread_id.clone());
             }
-            Entry::Suspended(_) => {
-                (self.status, self.open_suspension) = (ThreadStatus::Stopped(RunStatus::Suspended), Some(record.seq));
+            Entry::HandedOff(start) => self.agent.clone_from(&start.name),
+            Entry::RunResumed => self.go_on(),
+            Entry::Resolved(resolution) => {
+                self.waits.remove(&resolution.suspension);
+                self.go_on();
             }
-            Entry::RunEnded(end) => (self.status, self.open_suspension) = (ThreadStatus::Stopped(end.status), None),
+            Entry::Suspended(wait) if wait.stops_the_run() => {
+                self.status = ThreadStatus::Stopped(RunStatus::Suspended);
+                self.open_suspension = Some(record.seq);
+            }
+            Entry::Suspended(wait) => {
+                self.waits.insert(wait.id.clone(), record.seq);
+                self.open_suspension.get_or_insert(record.seq);
+            }
+            Entry::RunSuspended => self.status = ThreadStatus::Stopped(RunStatus::Suspended),
+            Entry::RunEnded(end) => {
+                self.status = ThreadStatus::Stopped(end.status);
+                self.open_suspension = None;
+                self.waits.clear();
+            }
             Entry::Planned(plan) => {
                 self.last_plan = Some(record.seq);
                 self.item_changes.retain(|id, _| plan.items.iter().any(|item| item.id == *id));
@@ -120,5 +151,10 @@ impl ThreadSummary {
             }
             _ => {}
         }
+    }
+
+    fn go_on(&mut self) {
+        self.status = ThreadStatus::Running;
+        self.open_suspension = self.waits.values().min().copied();
     }
 }

@@ -7,40 +7,101 @@ use std::{
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize, Serializer, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{Error, ErrorKind, Result, Secret};
 
 /// The options of an adapter's constructor.
 ///
-/// The JSON form is what a journal stores. It leaves out the key, the headers, and a base URL's password and query.
+/// The JSON form is what a journal stores. It leaves out the key, the headers, and a base URL's password and query, and
+/// says that it did.
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(from = "Stored", into = "Stored")]
 #[non_exhaustive]
 pub struct AdapterOptions {
     /// Where the provider is, spelled as the vendor's SDK takes it.
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "serialize_public_url")]
     pub base_url: Option<String>,
     /// The API key.
-    #[serde(skip)]
     pub api_key: Option<Secret>,
     /// Further headers for every request, by lower-case name.
-    #[serde(skip)]
     pub headers: BTreeMap<String, Secret>,
     /// The longest silence, also before the first byte.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_timeout: Option<Duration>,
     /// The longest time without real output while keep-alives arrive.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub output_timeout: Option<Duration>,
     /// Whether tools are offered and called through text. Unset, that depends on
     /// [`ProviderAdapter::has_native_tools`](crate::ProviderAdapter::has_native_tools).
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub prompted_tools: Option<bool>,
     /// Settings that one kind of adapter knows, such as Ollama's `num_ctx`. Not for secrets.
-    #[serde(skip_serializing_if = "Map::is_empty")]
     pub settings: Map<String, Value>,
+    /// What the JSON form left out, if these options were read from it.
+    withheld: Option<Withheld>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Stored {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    idle_timeout: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_timeout: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    prompted_tools: Option<bool>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    settings: Map<String, Value>,
+    #[serde(skip_serializing_if = "Withheld::is_nothing")]
+    withheld: Withheld,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Withheld {
+    key: bool,
+    headers: bool,
+    part_of_url: bool,
+}
+
+impl Withheld {
+    fn is_nothing(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl From<AdapterOptions> for Stored {
+    fn from(options: AdapterOptions) -> Self {
+        let earlier = options.withheld.unwrap_or_default();
+        let withheld = Withheld {
+            key: earlier.key || options.api_key.is_some(),
+            headers: earlier.headers || !options.headers.is_empty(),
+            part_of_url: earlier.part_of_url || options.has_secret_url(),
+        };
+        let AdapterOptions { base_url, idle_timeout, output_timeout, prompted_tools, settings, .. } = options;
+        Self {
+            base_url: base_url.as_deref().map(public_url),
+            idle_timeout,
+            output_timeout,
+            prompted_tools,
+            settings,
+            withheld,
+        }
+    }
+}
+
+impl From<Stored> for AdapterOptions {
+    fn from(Stored { base_url, idle_timeout, output_timeout, prompted_tools, settings, withheld }: Stored) -> Self {
+        Self {
+            base_url,
+            idle_timeout,
+            output_timeout,
+            prompted_tools,
+            settings,
+            withheld: Some(withheld),
+            ..Self::default()
+        }
+    }
 }
 
 impl AdapterOptions {
@@ -104,12 +165,42 @@ impl AdapterOptions {
             output_timeout: self.output_timeout.or(base.output_timeout),
             prompted_tools: self.prompted_tools.or(base.prompted_tools),
             settings: base.settings.clone().into_iter().chain(self.settings).collect(),
+            withheld: self.withheld,
         }
+    }
+
+    /// For agents: whether these options were read from their JSON form.
+    pub fn were_stored(&self) -> bool {
+        self.withheld.is_some()
+    }
+
+    /// For agents: names a secret that `original` has, or had before it was stored, and that these options lack.
+    pub fn lacks_secret_of(&self, original: &Self) -> Option<&'static str> {
+        let had = original.withheld.unwrap_or_default();
+        if (had.key || original.api_key.is_some()) && self.api_key.is_none() {
+            Some("API key")
+        } else if (had.headers || !original.headers.is_empty()) && self.headers.is_empty() {
+            Some("headers")
+        } else if (had.part_of_url || original.has_secret_url()) && !self.has_secret_url() {
+            Some("base URL with a password or query")
+        } else {
+            None
+        }
+    }
+
+    /// For agents: whether both have the same base URL or none, whatever its password and query.
+    pub fn has_address_of(&self, other: &Self) -> bool {
+        self.base_url.as_deref().map(public_url) == other.base_url.as_deref().map(public_url)
+    }
+
+    fn has_secret_url(&self) -> bool {
+        self.base_url.as_deref().is_some_and(|url| public_url(url) != url)
     }
 
     /// Feeds every option to `hasher`, whatever the order of keys.
     pub(super) fn digest(&self, hasher: &mut impl Hasher) {
-        let Self { base_url, api_key, headers, idle_timeout, output_timeout, prompted_tools, settings } = self;
+        let Self { base_url, api_key, headers, idle_timeout, output_timeout, prompted_tools, settings, withheld: _ } =
+            self;
         (base_url, api_key.as_ref().map(Secret::expose), idle_timeout, output_timeout, prompted_tools).hash(hasher);
         headers.len().hash(hasher);
         headers.iter().for_each(|(name, value)| (name, value.expose()).hash(hasher));
@@ -124,10 +215,6 @@ fn public_url(url: &str) -> String {
     let rest = rest.split(['?', '#']).next().unwrap_or_default();
     let authority = rest.split('/').next().unwrap_or_default();
     format!("{scheme}{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
-}
-
-fn serialize_public_url<S: Serializer>(url: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
-    url.as_deref().map(public_url).serialize(serializer)
 }
 
 impl fmt::Debug for AdapterOptions {

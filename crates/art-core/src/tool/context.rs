@@ -1,13 +1,16 @@
 //! Where, for whom and under which policy tools run.
 
 use std::{
+    any::{Any, type_name},
     fmt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
 
-use super::{Approver, RateLimiter};
-use crate::{CallId, CancelToken, ThreadId, TraceId, Usage};
+use serde_json::Value;
+
+use super::{Approver, RateLimiter, StepJournal};
+use crate::{CallId, CancelToken, Error, ErrorKind, Result, ThreadId, TraceId, Usage};
 
 /// The setting and the policy of a run's tool calls. Cheap to clone.
 ///
@@ -32,11 +35,15 @@ struct Setting {
     approver: Option<Arc<dyn Approver>>,
     cancel: CancelToken,
     depth: usize,
+    /// Of two of one type, the later counts.
+    dependencies: Vec<Arc<dyn Any + Send + Sync>>,
+    run_context: Option<Arc<Value>>,
 }
 
 struct CurrentCall {
     id: CallId,
     usage: Mutex<Usage>,
+    steps: Option<Arc<dyn StepJournal>>,
 }
 
 impl ToolContext {
@@ -109,10 +116,39 @@ impl ToolContext {
         self.change(|it| it.cancel = token)
     }
 
+    /// Gives tools something that lives in this process, such as a database pool. It is found by its type, and is
+    /// never stored.
+    pub fn with_dependency<T: Send + Sync + 'static>(self, dependency: T) -> Self {
+        self.change(|it| it.dependencies.push(Arc::new(dependency)))
+    }
+
+    /// Adds the dependencies of `other`, of the types that this context has none of.
+    pub fn or_dependencies_of(self, other: &Self) -> Self {
+        if other.setting.dependencies.is_empty() {
+            return self;
+        }
+        self.change(|it| it.dependencies = [&other.setting.dependencies[..], &it.dependencies].concat())
+    }
+
+    /// Sets the run's own data. A run stores it.
+    pub fn with_run_context(self, context: Value) -> Self {
+        self.change(|it| it.run_context = Some(Arc::new(context)))
+    }
+
     /// For agents: the context of one call, which starts with no usage.
     pub fn for_call(&self, id: &CallId) -> Self {
-        let call = Arc::new(CurrentCall { id: id.clone(), usage: Mutex::default() });
+        let call = Arc::new(CurrentCall { id: id.clone(), usage: Mutex::default(), steps: None });
         Self { setting: self.setting.clone(), call: Some(call) }
+    }
+
+    #[doc(hidden)]
+    pub fn for_call_with_steps(&self, id: &CallId, steps: Arc<dyn StepJournal>) -> Self {
+        let call = Arc::new(CurrentCall { id: id.clone(), usage: Mutex::default(), steps: Some(steps) });
+        Self { setting: self.setting.clone(), call: Some(call) }
+    }
+
+    pub(super) fn step_journal(&self) -> Option<&Arc<dyn StepJournal>> {
+        self.call.as_ref()?.steps.as_ref()
     }
 
     /// For agents that are tools: the same policy, one level deeper.
@@ -128,6 +164,19 @@ impl ToolContext {
     /// The user's name or id.
     pub fn user(&self) -> Option<&str> {
         self.setting.user.as_deref()
+    }
+
+    /// The dependency of type `T`. The error names the type that is missing.
+    pub fn dependency<T: 'static>(&self) -> Result<&T> {
+        self.setting.dependencies.iter().rev().find_map(|known| known.downcast_ref()).ok_or_else(|| {
+            let message = format!("neither the agent nor the run has a dependency of type {}", type_name::<T>());
+            Error::new(ErrorKind::InvalidConfig, message)
+        })
+    }
+
+    /// The run's own data, such as its tenant; `null` if it has none. It is the same wherever the run goes on.
+    pub fn run_context(&self) -> &Value {
+        self.setting.run_context.as_deref().unwrap_or(&Value::Null)
     }
 
     /// The conversation.

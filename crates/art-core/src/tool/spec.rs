@@ -44,6 +44,9 @@ pub struct ToolSpec {
     /// Its own time limit, instead of the executor's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Duration>,
+    /// Who runs it, and how.
+    #[serde(default, skip_serializing_if = "ToolKind::is_plain")]
+    pub kind: ToolKind,
 }
 
 impl ToolSpec {
@@ -62,6 +65,7 @@ impl ToolSpec {
             idempotent: false,
             read_only: false,
             timeout: None,
+            kind: ToolKind::Plain,
         }
     }
 
@@ -96,6 +100,12 @@ impl ToolSpec {
         Self { read_only: true, idempotent: true, ..self }
     }
 
+    /// Declares that it is a durable function: all its effects are in [`Steps`](crate::Steps), so it can always be
+    /// entered again.
+    pub fn durable(self) -> Self {
+        Self { kind: ToolKind::Durable, ..self }
+    }
+
     /// The name as it is sent: at most 64 of `A-Za-z0-9_-`, beginning with a letter or `_`.
     ///
     /// Any other name gets a stable substitute, which [`ToolSet::registered_name`](crate::ToolSet::registered_name)
@@ -114,6 +124,30 @@ pub(crate) fn wire_name(name: &str) -> Cow<'_, str> {
     let readable: String = name.chars().take(54).map(|letter| if is_safe(letter) { letter } else { '_' }).collect();
     let hash = stable_hash(name);
     format!("{}{readable}_{:08x}", if starts_well { "" } else { "_" }, (hash ^ hash >> 32) as u32).into()
+}
+
+/// Who runs a tool, and how.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ToolKind {
+    /// The agent's executor runs it, at most once unless it is idempotent.
+    #[default]
+    Plain,
+    /// The agent's executor runs it, and enters it again after a crash or a wait.
+    Durable,
+    /// Another agent of the team does the task, as a child.
+    Delegate,
+    /// Another agent of the team takes the thread over.
+    Handoff,
+    /// The run waits until its caller brings the result.
+    RunByCaller,
+}
+
+impl ToolKind {
+    fn is_plain(&self) -> bool {
+        *self == Self::Plain
+    }
 }
 
 /// How a tool relates to the user.

@@ -40,7 +40,10 @@ fn secrets_are_neither_printed_nor_stored_and_come_back_from_the_registered_opti
     let registered = AdapterOptions::new().with_api_key("hush").with_header("X-Token", "hush").with_base_url(url);
     let stored = json!(with(registered.clone()));
     assert!(!format!("{stored} {registered:?}").contains("hush"));
-    assert_eq!(stored["adapter_options"], json!({"base_url": "https://host:1/v1"}));
+    let withheld = json!({"key": true, "headers": true, "part_of_url": true});
+    assert_eq!(stored["adapter_options"], json!({"base_url": "https://host:1/v1", "withheld": withheld}));
     let loaded: ProviderConfig = serde_json::from_value(stored).unwrap();
+    assert_eq!(loaded.options().lacks_secret_of(loaded.options()), Some("API key"));
+    assert_eq!(registered.lacks_secret_of(loaded.options()), None);
     assert_eq!(with(loaded.options().clone().or(&registered)), with(registered));
 }

@@ -1,6 +1,6 @@
 use art_core::{
     ErrorKind, Message,
-    journal::{Record, RunStatus, ThreadStatus, Timestamp},
+    journal::{Entry, Record, RunStart, RunStatus, ThreadStatus, Timestamp},
 };
 use serde_json::json;
 
@@ -11,8 +11,29 @@ fn a_record_is_one_line_and_a_newer_format_is_refused() {
     let line = record.to_json().unwrap();
     insta::assert_snapshot!(line, @r#"{"v":1,"seq":1,"at":5,"entry":{"type":"message","data":{"message":{"role":"user","parts":[{"type":"text","text":"Hello"}]}}}}"#);
     assert_eq!(Record::from_json(&line.replace(r#""seq""#, r#""later":true,"seq""#)).unwrap(), record);
-    let error = Record::from_json(&line.replace(r#""v":1"#, r#""v":2"#)).unwrap_err();
+    let error = Record::from_json(&line.replace(r#""v":1"#, r#""v":3"#)).unwrap_err();
     assert!(error.kind() == ErrorKind::Storage && error.message().contains("upgrade"), "{error}");
+    assert!(error.needs_upgrade());
+    assert!(!Record::from_json(&line.replace("message", "massage")).unwrap_err().needs_upgrade());
+}
+
+#[test]
+fn a_record_has_the_lowest_format_that_can_express_it() {
+    let format = |entry| json!(Record::new(0, entry))["v"].clone();
+    let mut start = RunStart::new("loop", "any:model".parse().unwrap());
+    assert_eq!(format(Entry::RunStarted(start.clone())), 1);
+    start.credential = Some("acme".into());
+    assert_eq!(format(Entry::RunStarted(start)), 2);
+    assert_eq!(format(Entry::RunSuspended), 2);
+}
+
+#[test]
+fn an_unknown_record_that_allows_it_is_skipped_and_kept_whole() {
+    let later =
+        json!({"v": 7, "seq": 3, "at": 5, "skippable": true, "lane": "new", "entry": {"type": "note", "data": [1]}});
+    let record = Record::from_json(&later.to_string()).unwrap();
+    assert_eq!((record.seq, record.entry()), (3, &Entry::Skipped));
+    assert_eq!(record.to_json().unwrap(), later.to_string());
 }
 
 #[test]

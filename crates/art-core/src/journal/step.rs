@@ -1,0 +1,92 @@
+//! The records of a durable function's steps.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{CallId, Error, Result, ThreadId, Usage};
+
+/// Names one step of a durable function.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepRef {
+    /// The tool call that is the function. A workflow has a call id of its own.
+    pub call: CallId,
+    /// The name that the function gave the step.
+    pub name: String,
+}
+
+impl StepRef {
+    /// The step `name` of `call`.
+    pub fn new(call: CallId, name: impl Into<String>) -> Self {
+        Self { call, name: name.into() }
+    }
+}
+
+/// The start of a step, which is durable before the step runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepStart {
+    /// The step.
+    pub step: StepRef,
+    /// The thread of the child, if the step is a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub child: Option<ThreadId>,
+}
+
+impl StepStart {
+    /// The start of `step`.
+    pub fn new(step: StepRef, child: Option<ThreadId>) -> Self {
+        Self { step, child }
+    }
+}
+
+/// The outcome of a step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepEnd {
+    /// The step.
+    pub step: StepRef,
+    /// What it returned, unless it failed.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub value: Value,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+impl StepEnd {
+    /// The end of `step`.
+    pub fn new(step: StepRef, outcome: Result<Value>) -> Self {
+        match outcome {
+            Ok(value) => Self { step, value, error: None },
+            Err(error) => Self { step, value: Value::Null, error: Some(error) },
+        }
+    }
+}
+
+/// What a child run has spent since its last report, its own children included.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChildSpending {
+    /// The step that is the child.
+    pub step: StepRef,
+    /// The tokens that providers and tools reported.
+    #[serde(default, skip_serializing_if = "Usage::is_unknown")]
+    pub usage: Usage,
+    /// Input tokens as a budget counts them: reported where possible, else estimated.
+    #[serde(default)]
+    pub input_tokens: u64,
+    /// Output tokens, counted in the same way.
+    #[serde(default)]
+    pub output_tokens: u64,
+    /// Tool calls.
+    #[serde(default)]
+    pub tool_calls: u64,
+}
+
+impl ChildSpending {
+    /// Nothing spent.
+    pub fn new(step: StepRef) -> Self {
+        Self { step, usage: Usage::default(), input_tokens: 0, output_tokens: 0, tool_calls: 0 }
+    }
+}
