@@ -35,8 +35,8 @@ pub struct Suspension {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
     /// The tokens that the tool had reported when it asked.
-    #[serde(default, skip_serializing_if = "Usage::is_unknown")]
-    pub usage: Usage,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Box<Usage>>,
 }
 
 impl Suspension {
@@ -52,7 +52,7 @@ impl Suspension {
             step: None,
             child: None,
             agent: None,
-            usage: Usage::default(),
+            usage: None,
         }
     }
 
