@@ -1,4 +1,12 @@
 //! Separates inline think blocks from visible text, also when a tag is split across deltas.
+//!
+//! A tag that is quoted as Markdown code is text.
+
+mod code;
+#[cfg(test)]
+mod tests;
+
+use code::{Code, InSpan};
 
 /// A pair of tags whose content is hidden.
 #[derive(Debug, PartialEq)]
@@ -37,12 +45,27 @@ enum Place {
     Unopened,
 }
 
+/// What a `<` begins.
+#[derive(Clone, Copy)]
+enum Meaning {
+    /// This tag, which leads to this place.
+    Tag(&'static str, Place),
+    Text,
+    Undecided,
+}
+
 #[derive(Debug)]
 pub(crate) struct ThinkSplitter {
     tags: &'static [Tag],
     place: Place,
-    /// The end of the text so far, while it may still become a tag.
+    /// The end of the text so far, while it may still become a tag, or begins with one that may be quoted.
     held: String,
+    /// The closing tag whose coming decides about the tag that `held` begins with.
+    awaited: Option<&'static str>,
+    /// The closing tags that the end of the reply has been searched for in vain.
+    absent: Vec<&'static str>,
+    /// Of the visible text, or of the block while inside one.
+    code: Code,
     split: Split,
     /// How much of the visible text has been given out. The rest is white space that may turn out to be trailing.
     shown: usize,
@@ -54,6 +77,9 @@ impl ThinkSplitter {
             tags: &[THINK, THINKING],
             place: Place::Outside,
             held: String::new(),
+            awaited: None,
+            absent: Vec::new(),
+            code: Code::default(),
             split: Split::default(),
             shown: 0,
         };
@@ -76,39 +102,101 @@ impl ThinkSplitter {
     }
 
     pub(crate) fn push(&mut self, text: &str) -> Delta {
-        let mut delta = Delta::default();
-        let joined;
-        let mut rest = text;
-        if !self.held.is_empty() {
-            joined = std::mem::take(&mut self.held) + text;
-            rest = &joined;
+        if self.held.is_empty() {
+            return self.scan(text, false);
         }
+        let searched = self.held.len();
+        self.held.push_str(text);
+        if let Some(close) = self.awaited {
+            let from = self.held.floor_char_boundary(searched.saturating_sub(close.len() - 1));
+            if !self.held[from..].contains(close) {
+                return Delta::default();
+            }
+            self.awaited = None;
+        }
+        let held = std::mem::take(&mut self.held);
+        self.scan(&held, false)
+    }
+
+    /// The last delta, and the whole reply.
+    pub(crate) fn finish(mut self) -> (Delta, Split) {
+        let held = std::mem::take(&mut self.held);
+        let delta = self.scan(&held, true);
+        self.split.visible.truncate(self.shown);
+        self.split.blocks.iter_mut().for_each(|(_, text)| *text = text.trim().to_owned());
+        (delta, self.split)
+    }
+
+    /// Takes as much of `rest` as can be judged, and holds the remainder. If `is_last`, that is all of it.
+    fn scan(&mut self, mut rest: &str, is_last: bool) -> Delta {
+        let mut delta = Delta::default();
         while let Some(at) = rest.find('<') {
             self.take(&rest[..at], &mut delta);
             rest = &rest[at..];
-            if let Some((tag, place)) = self.exits().find(|(tag, _)| rest.starts_with(tag)) {
-                self.enter(place);
-                rest = &rest[tag.len()..];
-            } else if self.exits().any(|(tag, _)| tag.starts_with(rest)) {
-                self.held = rest.to_owned();
-                return delta;
-            } else {
-                self.take("<", &mut delta);
-                rest = &rest[1..];
+            let meaning = match self.exits().find(|(tag, _)| rest.starts_with(tag)) {
+                Some((tag, place)) => self.meaning(tag, place, rest, is_last),
+                None if !is_last && self.exits().any(|(tag, _)| tag.starts_with(rest)) => Meaning::Undecided,
+                None => Meaning::Text,
+            };
+            match meaning {
+                Meaning::Tag(tag, place) => {
+                    self.enter(place);
+                    rest = &rest[tag.len()..];
+                }
+                Meaning::Text => {
+                    self.take("<", &mut delta);
+                    rest = &rest[1..];
+                }
+                Meaning::Undecided => {
+                    self.held = rest.to_owned();
+                    return delta;
+                }
             }
         }
         self.take(rest, &mut delta);
         delta
     }
 
-    /// The last delta, and the whole reply.
-    pub(crate) fn finish(mut self) -> (Delta, Split) {
-        let mut delta = Delta::default();
-        let held = std::mem::take(&mut self.held);
-        self.take(&held, &mut delta);
-        self.split.visible.truncate(self.shown);
-        self.split.blocks.iter_mut().for_each(|(_, text)| *text = text.trim().to_owned());
-        (delta, self.split)
+    /// Whether `tag`, which `rest` begins with and which leads to `place`, is meant or only quoted.
+    fn meaning(&mut self, tag: &'static str, place: Place, rest: &str, is_last: bool) -> Meaning {
+        let meant = Meaning::Tag(tag, place);
+        let (close, if_it_comes, otherwise) = match (self.place, place, self.split.blocks.last()) {
+            (Place::Outside, Place::Inside(block), _) => {
+                self.code.catch_up(&self.split.visible);
+                if self.code.is_in_fence() {
+                    return Meaning::Text;
+                }
+                match self.code.in_span(tag, block.close, rest, is_last) {
+                    InSpan::Yes => return Meaning::Text,
+                    InSpan::No => return meant,
+                    InSpan::TooEarly => return Meaning::Undecided,
+                    InSpan::Perhaps => (block.close, meant, Meaning::Text),
+                }
+            }
+            // Thinking is often sloppy Markdown, and a missed end would hide the answer. So its closing tag is only
+            // passed over in a clear span, and if there is another.
+            (_, Place::Outside, Some((_, thought))) => {
+                self.code.catch_up(thought);
+                self.code.forget_doubtful_spans();
+                match self.code.in_span(tag, tag, rest, is_last) {
+                    InSpan::Yes => (tag, Meaning::Text, meant),
+                    InSpan::No | InSpan::Perhaps => return meant,
+                    InSpan::TooEarly => return Meaning::Undecided,
+                }
+            }
+            _ => return meant,
+        };
+        if self.absent.contains(&close) {
+            otherwise
+        } else if rest[tag.len()..].contains(close) {
+            if_it_comes
+        } else if is_last {
+            self.absent.push(close);
+            otherwise
+        } else {
+            self.awaited = Some(close);
+            Meaning::Undecided
+        }
     }
 
     /// The tags that mean something here, and where each leads.
@@ -133,6 +221,7 @@ impl ThinkSplitter {
             self.split.blocks.push((tag, String::new()));
         }
         self.place = place;
+        self.code = Code::starting_at(if matches!(place, Place::Outside) { self.split.visible.len() } else { 0 });
     }
 
     fn take(&mut self, text: &str, delta: &mut Delta) {
@@ -167,76 +256,5 @@ pub(crate) mod fuzzing {
         let (last, whole) = splitter.finish();
         let (shown, thought) = deltas.into_iter().chain([last]).map(|delta| (delta.visible, delta.thought)).unzip();
         (shown, thought, whole.visible, whole.blocks.into_iter().map(|(_, text)| text).collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
-
-    use super::*;
-
-    fn split<'a>(starts_inside: bool, pieces: impl IntoIterator<Item = &'a str>) -> (String, Vec<String>) {
-        let mut splitter = ThinkSplitter::new(starts_inside);
-        let mut streamed: String = pieces.into_iter().map(|piece| splitter.push(piece).visible).collect();
-        let (last, whole) = splitter.finish();
-        streamed += &last.visible;
-        assert_eq!(streamed, whole.visible, "the deltas must add up to the visible text");
-        (streamed, whole.blocks.into_iter().map(|(_, text)| text).filter(|text| !text.is_empty()).collect())
-    }
-
-    #[test]
-    fn tags_follow_the_rules() {
-        let cases: [(&str, &str, &[&str]); 8] = [
-            ("<think> a </think> 1 < 2 ", "1 < 2", &["a"]),
-            ("x<thinking>a</thinking>y<think>b</think>z", "xyz", &["a", "b"]),
-            ("x <think>never closed", "x", &["never closed"]),
-            ("stray </think> stays", "stray </think> stays", &[]),
-            ("<THINK>a</THINK>", "<THINK>a</THINK>", &[]),
-            ("<think>a<think>b</think>c</think>", "c</think>", &["a<think>b"]),
-            ("<think>a</thinking>b</think><think> </think>", "", &["a</thinking>b"]),
-            ("ends in <thi", "ends in <thi", &[]),
-        ];
-        for (reply, visible, blocks) in cases {
-            let (got, hidden) = split(false, [reply]);
-            assert_eq!((got.as_str(), hidden), (visible, blocks.iter().map(|it| it.to_string()).collect()), "{reply}");
-        }
-    }
-
-    #[test]
-    fn a_reply_can_start_inside_a_block() {
-        for reply in ["hm</think>yes", "hm</thinking>yes", "\n<think>hm</think>yes"] {
-            assert_eq!(split(true, [reply]), ("yes".into(), vec!["hm".into()]), "{reply}");
-        }
-    }
-
-    #[test]
-    fn white_space_before_many_brackets_is_read_once() {
-        let (blank, brackets) = (" ".repeat(100_000), "<".repeat(100_000));
-        let began = std::time::Instant::now();
-        assert_eq!(split(false, ["<think>", &blank, &brackets]), (String::new(), vec![brackets.clone()]));
-        assert_eq!(split(true, [&*blank, &brackets]), (String::new(), vec![brackets.clone()]));
-        assert_eq!(split(false, ["<think>", &blank, "</think>", &brackets]), (brackets.clone(), vec![]));
-        assert!(began.elapsed().as_secs() < 20);
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
-
-        #[test]
-        fn any_chunking_gives_the_same_split(
-            words in prop::collection::vec(
-                prop::sample::select(&["<think>", "</think>", "<thinking>", "</thinking>", "<", "<th", " ", "\n", "é", "a"][..]),
-                0..24,
-            ),
-            cuts in prop::collection::vec(0..200_usize, 0..40),
-            starts_inside: bool,
-        ) {
-            let reply = words.concat();
-            let mut cuts: Vec<_> = cuts.into_iter().filter(|&at| reply.is_char_boundary(at)).chain([0, reply.len()]).collect();
-            cuts.sort_unstable();
-            let pieces = cuts.windows(2).map(|pair| &reply[pair[0]..pair[1]]);
-            prop_assert_eq!(split(starts_inside, pieces), split(starts_inside, [reply.as_str()]));
-        }
     }
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::support::{OPTIONS, Says, comparable, now, tokens};
 
-/// The cuts do not matter, the deltas add up, and text without tags is only trimmed.
+/// The cuts do not matter, the deltas add up, and text without tags, or inside a fence, is only trimmed.
 pub fn think(input: &[u8]) {
     let reply = String::from_utf8_lossy(input);
     let tokens = tokens(&reply);
@@ -24,6 +24,10 @@ pub fn think(input: &[u8]) {
         assert_eq!(deltas, visible);
         assert!(!blocks.is_empty() || visible == reply.trim());
     }
+    let fence = "~".repeat(reply.matches('~').count() + 3);
+    let quoted = format!("{fence}\n{reply}\n{fence}");
+    let (_, _, visible, blocks) = split(false, true, &[&quoted, "\n<think>a</think>"]);
+    assert_eq!((visible, blocks), (quoted, vec!["a".to_owned()]));
 }
 
 /// The cuts do not matter, there is one end, and text without markup is unchanged.
