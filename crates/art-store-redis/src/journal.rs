@@ -88,7 +88,7 @@ impl Journal for RedisJournal {
         append.arg(thread.as_str()).arg(before.unwrap_or_default()).arg(after);
         append.arg(TraceId::generate().as_str()).arg(retention);
         for record in records {
-            append.arg(record.to_json()?);
+            append.arg(record.to_readable_json()?);
         }
         if self.run_patiently(&append).await? {
             return Ok(());

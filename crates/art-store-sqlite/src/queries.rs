@@ -16,7 +16,7 @@ const SAVE_THREAD: &str = "
     RETURNING key";
 
 pub(crate) fn append(database: &mut Connection, thread: &ThreadId, records: &[Record]) -> Result<(), Fault> {
-    let lines = records.iter().map(stored_form).collect::<Result<Vec<_>, _>>()?;
+    let lines = records.iter().map(Record::to_readable_json).collect::<Result<Vec<_>, _>>()?;
     let transaction = begin(database, TransactionBehavior::Immediate)?;
     let mut summary = find(&transaction, thread)?.map_or_else(|| ThreadSummary::new(thread.clone()), |(_, it)| it);
     summary.append(records)?;
@@ -100,13 +100,6 @@ fn find(database: &Connection, thread: &ThreadId) -> Result<Option<(i64, ThreadS
 
 fn parse_summary(json: &str) -> Result<ThreadSummary, Fault> {
     serde_json::from_str(json).map_err(|error| Fault::Damaged(format!("a thread's summary cannot be read: {error}")))
-}
-
-/// JSON can be written deeper than it can be read, and one such record would make its whole thread unreadable.
-fn stored_form(record: &Record) -> art_core::Result<String> {
-    let json = record.to_json()?;
-    let refuse = |why: &str| format!("record {} was not stored, as it could not be read back: {why}", record.seq);
-    Record::from_json(&json).map(|_| json).map_err(|error| error.map_message(refuse))
 }
 
 fn integer(number: impl TryInto<i64>) -> i64 {

@@ -15,6 +15,9 @@ pub trait Journal: Send + Sync {
     ///
     /// The first record's `seq` is the length that the writer expects. If the thread has another length, the error is
     /// [`Conflict`](crate::ErrorKind::Conflict), so two writers cannot both win. See [`ThreadSummary::append`].
+    ///
+    /// A record that the journal could not read back is a [`Storage`](crate::ErrorKind::Storage) error. See
+    /// [`Record::to_readable_json`].
     async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()>;
 
     /// Up to `limit` records from sequence number `from` on. A thread that does not exist has none.

@@ -144,6 +144,18 @@ impl Record {
             .map_err(|error| Error::new(ErrorKind::Storage, format!("record {} cannot be stored: {error}", self.seq)))
     }
 
+    /// For stores: the stored form, or an error if [`from_json`](Self::from_json) would refuse it.
+    ///
+    /// JSON can be written deeper than it can be read, and one such record would make its whole thread unreadable.
+    pub fn to_readable_json(&self) -> Result<String> {
+        let json = self.to_json()?;
+        let Err(error) = Self::from_json(&json) else { return Ok(json) };
+        let is_too_deep = error.message().contains("recursion limit");
+        let why = if is_too_deep { "its JSON is nested deeper than 127 levels" } else { error.message() };
+        let message = format!("record {} was not stored, as it could not be read back: {why}", self.seq);
+        Err(Error::new(ErrorKind::Storage, message))
+    }
+
     /// Reads the stored form. A record of a newer format is never half understood: it is [skipped](Entry::Skipped) if
     /// it allows that, and otherwise refused with an error that [needs an upgrade](Error::needs_upgrade).
     pub fn from_json(json: &str) -> Result<Self> {

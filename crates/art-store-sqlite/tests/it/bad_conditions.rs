@@ -122,7 +122,7 @@ async fn a_record_that_could_not_be_read_back_is_not_stored() {
     let journal = with_one_record(&path).await;
     let deep = AgentState::new((0..200).fold(json!(0), |inner, _| json!([inner])));
     let error = journal.append(&"t".into(), &[Record::new(1, Entry::StateSet(deep))]).await.unwrap_err();
-    assert_storage_error(&error, &path, "was not stored");
+    assert_storage_error(&error, &path, "was not stored, as it could not be read back: its JSON is nested deeper");
     assert_eq!(texts(&journal, "t").await, ["kept"]);
 
     // The record's own braces count too.

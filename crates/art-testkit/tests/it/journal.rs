@@ -16,6 +16,7 @@ enum Fault {
     AppendsOneByOne,
     FoldsCase,
     CapsReads,
+    StoresUnreadableJson,
     ListsOldestFirst,
     GrantsEveryClaim,
     LeaksClaims,
@@ -34,7 +35,12 @@ impl Journal for Faulty {
     }
 
     async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>> {
-        self.0.read(thread, from, if self.1 == Fault::CapsReads { limit.min(1000) } else { limit }).await
+        let records =
+            self.0.read(thread, from, if self.1 == Fault::CapsReads { limit.min(1000) } else { limit }).await?;
+        if self.1 == Fault::StoresUnreadableJson {
+            return records.iter().map(|record| Record::from_json(&record.to_json()?)).collect();
+        }
+        Ok(records)
     }
 
     async fn summary(&self, thread: &ThreadId) -> Result<Option<ThreadSummary>> {
@@ -71,6 +77,7 @@ async fn the_suite_names_the_rule_that_a_journal_breaks() {
         (Fault::AppendsOneByOne, "a_batch_is_stored_whole_or_not_at_all"),
         (Fault::FoldsCase, "odd_thread_ids_stay_apart"),
         (Fault::CapsReads, "reads_are_paged"),
+        (Fault::StoresUnreadableJson, "a_deep_record_is_read_back_or_refused"),
         (Fault::ListsOldestFirst, "the_last_written_thread_comes_first"),
         (Fault::GrantsEveryClaim, "one_racing_claim_wins"),
         (Fault::LeaksClaims, "a_dropped_claim_ends"),

@@ -6,7 +6,7 @@ use art_core::{
 };
 use futures_util::future::join_all;
 
-use super::samples::{every_kind, numbered, said, suspension};
+use super::samples::{every_kind, nested, numbered, said, suspension};
 
 const RACERS: usize = 8;
 
@@ -80,6 +80,22 @@ pub(super) async fn a_batch_is_stored_whole_or_not_at_all(journal: &dyn Journal)
     }
     assert_eq!(journal.read_all(&thread).await?, records);
     assert_eq!(journal.summary(&thread).await?, before);
+    Ok(())
+}
+
+pub(super) async fn a_deep_record_is_read_back_or_refused(journal: &dyn Journal) -> Result<()> {
+    let (thread, mut stored) = ("deep".into(), Vec::new());
+    for depth in [100, 122, 123, 124, 125, 200] {
+        for entry in nested(depth) {
+            let seq = stored.len() as u64;
+            let batch = [said(seq, "beside it"), Record::new(seq + 1, entry)];
+            match journal.append(&thread, &batch).await {
+                Ok(()) => stored.extend(batch),
+                Err(error) => assert!(depth > 100 && error.kind() == ErrorKind::Storage, "{depth} levels: {error}"),
+            }
+            assert!(journal.read_all(&thread).await? == stored, "the thread is wrong after JSON of {depth} levels");
+        }
+    }
     Ok(())
 }
 

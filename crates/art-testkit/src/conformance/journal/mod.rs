@@ -35,6 +35,7 @@ pub async fn journal<J: Journal, F: Future<Output = J>>(mut open: impl FnMut() -
         appending::reads_are_paged,
         appending::a_wrong_sequence_number_conflicts,
         appending::a_batch_is_stored_whole_or_not_at_all,
+        appending::a_deep_record_is_read_back_or_refused,
         appending::one_racing_writer_wins,
         appending::one_racing_decision_wins,
         appending::odd_thread_ids_stay_apart,

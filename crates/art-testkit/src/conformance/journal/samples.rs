@@ -21,6 +21,17 @@ pub(super) fn numbered(range: Range<u64>) -> Vec<Record> {
     range.map(|seq| said(seq, &format!("message {seq}"))).collect()
 }
 
+/// Entries that hold JSON of this depth, each in another place.
+pub(super) fn nested(depth: usize) -> [Entry; 3] {
+    let value = (0..depth).fold(json!(0), |inner, _| json!([inner]));
+    let finished = |output| Entry::ToolFinished(ToolEnd::new(ToolCall::new("dig", "{}").reference().clone(), output));
+    [
+        finished(ToolOutput::json(value.clone())),
+        finished(ToolOutput::text("found").with_metadata("tree", value.clone())),
+        Entry::StateSet(AgentState::new(value)),
+    ]
+}
+
 pub(super) fn suspension() -> Suspension {
     let request = ApprovalRequest::new(ToolCall::new("shell", r#"{"command": "ls"}"#), "it starts a process");
     Suspension::new("wait-1", SuspensionKind::Approval, request)
