@@ -6,7 +6,10 @@
 use std::{
     collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, Weak},
+    sync::{
+        Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -32,6 +35,9 @@ struct Shared {
 pub(super) struct Host {
     pub(super) client: Client,
     pub(super) drains: Drains,
+    runtime: Id,
+    route: Route,
+    is_retired: AtomicBool,
 }
 
 /// The host that a target was first reached by, so that later calls from that runtime take no lock.
@@ -50,13 +56,30 @@ impl Host {
         let runtime = Handle::try_current()
             .map_err(|_| Error::new(ErrorKind::InvalidState, "an HTTP call must be made inside a tokio runtime"))?;
         let first = &target.first_host.0;
-        if let Some(host) = first.get().filter(|(id, _)| *id == runtime.id()).and_then(|(_, host)| host.upgrade()) {
+        if let Some(host) = first.get().filter(|(id, _)| *id == runtime.id()).and_then(|(_, host)| host.upgrade())
+            && !host.is_retired.load(Relaxed)
+        {
             return Ok(host);
         }
         let known = runtimes().get(&runtime.id()).and_then(|shared| shared.hosts.get(target.origin()).cloned());
         let host = known.map_or_else(|| Self::add(&runtime, target), Ok)?;
         first.get_or_init(|| (runtime.id(), Arc::downgrade(&host)));
         Ok(host)
+    }
+
+    /// Sends later requests over a new connection, and leaves those under way alone.
+    ///
+    /// An HTTP/2 connection outlives a request that is given up, so one that has died silently would get every retry.
+    /// Only a new client is sure to open another. Pings would find out too, but they end the healthy calls of a server
+    /// that is slow to answer them or that limits them.
+    pub(super) fn retire(&self) {
+        let mut runtimes = runtimes();
+        if !self.is_retired.swap(true, Relaxed)
+            && let Some(shared) = runtimes.get_mut(&self.runtime)
+        {
+            shared.clients.remove(&self.route);
+            shared.hosts.retain(|_, host| !host.is_retired.load(Relaxed));
+        }
     }
 
     fn add(runtime: &Handle, target: &Target) -> Result<Arc<Self>> {
@@ -72,7 +95,14 @@ impl Host {
             shared.hosts.clear();
         }
         let host = shared.hosts.entry(target.origin().into());
-        let host = host.or_insert_with(|| Arc::new(Self { client, drains: Drains::default() })).clone();
+        let new = Self {
+            client,
+            drains: Drains::default(),
+            runtime: runtime.id(),
+            route: routes[0],
+            is_retired: false.into(),
+        };
+        let host = host.or_insert_with(|| Arc::new(new)).clone();
         // A runtime that is shutting down drops a new task at once, and this one's guard takes the lock.
         drop(runtimes);
         if is_new_runtime {
@@ -132,7 +162,7 @@ fn first_that_builds<C>(routes: &[Route], build: impl Fn(Route) -> Result<C, Str
 
 fn builder(route: Route) -> ClientBuilder {
     let mut builder = Client::builder().redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-    // Another crate may turn on reqwest's compression features, which would hold tokens back and break byte ranges.
+    // Another crate may turn on reqwest's compression features, which would ask for compression and break byte ranges.
     builder = builder.no_gzip().no_brotli().no_zstd().no_deflate();
     if !route.roots {
         // reqwest copies each request in case HTTP/2 refuses it, and that is only spoken over TLS.

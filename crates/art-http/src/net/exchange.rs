@@ -4,7 +4,8 @@ use std::{
     future::poll_fn,
     pin::pin,
     sync::Arc,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
+    time::Duration,
 };
 
 use art_core::{Error, ErrorKind, Result};
@@ -13,12 +14,14 @@ use reqwest::{
     Body, Method, Request, Response, StatusCode, Version,
     header::{HeaderMap, LOCATION},
 };
-use tokio::time::Instant;
+use tokio::{task::coop::consume_budget, time::Instant};
 
-use super::{Patience, Target, client::Host, clock::Clock, explain, proxy_wants_login};
+use super::{Patience, Target, client::Host, clock::Clock, compression::Decompressor, explain, proxy_wants_login};
 use crate::failure::{MOST_ERROR_BYTES, OwnKind, causes, refusal};
 
 const MOST_REDIRECTS: usize = 10;
+/// A request that is dropped sooner says nothing about its connection.
+const SUSPECT_WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Outgoing<'a> {
     pub(crate) method: Method,
@@ -34,6 +37,7 @@ pub(crate) struct Outgoing<'a> {
 pub(crate) struct Incoming {
     /// Not its `Body`, which would put a second box around the first.
     response: Response,
+    decompressor: Option<Box<Decompressor>>,
     clock: Clock,
     host: Arc<Host>,
     pub(crate) started: Instant,
@@ -56,10 +60,11 @@ impl Outgoing<'_> {
         loop {
             let target = moved_to.as_deref().unwrap_or(self.target);
             let mut response = self.hop(&host, target, &mut clock).await?;
-            let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
+            let (status, mut headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
             let Some(next) = self.next_target(target, status, &headers)? else {
                 *response.extensions_mut() = Default::default();
-                let incoming = Incoming { response, clock, host, started };
+                let decompressor = Decompressor::for_body(&mut headers);
+                let incoming = Incoming { response, decompressor, clock, host, started };
                 return Ok((Head { status, headers, redirects }, incoming));
             };
             if redirects.len() == MOST_REDIRECTS {
@@ -74,11 +79,18 @@ impl Outgoing<'_> {
 
     async fn hop(&self, host: &Host, target: &Target, clock: &mut Clock) -> Result<Response> {
         let mut response = pin!(host.client.execute(self.request(target)));
-        let response = poll_fn(|cx| match response.as_mut().poll(cx) {
-            Poll::Ready(response) => Poll::Ready(response.map_err(|error| unreachable_host(target, error))),
-            Poll::Pending => clock
-                .poll_expired(cx)
-                .map(|error| Err(error.map_message(|words| format!("no answer from {}: {words}", target.origin())))),
+        // HTTP/2 is only spoken over TLS.
+        let mut wait = Wait { host, suspect_from: target.is_https().then(|| Instant::now() + SUSPECT_WAIT) };
+        let response = poll_fn(|cx| {
+            if let Poll::Ready(response) = response.as_mut().poll(cx) {
+                wait.suspect_from = None;
+                return Poll::Ready(response.map_err(|error| unreachable_host(target, error)));
+            }
+            let silence = ready!(clock.poll_expired(cx));
+            if target.is_https() {
+                host.retire();
+            }
+            Poll::Ready(Err(silence.map_message(|words| format!("no answer from {}: {words}", target.origin()))))
         })
         .await?;
         clock.heard_bytes();
@@ -115,6 +127,20 @@ impl Outgoing<'_> {
     }
 }
 
+/// Retires a host whose answer the caller stops waiting for, as a deadline shorter than the idle timeout does.
+struct Wait<'a> {
+    host: &'a Host,
+    suspect_from: Option<Instant>,
+}
+
+impl Drop for Wait<'_> {
+    fn drop(&mut self) {
+        if self.suspect_from.is_some_and(|from| from <= Instant::now()) {
+            self.host.retire();
+        }
+    }
+}
+
 fn unreachable_host(target: &Target, error: reqwest::Error) -> Error {
     let (origin, error) = (target.origin(), error.without_url());
     if let Some(explained) = explain(target, &error) {
@@ -129,10 +155,41 @@ fn unreachable_host(target: &Target, error: reqwest::Error) -> Error {
 }
 
 impl Incoming {
+    /// The next bytes of the body, decompressed if need be.
     pub(crate) fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
+        let Some(mut decompressor) = self.decompressor.take() else { return self.poll_sent_chunk(cx) };
+        let piece = self.poll_decompressed(&mut decompressor, cx);
+        self.decompressor = Some(decompressor);
+        piece
+    }
+
+    fn poll_decompressed(
+        &mut self,
+        decompressor: &mut Decompressor,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Option<Bytes>>> {
+        // One chunk can stand for so much that other tasks, and the clock, must get a turn in between.
+        while pin!(consume_budget()).poll(cx).is_ready() {
+            if let Some(piece) = decompressor.next_piece()? {
+                self.clock.heard_bytes();
+                return Poll::Ready(Ok(Some(piece)));
+            }
+            match ready!(self.poll_sent_chunk(cx))? {
+                Some(chunk) => decompressor.feed(chunk),
+                None => return Poll::Ready(decompressor.finish().map(|()| None)),
+            }
+        }
+        self.clock.poll_expired(cx).map(Err)
+    }
+
+    fn poll_sent_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Result<Option<Bytes>>> {
         // The future holds no state, so a new one for each poll loses nothing.
         let Poll::Ready(chunk) = pin!(self.response.chunk()).poll(cx) else {
-            return self.clock.poll_expired(cx).map(Err);
+            let silence = ready!(self.clock.poll_expired(cx));
+            if self.response.version() >= Version::HTTP_2 {
+                self.host.retire();
+            }
+            return Poll::Ready(Err(silence));
         };
         self.clock.heard_bytes();
         Poll::Ready(chunk.map_err(|error| {
@@ -156,10 +213,14 @@ impl Incoming {
             return proxy_wants_login(target);
         }
         let mut body = Vec::new();
-        while body.len() < MOST_ERROR_BYTES
-            && let Ok(Some(chunk)) = self.chunk().await
-        {
-            body.extend_from_slice(&chunk[..chunk.len().min(MOST_ERROR_BYTES - body.len())]);
+        while body.len() < MOST_ERROR_BYTES {
+            match self.chunk().await {
+                Ok(Some(chunk)) => body.extend_from_slice(&chunk[..chunk.len().min(MOST_ERROR_BYTES - body.len())]),
+                Err(unreadable) if body.is_empty() && unreadable.kind() == ErrorKind::Protocol => {
+                    return refusal(head.status, &head.headers, unreadable.message(), own_kind);
+                }
+                Ok(None) | Err(_) => break,
+            }
         }
         refusal(head.status, &head.headers, &String::from_utf8_lossy(&body), own_kind)
     }

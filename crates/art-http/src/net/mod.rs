@@ -2,6 +2,7 @@
 
 mod client;
 mod clock;
+mod compression;
 mod drain;
 mod exchange;
 mod obstacle;
