@@ -20,17 +20,35 @@ static NAMED_KEY: LazyLock<Regex> = LazyLock::new(|| {
 });
 static VENDOR_KEY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?-u)\b(?:(?:sk|xai|csk)-[\w-]{20,}|AIza[\w-]{30,}|(?:gsk|hf|ghp)_[A-Za-z0-9]{20,})"));
+static INVISIBLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\p{Cc}\p{Cf}--\n\t]"));
 static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://[^/\s"]+@"#));
 static URL_KEY: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r#"(?i)([?&][\w-]*(?:{SECRET_NAME}|key|sig|signature|auth)=)[^&\s"')]+"#)));
 
-/// Hides what looks like a key, and only characters that mean nothing to a shell: safe for a command to be approved.
+/// Hides what looks like a key, and only characters that mean nothing to a shell.
 pub(crate) fn keys(text: &str) -> String {
+    // `password = settings.password` is code, not a key.
+    hide_keys(text, |found| !found[2].is_empty() || has_digit(&found[3]))
+}
+
+/// For a call that awaits approval. What could be a path or a line's command stays, and no character is invisible.
+pub(crate) fn call(text: &str) -> String {
+    let text =
+        hide_keys(text, |found| has_digit(&found[3]) && !found[3].contains(['/', '.']) && !found[1].contains('\n'));
+    INVISIBLE.replace_all(&text, |found: &Captures<'_>| found[0].escape_unicode().to_string()).into_owned()
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|letter: char| letter.is_ascii_digit())
+}
+
+fn hide_keys(text: &str, is_key: impl Fn(&Captures<'_>) -> bool) -> String {
     let text = NAMED_KEY.replace_all(text, |found: &Captures<'_>| {
-        let (is_quoted, value) = (!found[2].is_empty(), &found[3]);
-        // `password = settings.password` is code, not a key.
-        let is_key = value.len() >= MIN_KEY_CHARS && (is_quoted || value.contains(|it: char| it.is_ascii_digit()));
-        if is_key { format!("{}{HIDDEN}", &found[1]) } else { found[0].to_owned() }
+        if found[3].len() >= MIN_KEY_CHARS && is_key(found) {
+            format!("{}{HIDDEN}", &found[1])
+        } else {
+            found[0].to_owned()
+        }
     });
     VENDOR_KEY.replace_all(&text, HIDDEN).into_owned()
 }
@@ -117,7 +135,11 @@ mod tests {
     #[test]
     fn a_command_cannot_hide_behind_a_key() {
         let command = "curl http://$(reboot)@x/?key=`reboot` -H 'token: abcd1234';reboot";
-        assert_eq!(keys(command).matches("reboot").count(), 3);
+        assert_eq!(call(command), command.replace("abcd1234", HIDDEN));
+        for whole in ["rm -r token=1/../../work", "token= 'poweroff'", "echo token:\nwipe2disks"] {
+            assert_eq!(call(whole), whole);
+        }
+        assert_eq!(call("a\u{202e}b\r\n\tc"), "a\\u{202e}b\\u{d}\n\tc");
     }
 
     #[test]

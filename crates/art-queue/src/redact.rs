@@ -40,11 +40,14 @@ fn names_a_key(name: &str) -> bool {
 
 /// Masks `keys`, and anything that looks like one, in every string.
 pub(crate) fn scrub(value: &mut Value, keys: &[String]) {
+    scrub_only(value, keys);
+    edit_strings(value, &mask_lookalikes);
+}
+
+/// Masks `keys`, and nothing else, in every string.
+pub(crate) fn scrub_only(value: &mut Value, keys: &[String]) {
     let keys: BTreeSet<_> = keys.iter().map(|key| key.trim()).filter(|key| key.len() >= SHORTEST_KEY).collect();
-    edit_strings(value, &|text| {
-        mask_keys(text, &keys);
-        mask_lookalikes(text);
-    });
+    edit_strings(value, &|text| mask_keys(text, &keys));
 }
 
 /// Seeks all keys before it masks any. Else one key could break up another, or match the mask and multiply it.

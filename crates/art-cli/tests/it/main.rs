@@ -1,5 +1,7 @@
 //! The binaries, as a user runs them.
 
+#[cfg(target_os = "linux")]
+mod approval;
 mod commands;
 mod durability;
 mod e2e;
@@ -7,3 +9,5 @@ mod hub;
 #[cfg(feature = "otlp")]
 mod otlp;
 mod sandbox;
+#[cfg(target_os = "linux")]
+mod terminal;

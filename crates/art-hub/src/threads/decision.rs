@@ -39,9 +39,9 @@ impl Question {
             id: open.id.clone(),
             kind: open.kind,
             tool: open.request.call.name().to_owned(),
-            reason: redact::keys(&open.request.reason),
-            arguments: redact::keys(&indented(open.request.call.arguments())),
-            preview: open.request.preview.as_deref().map(redact::keys),
+            reason: redact::call(&open.request.reason),
+            arguments: redact::call(&indented(open.request.call.arguments())),
+            preview: open.request.preview.as_deref().map(redact::call),
             expires_at: open.expires_at,
         }))
     }

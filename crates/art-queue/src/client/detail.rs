@@ -124,8 +124,33 @@ impl Client {
 
 /// A job and its result as they may be shown.
 pub(super) fn without_keys(job: Option<Vec<u8>>, result: Option<Vec<u8>>) -> (Option<Value>, Option<Value>) {
-    let mut both = [object(job.as_deref()), object(result.as_deref())];
-    let keys: Vec<_> = both.iter_mut().flat_map(redact::take_keys).collect();
-    both.iter_mut().for_each(|value| redact::scrub(value, &keys));
-    both.map(|value| value.is_object().then_some(value)).into()
+    const WAITING_CALL: &str = "/run/suspension/request";
+    let (mut job, mut result) = (object(job.as_deref()), object(result.as_deref()));
+    let mut keys = redact::take_keys(&mut job);
+    // Only the job's own keys are masked in a call that awaits approval. A model can make anything look like one.
+    let mut waiting_call = result.pointer_mut(WAITING_CALL).map(Value::take).unwrap_or_default();
+    redact::scrub_only(&mut waiting_call, &keys);
+    keys.extend(redact::take_keys(&mut result));
+    redact::scrub(&mut job, &keys);
+    redact::scrub(&mut result, &keys);
+    if let Some(place) = result.pointer_mut(WAITING_CALL) {
+        *place = waiting_call;
+    }
+    (job.is_object().then_some(job), result.is_object().then_some(result))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_waiting_call_loses_only_the_key_of_its_job() {
+        let job = json!({"llm": {"api_key": "the-real-key"}});
+        let result = json!({"run": {
+            "tool_calls_made": [{"arguments": {"api_key": "touch hidden"}}],
+            "suspension": {"request": {"preview": "$ touch hidden api_key=a.txt the-real-key"}},
+        }});
+        let (_, shown) = without_keys(Some(job.to_string().into()), Some(result.to_string().into()));
+        assert_eq!(shown.unwrap()["run"]["suspension"]["request"]["preview"], "$ touch hidden api_key=a.txt [removed]");
+    }
 }

@@ -33,7 +33,14 @@ impl Client {
         resolved.and(woken)
     }
 
+    /// Answers one suspension of job `id`, and puts its run back on the queue. Fails if the run waits on another.
+    pub async fn answer(&self, journal: &dyn Journal, id: &str, suspension: &str, decision: Decision) -> Result<()> {
+        self.decide(journal, &self.thread_of(id).await?, suspension, decision).await.map(drop)
+    }
+
     /// Answers whatever the suspended run of job `id` waits on, and puts it back on the queue.
+    ///
+    /// That may be a later call than the one that a person saw; [`answer`](Self::answer) rules this out.
     pub async fn approve(&self, journal: &dyn Journal, id: &str, decision: Decision) -> Result<()> {
         let thread = self.thread_of(id).await?;
         let open = match journal.summary(&thread).await?.and_then(|summary| summary.open_suspension) {

@@ -107,6 +107,10 @@ async fn a_suspended_run_frees_its_worker_and_goes_on_when_decided() {
         shop.fleet.assert_no_claim_is_left().await;
         assert_eq!(queue.jobs(JobState::Suspended, 0, 9).await.unwrap().jobs[0].id.as_ref(), Some(&id));
 
+        let late = queue.answer(&journal, &id, "an-earlier-one", decision.clone()).await.unwrap_err();
+        assert!(late.message().contains("not on an-earlier-one"), "{late}");
+        assert_eq!(queue.depths().await.unwrap().suspended, 1);
+
         queue.approve(&journal, &id, decision.clone()).await.unwrap();
         assert_eq!((shop.fleet.result(&id).await.status, shop.payments()), (JobStatus::Ok, payments));
         assert_eq!(queue.approve(&journal, &id, decision).await.unwrap_err().kind(), ErrorKind::InvalidState);

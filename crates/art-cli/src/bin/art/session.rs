@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use art_agent::{Agent, Run, RunEvent, RunResult, RunSettings};
-use art_core::{Approval, ProviderConfig, ToolContext};
+use art_core::{Approval, ApprovalRequest, Approver, ProviderConfig, ThreadId, ToolContext, ToolExecutor, async_trait};
 use art_runtime::{Runtime, Toolbox};
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub(crate) struct Invocation {
 pub(crate) struct Session {
     pub(crate) agent: Agent,
     invocation: Invocation,
-    pub(crate) toolbox: Toolbox,
+    toolbox: Toolbox,
 }
 
 impl Session {
@@ -95,7 +95,25 @@ impl Session {
         }
     }
 
+    /// Makes the grant that "always" would have made when `shown` was first asked about. The call does not run here.
+    pub(crate) async fn allow_always(&self, thread: &ThreadId, shown: &ApprovalRequest) {
+        let context = ToolContext::new().with_working_directory(&self.invocation.directory).with_thread_id(thread);
+        let approver = AlwaysIfUnchanged { preview: shown.preview.clone() };
+        self.toolbox.registry().admit(&shown.call, &context.with_approver(approver)).await;
+    }
+
     pub(crate) async fn close(self) {
         self.toolbox.close().await;
+    }
+}
+
+struct AlwaysIfUnchanged {
+    preview: Option<String>,
+}
+
+#[async_trait]
+impl Approver for AlwaysIfUnchanged {
+    async fn decide(&self, request: &ApprovalRequest, _: &ToolContext) -> Approval {
+        if request.preview == self.preview { Approval::AllowForSession } else { Approval::Suspend }
     }
 }

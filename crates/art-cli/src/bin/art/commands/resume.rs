@@ -23,6 +23,9 @@ pub(crate) struct Args {
     /// Refuse the suspended call
     #[arg(long, group = "answer")]
     deny: bool,
+    /// The suspension that the answer is for; if the thread waits on another, it is refused
+    #[arg(long, value_name = "ID")]
+    id: Option<String>,
     /// Words for the model, with either answer
     #[arg(long, value_name = "TEXT", requires = "answer")]
     reason: Option<String>,
@@ -45,8 +48,14 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     invocation.yes |= args.yes;
 
     let answered = match thread.suspension().await? {
+        Some(open) if args.id.as_ref().is_some_and(|id| *id != open.id) => {
+            let named = args.id.as_deref().unwrap_or_default();
+            return Err(refuse(&format!("is waiting for a decision on {}, not on {named}", open.id)).into());
+        }
         Some(open) => answer(&args, &open, global).await.map(|answer| (open, answer)),
-        None if args.approve || args.deny => return Err(refuse("is not waiting for a decision").into()),
+        None if args.approve || args.deny || args.id.is_some() => {
+            return Err(refuse("is not waiting for a decision").into());
+        }
         None => None,
     };
     let mut config = Config::load(global.config.as_deref().or(invocation.config.as_deref()))?;
@@ -61,13 +70,21 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     }
     if let Some((open, answer)) = answered {
         if answer == Approval::AllowForSession {
-            session.toolbox.registry().grant(thread.id(), open.request.call.name());
+            session.allow_always(thread.id(), &open.request).await;
         }
-        let decision = if matches!(answer, Approval::Deny(_)) { Decision::deny() } else { Decision::approve() };
-        run = run.decision(open.id, args.reason.iter().fold(decision, Decision::with_reason));
+        run = run.decision(open.id, decision(answer, args.reason));
     }
     let streams = terminal::streams(global.json) && start.settings.get("output_schema").is_none();
     super::run::finish(session, run, streams, global).await
+}
+
+fn decision(answer: Approval, reason_flag: Option<String>) -> Decision {
+    let (mut decision, typed_reason) = match answer {
+        Approval::Deny(reason) => (Decision::deny(), reason),
+        _ => (Decision::approve(), None),
+    };
+    decision.reason = typed_reason.or(reason_flag);
+    decision
 }
 
 /// `None` leaves the run suspended.

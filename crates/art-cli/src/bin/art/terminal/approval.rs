@@ -1,9 +1,12 @@
 //! Asks the person at the terminal whether a call may run.
 
 use art_core::{Approval, ApprovalRequest, Approver, ToolContext, async_trait};
-use console::Style;
+use console::Term;
 
-use super::{Line, LineEditor, styled};
+use super::{Line, LineEditor, request::Listing};
+
+/// Room under a page for the prompt, which may wrap, and for the answer.
+const PROMPT_COLUMNS: usize = 100;
 
 pub(crate) struct AskPerson;
 
@@ -11,6 +14,9 @@ pub(crate) struct AskPerson;
 impl Approver for AskPerson {
     async fn decide(&self, request: &ApprovalRequest, context: &ToolContext) -> Approval {
         match ask_about(request).await {
+            Some(Approval::Deny(Some(reason))) => {
+                Approval::Deny(Some(format!("The call was not approved. Reason: {reason}")))
+            }
             Some(approval) => approval,
             None => {
                 context.cancel_token().cancel();
@@ -20,34 +26,76 @@ impl Approver for AskPerson {
     }
 }
 
-/// `None` after Ctrl-C.
+/// Shows the call a screen at a time, and takes a yes only under the last. `None` after Ctrl-C.
 pub(crate) async fn ask_about(request: &ApprovalRequest) -> Option<Approval> {
-    describe(request);
+    let mut listing = Listing::of(request);
     loop {
-        let answer = match LineEditor::default().read("Allow it? [y]es, [n]o, [a]lways in this conversation: ").await {
-            Line::Text(answer) => answer,
+        // Measured for each page, since the window may be resized.
+        let (rows, columns) = Term::stderr().size();
+        let (rows, columns) = (usize::from(rows), usize::from(columns).max(1));
+        listing.print_page(rows.saturating_sub(PROMPT_COLUMNS.div_ceil(columns)).max(1), columns);
+        let is_all_shown = listing.is_empty();
+        let prompt = match request.call.name() {
+            _ if !is_all_shown => "Allow it? Read on first: Enter shows more, [n]o [REASON] refuses: ",
+            "shell" => "Allow it? [y]es, [n]o [REASON], [a]lways this command: ",
+            _ => "Allow it? [y]es, [n]o [REASON], [a]lways in this conversation: ",
+        };
+        if let Err(error) = discard_typed_keys() {
+            super::error(&format!("cannot ask on this terminal: {error}"));
+            return Some(Approval::Suspend);
+        }
+        let answer = match LineEditor::default().read(prompt).await {
+            Line::Text(text) => parse_answer(&text),
             Line::Interrupted => return None,
             Line::Closed => return Some(Approval::Suspend),
         };
-        match answer.trim().to_lowercase().as_str() {
-            "y" | "yes" => return Some(Approval::AllowOnce),
-            "a" | "always" => return Some(Approval::AllowForSession),
-            "n" | "no" => return Some(Approval::Deny(None)),
-            _ => {}
+        if matches!(answer, Some(Approval::Deny(_))) || answer.is_some() && is_all_shown {
+            return answer;
         }
     }
 }
 
-pub(super) fn describe(request: &ApprovalRequest) {
-    styled(Style::new().yellow().bold(), &format!("? {}", request.reason));
-    let shown = request.preview.as_deref().unwrap_or(request.call.arguments());
-    let is_diff = shown.lines().any(|line| line.starts_with("@@"));
-    for line in shown.lines() {
-        let style = match line.as_bytes().first() {
-            Some(b'+') if is_diff => Style::new().green(),
-            Some(b'-') if is_diff => Style::new().red(),
-            _ => Style::new(),
-        };
-        styled(style, &format!("  {line}"));
+fn parse_answer(text: &str) -> Option<Approval> {
+    let text = text.trim();
+    let (word, rest) = text.split_once([' ', ',', ':']).unwrap_or((text, ""));
+    match (word.to_lowercase().as_str(), rest.trim()) {
+        ("y" | "yes", "") => Some(Approval::AllowOnce),
+        ("a" | "always", "") => Some(Approval::AllowForSession),
+        ("n" | "no", "") => Some(Approval::Deny(None)),
+        ("n" | "no", reason) => Some(Approval::Deny(Some(reason.into()))),
+        _ => None,
+    }
+}
+
+/// A key that was pressed before a page was shown is no answer to it.
+#[cfg(unix)]
+fn discard_typed_keys() -> std::io::Result<()> {
+    use nix::sys::termios::{FlushArg, tcflush};
+    // The line editor reads the controlling terminal where there is one.
+    match std::fs::File::open("/dev/tty") {
+        Ok(terminal) => Ok(tcflush(terminal, FlushArg::TCIFLUSH)?),
+        Err(_) => Ok(tcflush(std::io::stdin(), FlushArg::TCIFLUSH)?),
+    }
+}
+
+#[cfg(not(unix))]
+fn discard_typed_keys() -> std::io::Result<()> {
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_yes_approves_and_a_no_may_say_why() {
+        assert_eq!(parse_answer(" Y "), Some(Approval::AllowOnce));
+        assert_eq!(
+            parse_answer("No, use Make: it is there"),
+            Some(Approval::Deny(Some("use Make: it is there".into())))
+        );
+        for unclear in ["", "yes, but not there", "a moment", "never"] {
+            assert_eq!(parse_answer(unclear), None, "{unclear}");
+        }
     }
 }

@@ -5,6 +5,7 @@ mod approval;
 pub(crate) mod download;
 mod line;
 mod outcome;
+mod request;
 mod view;
 
 use std::{
@@ -16,7 +17,8 @@ use console::Style;
 
 pub(crate) use approval::{AskPerson, ask_about};
 pub(crate) use line::{Line, LineEditor};
-pub(crate) use outcome::report;
+pub(crate) use outcome::{command_line, report};
+pub(crate) use request::describe;
 pub(crate) use view::{LiveText, RunView};
 
 use crate::exit::Failure;

@@ -2,7 +2,7 @@
 
 use art_agent::{RunResult, RunStatus};
 
-use super::{approval::describe, error, note, print_json, print_line, warn};
+use super::{describe, error, note, print_json, print_line, warn};
 use crate::exit::{Exit, Failure};
 
 /// `was_streamed` says that the answer is on the screen already.
@@ -18,15 +18,26 @@ pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> R
     }
     result.reason.iter().for_each(|reason| warn(reason));
     result.error.iter().for_each(|failure| error(failure.message()));
-    let resume = format!("art resume {}", quoted(result.thread_id.as_str()));
+    let resume = |flags: &[&str]| command_line("art resume", result.thread_id.as_str(), flags);
     let has_work_to_keep = result.iterations > 0;
     if let Some(suspension) = &result.suspension {
         describe(&suspension.request);
-        note(&format!("The run is suspended. Go on with `{resume} --approve` or `--deny`."));
+        let [approve, deny] = ["--approve", "--deny"].map(|answer| resume(&[answer, "--id", &suspension.id]));
+        note(&format!("The run is suspended. Go on with `{approve}`\nor with `{deny}`, which takes a --reason."));
     } else if matches!(result.status, RunStatus::Cancelled | RunStatus::Error) && has_work_to_keep {
-        note(&format!("`{resume}` continues the run."));
+        note(&format!("`{}` continues the run.", resume(&[])));
     }
     Ok(exit)
+}
+
+/// A command on a thread or a job, safe to paste into a shell whatever its name.
+pub(crate) fn command_line(command: &str, name: &str, flags: &[&str]) -> String {
+    let flags: String = flags.iter().map(|flag| format!(" {}", quoted(flag))).collect();
+    if name.starts_with('-') {
+        format!("{command}{flags} -- {}", quoted(name))
+    } else {
+        format!("{command} {}{flags}", quoted(name))
+    }
 }
 
 fn quoted(word: &str) -> String {

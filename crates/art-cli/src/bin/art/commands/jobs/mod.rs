@@ -88,7 +88,10 @@ impl Waiting {
 #[derive(clap::Args)]
 struct Answer {
     /// The job
-    id: String,
+    job: String,
+    /// The suspension that the answer is for; if the job waits on another, it is refused
+    #[arg(long, value_name = "ID")]
+    id: Option<String>,
     /// Words for the model
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -136,12 +139,16 @@ async fn decide(
     config: &Config,
     queue: &Client,
     answer: Answer,
-    decision: Decision,
+    mut decision: Decision,
     global: &Global,
 ) -> Result<Exit, Failure> {
-    let done = json!({"job_id": answer.id, "approved": decision.approved});
-    let decision = answer.reason.into_iter().fold(decision, Decision::with_reason);
-    queue.approve(&config.queue_journal()?, &answer.id, decision).await?;
+    let done = json!({"job_id": answer.job, "approved": decision.approved});
+    decision.reason = answer.reason;
+    let journal = config.queue_journal()?;
+    match &answer.id {
+        Some(suspension) => queue.answer(&journal, &answer.job, suspension, decision).await?,
+        None => queue.approve(&journal, &answer.job, decision).await?,
+    }
     confirm(done, global)
 }
 

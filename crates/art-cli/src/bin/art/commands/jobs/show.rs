@@ -58,9 +58,12 @@ pub(super) fn result(id: &str, result: &JobResult, global: &Global) -> Result<Ex
     if result.status == JobStatus::Canceled {
         terminal::note("The job was canceled.");
     } else if let Some(RunResult { suspension: Some(open), .. }) = &run {
-        let call = &open.request.call;
-        terminal::note(&format!("The run waits for a decision on {} {}", call.name(), call.arguments()));
-        terminal::note(&format!("Answer with `art jobs approve {id}` or `art jobs deny {id}`."));
+        terminal::describe(&open.request);
+        let [approve, deny] = ["art jobs approve", "art jobs deny"]
+            .map(|command| terminal::command_line(command, id, &["--id", &open.id]));
+        terminal::note(&format!(
+            "The run is suspended. Answer with `{approve}`\nor with `{deny}`, which takes a --reason."
+        ));
     } else if let Some(reason) = run.and_then(|run| run.reason) {
         terminal::warn(&reason);
     }
