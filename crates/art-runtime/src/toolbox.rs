@@ -61,7 +61,17 @@ fn builtins(config: &Config, directory: &Path, names: &[String], warnings: &mut 
         warnings.push("this system has no Landlock, so `shell` can write wherever you can".into());
     }
     #[cfg(unix)]
-    let builtins = builtins.with_confined_shell(confined);
+    let builtins = {
+        let mut builtins = builtins.with_confined_shell(confined);
+        for folder in &config.shell_writable {
+            if folder.is_absolute() && folder.is_dir() {
+                builtins = builtins.with_shell_writable(folder);
+            } else {
+                warnings.push(format!("shell_writable: {} is not the absolute path of a folder", folder.display()));
+            }
+        }
+        builtins
+    };
     builtins
 }
 

@@ -9,9 +9,10 @@ use art_core::{
 use futures_util::FutureExt;
 use serde_json::Value;
 
-use crate::{ToolRegistry, input, level, registry::Registration, sanitise};
+use crate::{ToolRegistry, arguments::Arguments, grant::Grant, level, registry::Registration, sanitise};
 
 const PREVIEW_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_QUESTIONS: usize = 5;
 const HINT_BYTES: usize = 1_500;
 
 pub(crate) async fn admit(registry: &ToolRegistry, call: &ToolCall, context: &ToolContext) -> Admission {
@@ -19,6 +20,9 @@ pub(crate) async fn admit(registry: &ToolRegistry, call: &ToolCall, context: &To
         Ok(valid) => valid,
         Err(fault) => return refuse(ToolContent::Error(fault)),
     };
+    let mended_call = arguments.mended_text().map(|text| call.clone().with_arguments(text));
+    let call = mended_call.as_ref().unwrap_or(call);
+    let arguments = arguments.value;
     if let Some(stop) = seek_approval(&registration, call, &arguments, context).await {
         return stop;
     }
@@ -33,6 +37,11 @@ pub(crate) async fn admit(registry: &ToolRegistry, call: &ToolCall, context: &To
     }))
 }
 
+pub(crate) fn mended_arguments(registry: &ToolRegistry, call: &ToolCall) -> Option<String> {
+    let registration = registry.find(call.name())?;
+    Arguments::parse(call).ok()?.fit(&registration).ok()?.mended_text()
+}
+
 fn refuse(content: ToolContent) -> Admission {
     Admission::Refuse(sanitise::output(content.into()))
 }
@@ -41,19 +50,16 @@ fn validate(
     registry: &ToolRegistry,
     call: &ToolCall,
     context: &ToolContext,
-) -> Result<(Arc<Registration>, Value), String> {
+) -> Result<(Arc<Registration>, Arguments), String> {
     let name = call.name();
-    let arguments = input::parse(call)?;
+    let arguments = Arguments::parse(call)?;
     if !context.permits(name) {
         return Err(format!("The tool `{name}` is not permitted here. {}", choices(registry, context)));
     }
     let registration = registry
         .find(name)
         .ok_or_else(|| format!("There is no tool named `{name}`. {}", choices(registry, context)))?;
-    registration.schema.check(&arguments).map_err(|fault| {
-        let schema = registration.schema.json().to_string();
-        format!("Wrong arguments for `{name}`: {fault}. Its parameters are: {}", sanitise::excerpt(&schema, HINT_BYTES))
-    })?;
+    let arguments = arguments.fit(&registration)?;
     Ok((registration, arguments))
 }
 
@@ -74,27 +80,44 @@ async fn seek_approval(
     context: &ToolContext,
 ) -> Option<Admission> {
     let reason = level::approval_reason(registration.tool.spec(), context)?;
-    if context.thread_id().is_some_and(|thread| registration.grants.get(thread).is_some()) {
+    let scope = registration.tool.grant_scope(arguments, context);
+    let grant = || context.thread_id().and_then(|thread| registration.grants.get(thread));
+    if grant().is_some_and(|grant| grant.covers(scope.as_deref())) {
         return None;
     }
     let Some(approver) = context.approver() else {
         return Some(refuse(ToolContent::NeedsApproval(format!("{reason} The call was not run."))));
     };
-    let preview = guarded(PREVIEW_TIMEOUT, async { registration.tool.preview(arguments, context).await }).await;
-    let mut request = ApprovalRequest::new(call.clone(), reason);
-    request.preview = preview.ok().flatten().as_deref().map(sanitise::preview);
-    match approver.decide(&request, context).await {
-        Approval::AllowOnce => None,
-        Approval::AllowForSession => {
-            if let Some(thread) = context.thread_id() {
-                registration.grants.insert(thread.clone(), ());
+    let mut request = ApprovalRequest::new(call.clone(), &reason);
+    request.preview = preview(registration, arguments, context).await;
+    for _ in 0..MAX_QUESTIONS {
+        let is_for_session = match approver.decide(&request, context).await {
+            Approval::AllowOnce => false,
+            Approval::AllowForSession => true,
+            Approval::Suspend => return Some(Admission::Suspend(request)),
+            Approval::Deny(Some(reason)) => return Some(refuse(ToolContent::Rejected(reason))),
+            _ => return Some(refuse(ToolContent::Rejected("The user did not approve this call.".into()))),
+        };
+        if approver.reads_previews() {
+            let current = preview(registration, arguments, context).await;
+            if current != request.preview {
+                request.preview = current;
+                request.reason = format!("{reason} What it would do has changed since it was approved.");
+                continue;
             }
-            None
         }
-        Approval::Suspend => Some(Admission::Suspend(request)),
-        Approval::Deny(Some(reason)) => Some(refuse(ToolContent::Rejected(reason))),
-        _ => Some(refuse(ToolContent::Rejected("The user did not approve this call.".into()))),
+        if is_for_session && let Some(thread) = context.thread_id() {
+            registration.grants.insert(thread.clone(), Grant::widened(grant(), scope.as_deref()));
+        }
+        return None;
     }
+    let fault = format!("The call was not run: what it would do changed after each of {MAX_QUESTIONS} approvals.");
+    Some(refuse(ToolContent::Error(fault)))
+}
+
+async fn preview(registration: &Registration, arguments: &Value, context: &ToolContext) -> Option<String> {
+    let preview = guarded(PREVIEW_TIMEOUT, async { registration.tool.preview(arguments, context).await }).await;
+    preview.ok().flatten().map(sanitise::preview)
 }
 
 async fn is_rate_limited(spec: &ToolSpec, call: &ToolCall, context: &ToolContext) -> bool {
@@ -114,7 +137,7 @@ async fn guarded<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T,
     }
 }
 
-fn panic_message(panic: &(dyn Any + Send)) -> &str {
+pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
     let formatted = || panic.downcast_ref::<String>().map(String::as_str);
     panic.downcast_ref::<&str>().copied().or_else(formatted).unwrap_or("no message")
 }

@@ -93,6 +93,13 @@ impl Builtins {
         self
     }
 
+    /// Lets a confined shell write under one more folder, such as Cargo's home. The file tools cannot reach it.
+    #[cfg(all(feature = "shell", unix))]
+    pub fn with_shell_writable(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
+        self.shell.writable.push(folder.into());
+        self
+    }
+
     /// Lets `http_fetch` reach a local or private host, written as in a URL: `wiki.internal`, `127.0.0.1:8080`.
     #[cfg(feature = "fetch")]
     pub fn with_allowed_host(mut self, host: impl Into<String>) -> Self {

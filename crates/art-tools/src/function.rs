@@ -15,8 +15,11 @@ use crate::IntoToolOutput;
 
 type Run = dyn Fn(Value, &ToolContext) -> Result<BoxFuture<'static, ToolOutput>, String> + Send + Sync;
 type Preview = dyn Fn(&Value, &ToolContext) -> BoxFuture<'static, Option<String>> + Send + Sync;
+type GrantScope = fn(&Value, &ToolContext) -> Option<String>;
 
 /// A tool made from an async function whose argument derives `Deserialize` and `JsonSchema`.
+///
+/// With `#[serde(deny_unknown_fields)]` on that type, an unknown argument is refused and the nearest known one named.
 ///
 /// ```
 /// use art_core::{Effect, ToolContext};
@@ -41,6 +44,8 @@ pub struct FnTool {
     spec: ToolSpec,
     run: Arc<Run>,
     preview: Option<Arc<Preview>>,
+    check: fn(&Value) -> Result<(), String>,
+    pub(crate) grant_scope: GrantScope,
 }
 
 impl FnTool {
@@ -67,10 +72,17 @@ impl FnTool {
         A: DeserializeOwned + JsonSchema,
         F: Future<Output: IntoToolOutput> + Send + 'static,
     {
-        let run = move |arguments, context: &ToolContext| {
-            Ok(function(read(arguments)?, context.clone()).map(IntoToolOutput::into_tool_output).boxed())
+        let run = move |arguments: Value, context: &ToolContext| {
+            let arguments = read(&arguments).map_err(|fault| format!("Wrong arguments: {fault}."))?;
+            Ok(function(arguments, context.clone()).map(IntoToolOutput::into_tool_output).boxed())
         };
-        Self { spec: ToolSpec::new(name, description, parameters::<A>()), run: Arc::new(run), preview: None }
+        Self {
+            spec: ToolSpec::new(name, description, parameters::<A>()),
+            run: Arc::new(run),
+            preview: None,
+            check: |arguments| read::<A>(arguments).map(drop),
+            grant_scope: |_, _| None,
+        }
     }
 
     /// Changes what the tool says about itself, as in `with_spec(ToolSpec::read_only)`.
@@ -84,9 +96,11 @@ impl FnTool {
         A: DeserializeOwned,
         F: Future<Output = Option<String>> + Send + 'static,
     {
-        let preview = move |arguments: &Value, context: &ToolContext| match read(arguments.clone()) {
+        let preview = move |arguments: &Value, context: &ToolContext| match read(arguments) {
             Ok(arguments) => describe(arguments, context.clone()).boxed(),
-            Err(fault) => ready(Some(format!("No preview. {fault}"))).boxed(),
+            Err(fault) => {
+                ready(Some(format!("No preview. Wrong arguments: {fault}. The call has: {arguments}"))).boxed()
+            }
         };
         Self { preview: Some(Arc::new(preview)), ..self }
     }
@@ -107,6 +121,14 @@ impl Tool for FnTool {
 
     async fn preview(&self, arguments: &Value, context: &ToolContext) -> Option<String> {
         self.preview.as_ref()?(arguments, context).await
+    }
+
+    fn check_arguments(&self, arguments: &Value) -> Result<(), String> {
+        (self.check)(arguments)
+    }
+
+    fn grant_scope(&self, arguments: &Value, context: &ToolContext) -> Option<String> {
+        (self.grant_scope)(arguments, context)
     }
 }
 
@@ -132,7 +154,6 @@ fn parameters<A: DeserializeOwned + JsonSchema>() -> Value {
 }
 
 /// Arguments as their Rust type. `()` and unit structs stand for no arguments.
-fn read<A: DeserializeOwned>(arguments: Value) -> Result<A, String> {
-    serde_json::from_value(arguments)
-        .or_else(|error| serde_json::from_value(Value::Null).map_err(|_| format!("Wrong arguments: {error}.")))
+fn read<A: DeserializeOwned>(arguments: &Value) -> Result<A, String> {
+    A::deserialize(arguments).or_else(|error| A::deserialize(Value::Null).map_err(|_| error.to_string()))
 }

@@ -29,6 +29,7 @@
 //! `search`, `shell` and `fetch`.
 
 mod admission;
+mod arguments;
 mod builtins;
 mod calculator;
 #[cfg(feature = "fetch")]
@@ -36,7 +37,7 @@ mod fetch;
 #[cfg(feature = "files")]
 mod files;
 mod function;
-mod input;
+mod grant;
 mod level;
 mod rate;
 mod recent;

@@ -12,7 +12,7 @@ use art_core::{
     ToolOutput, ToolSet, async_trait,
 };
 
-use crate::{admission, recent::Recent};
+use crate::{admission, grant::Grant, recent::Recent};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const REMEMBERED_OFFERS: usize = 32;
@@ -38,7 +38,7 @@ struct State {
 pub(crate) struct Registration {
     pub(crate) tool: Arc<dyn Tool>,
     pub(crate) schema: Schema,
-    pub(crate) grants: Recent<()>,
+    pub(crate) grants: Recent<Grant>,
 }
 
 impl ToolRegistry {
@@ -86,11 +86,11 @@ impl ToolRegistry {
         self.change(|tools| tools.remove(name)).is_some()
     }
 
-    /// Lets a tool run unasked in one conversation, until it is revoked, replaced or removed.
+    /// Lets every call of a tool run unasked in one conversation, until the tool is revoked, replaced or removed.
     ///
     /// Returns false, and does nothing, if no tool has that name.
     pub fn grant(&self, thread: &ThreadId, name: &str) -> bool {
-        self.find(name).map(|registration| registration.grants.insert(thread.clone(), ())).is_some()
+        self.find(name).map(|registration| registration.grants.insert(thread.clone(), Grant::WholeTool)).is_some()
     }
 
     /// Takes a grant back, and says whether there was one.
@@ -158,6 +158,10 @@ impl ToolExecutor for ToolRegistry {
         }
         let mut state = self.write();
         state.remembered_offer(context).unwrap_or_else(|| state.new_offer(context))
+    }
+
+    fn mended_arguments(&self, call: &ToolCall) -> Option<String> {
+        admission::mended_arguments(self, call)
     }
 
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission {

@@ -17,6 +17,17 @@ pub(crate) struct Roots(Option<Arc<[PathBuf]>>);
 pub(crate) struct Resolved {
     pub(crate) root: PathBuf,
     pub(crate) relative: PathBuf,
+    is_through_link: bool,
+}
+
+impl Resolved {
+    /// A line for a preview if a link makes the path lead elsewhere than it reads, or else nothing.
+    pub(crate) fn link_note(&self) -> String {
+        if !self.is_through_link {
+            return String::new();
+        }
+        format!("A link leads to {}.\n", self.root.join(&self.relative).display())
+    }
 }
 
 impl Roots {
@@ -44,8 +55,11 @@ impl Roots {
             full.ancestors().find_map(|known| Some((known.canonicalize().ok()?, full.strip_prefix(known).ok()?)));
         let (mut real, missing) = real.ok_or_else(|| outside(path, &roots))?;
         real.extend(missing);
-        let under =
-            |root: &PathBuf| Some(Resolved { relative: real.strip_prefix(root).ok()?.into(), root: root.clone() });
+        let is_ours = |place: &&Path| working_directory(context).starts_with(place);
+        let is_through_link = full.ancestors().filter(|place| !is_ours(place)).any(Path::is_symlink);
+        let under = |root: &PathBuf| {
+            Some(Resolved { relative: real.strip_prefix(root).ok()?.into(), root: root.clone(), is_through_link })
+        };
         let resolved = roots.iter().find_map(under).ok_or_else(|| outside(path, &roots))?;
         if missing.components().any(|component| component == Component::ParentDir) {
             return Err(format!("`{path}` leads through a folder that does not exist. Write it without `..`."));

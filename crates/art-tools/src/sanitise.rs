@@ -4,6 +4,7 @@ use std::{borrow::Cow, mem};
 
 use art_core::{ToolContent, ToolOutput};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use crate::secrets;
 
@@ -35,8 +36,18 @@ pub(crate) fn output(mut output: ToolOutput) -> ToolOutput {
 }
 
 /// A preview keeps all but the secrets themselves: nobody can approve a command that they cannot read.
-pub(crate) fn preview(text: &str) -> String {
-    truncate(secrets::mask(text))
+pub(crate) fn preview(text: String) -> String {
+    if secrets::in_text(&text).is_none() {
+        return text;
+    }
+    // Without the fingerprint, a change of the secret alone would leave the preview as it was.
+    let masked = secrets::mask_exactly(&text);
+    format!("{}\n(Fingerprint with the secrets: {})", masked.trim_end_matches('\n'), fingerprint(text.as_bytes()))
+}
+
+/// Stands in a preview for what cannot be shown there.
+pub(crate) fn fingerprint(bytes: &[u8]) -> String {
+    Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The start of `text`, with an ellipsis if there is more. A secret goes first, since half of one passes the scan.
@@ -56,8 +67,18 @@ fn truncate(text: String) -> String {
     if text.len() <= MAX_OUTPUT_BYTES {
         return text;
     }
-    let shown = &text[..text.floor_char_boundary(MAX_OUTPUT_BYTES)];
-    format!("{shown}\n[TRUNCATED: the first {} of {} bytes are shown]", shown.len(), text.len())
+    both_ends(&text, MAX_OUTPUT_BYTES, text.len() as u64).into_owned()
+}
+
+/// At most `room` bytes of `text`, from its start and from its end, which often holds the verdict.
+pub(crate) fn both_ends(text: &str, room: usize, full_size: u64) -> Cow<'_, str> {
+    if text.len() <= room {
+        return text.into();
+    }
+    let start = &text[..text.floor_char_boundary(room / 2)];
+    let end = &text[text.ceil_char_boundary(text.len() - room / 2)..];
+    let (first, last) = (start.len(), end.len());
+    format!("{start}\n[TRUNCATED: the first {first} and the last {last} of {full_size} bytes are shown]\n{end}").into()
 }
 
 fn truncate_json(value: &Value) -> Option<String> {

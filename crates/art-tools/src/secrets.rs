@@ -52,11 +52,27 @@ pub(crate) fn in_json(value: &Value) -> Option<&'static str> {
     }
 }
 
-/// `text` with only the secrets taken out, so that a person can still judge the rest.
+/// `text` without its secrets, and without whatever might be part of a private key.
 pub(crate) fn mask(text: &str) -> String {
+    mask_with(text, |_, _| true)
+}
+
+/// `text` with only the secrets taken out, so that a person can still judge all the rest.
+pub(crate) fn mask_exactly(text: &str) -> String {
+    mask_with(text, is_line_of_key)
+}
+
+/// `is_key` judges a run of base64 that follows a key's header. It also gets the text since the key's last piece.
+fn mask_with(text: &str, is_key: fn(&str, &str) -> bool) -> String {
     let mut found: Vec<_> = findings(text).collect();
-    if let Some(header) = found.iter().find(|(kind, _)| *kind == PRIVATE_KEY).map(|(_, header)| header.end) {
-        found.extend(base64_lines(text.as_bytes(), header).map(|line| (PRIVATE_KEY, line)));
+    if let Some(header_end) = found.iter().find(|(kind, _)| *kind == PRIVATE_KEY).map(|(_, header)| header.end) {
+        let mut key_end = header_end;
+        for run in base64_lines(text.as_bytes(), header_end) {
+            if is_key(&text[key_end..run.start], &text[run.clone()]) {
+                key_end = run.end;
+                found.push((PRIVATE_KEY, run));
+            }
+        }
     }
     found.sort_by_key(|(_, place)| place.start);
     let (mut masked, mut done) = (String::new(), 0);
@@ -67,6 +83,15 @@ pub(crate) fn mask(text: &str) -> String {
         done = done.max(place.end);
     }
     masked + &text[done..]
+}
+
+/// A path is made of the same characters. But a key's line starts a line or follows another, and looks random.
+fn is_line_of_key(gap: &str, run: &str) -> bool {
+    let gap = gap.trim_end_matches([' ', '\t', '"', '\'', '+', '-']);
+    // A backslash is that of `\n`, in a key that stands in a string.
+    let is_in_place = gap.is_empty() || gap.ends_with(['\n', '\\']);
+    let capitals = run.bytes().filter(u8::is_ascii_uppercase).count();
+    is_in_place && capitals * 8 >= run.len() && !run.contains("////")
 }
 
 fn base64_lines(text: &[u8], mut at: usize) -> impl Iterator<Item = Range<usize>> {

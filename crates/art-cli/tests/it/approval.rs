@@ -79,3 +79,25 @@ async fn the_suggested_command_cannot_approve_the_next_call() {
     let made: Vec<_> = std::fs::read_dir(sandbox.work()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     assert_eq!(made, ["first"]);
 }
+
+#[tokio::test]
+async fn always_covers_one_command_also_at_the_prompt_of_resume() {
+    let replies = [shell("echo a >> log"), shell("echo a >> log"), shell("echo b >> log"), "done".into()];
+    let (sandbox, _provider) = Sandbox::scripted(replies).await;
+    assert_eq!(sandbox.art(RUN).await.code, 3);
+    let mut terminal = Terminal::start(&sandbox, &["resume", "t"], "");
+    terminal.page().await;
+    terminal.press("a\r");
+    assert!(terminal.page().await.contains("$ echo b"));
+    terminal.press("n\r");
+    assert_eq!(terminal.exit_code().await, 0);
+    assert_eq!(std::fs::read_to_string(sandbox.work().join("log")).unwrap(), "a\na\n");
+}
+
+#[tokio::test]
+async fn a_command_cannot_wait_on_our_terminal() {
+    let (sandbox, provider) = Sandbox::scripted([shell("read answer < /dev/tty"), "done".into()]).await;
+    let terminal = Terminal::start(&sandbox, &["run", "--yes", "--tools", "shell", "Go."], "");
+    assert_eq!(terminal.exit_code().await, 0);
+    assert!(last_result(&provider).contains("No such device"), "{}", last_result(&provider));
+}

@@ -18,7 +18,20 @@ pub trait Tool: Send + Sync {
     async fn run(&self, arguments: Value, context: &ToolContext) -> ToolOutput;
 
     /// What [`run`](Self::run) would do, for the person who is asked to approve it. It must change nothing.
+    ///
+    /// It is taken again after a yes, and the person is asked again if it differs. So it should change when what
+    /// the call would do changes, and only then: no time of day, for one.
     async fn preview(&self, _arguments: &Value, _context: &ToolContext) -> Option<String> {
+        None
+    }
+
+    /// Refuses arguments that pass the schema but that [`run`](Self::run) cannot read, before anybody is asked.
+    fn check_arguments(&self, _arguments: &Value) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Narrows what "always" covers: only later calls that give the same text here. `None` covers every call.
+    fn grant_scope(&self, _arguments: &Value, _context: &ToolContext) -> Option<String> {
         None
     }
 }
@@ -36,6 +49,14 @@ impl<T: Tool + ?Sized> Tool for Arc<T> {
 
     async fn preview(&self, arguments: &Value, context: &ToolContext) -> Option<String> {
         (**self).preview(arguments, context).await
+    }
+
+    fn check_arguments(&self, arguments: &Value) -> Result<(), String> {
+        (**self).check_arguments(arguments)
+    }
+
+    fn grant_scope(&self, arguments: &Value, context: &ToolContext) -> Option<String> {
+        (**self).grant_scope(arguments, context)
     }
 }
 

@@ -41,6 +41,8 @@ pub struct Config {
     pub tools: Option<Vec<String>>,
     /// Whether `shell` may write only under the working directory. Unset, it is confined where the kernel can do it.
     pub confine_shell: Option<bool>,
+    /// Further folders that a confined `shell` may write, by their absolute paths.
+    pub shell_writable: Vec<PathBuf>,
     /// Local or private hosts that `http_fetch` may reach all the same.
     pub fetch_hosts: Vec<String>,
     /// Where Redis is. `REDIS_URL` sets it too.

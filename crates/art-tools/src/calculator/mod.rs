@@ -34,6 +34,7 @@ impl Calculator {
                 "scope": {"type": ["object", "null"], "description": "Optional, default null"},
             },
             "required": ["expression"],
+            "additionalProperties": false,
         });
         let description = "Calculates a math expression.";
         Self { spec: ToolSpec::new("calculator", description, parameters).read_only(), answers: Recent::new() }

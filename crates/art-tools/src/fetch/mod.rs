@@ -1,7 +1,9 @@
 //! The `http_fetch` tool.
 
 mod address;
+mod decode;
 mod guard;
+mod page;
 mod report;
 mod request;
 
@@ -12,6 +14,7 @@ use serde_json::Value;
 
 use self::{
     guard::{Guard, root_cause},
+    report::Wanted,
     request::{Arguments, Request},
 };
 use crate::FnTool;
@@ -23,7 +26,7 @@ const MAX_RESPONSE_BYTES: usize = 512 << 10;
 
 pub(crate) fn tool(allowed_hosts: Vec<String>) -> FnTool {
     let guard = Arc::new(Guard::new(allowed_hosts));
-    let description = "Fetches a public URL and returns its status, headers and body.";
+    let description = "Fetches a public URL and returns its status, headers and body. A web page comes as plain text.";
     FnTool::new("http_fetch", description, move |arguments| run(guard.clone(), arguments))
         .with_preview(|arguments, _| async { Request::new(arguments).ok().map(|request| request.describe()) })
         .with_spec(|spec| {
@@ -37,12 +40,13 @@ pub(crate) fn tool(allowed_hosts: Vec<String>) -> FnTool {
 async fn run(guard: Arc<Guard>, arguments: Arguments) -> Result<Value, String> {
     let seconds = arguments.timeout_secs.filter(|it| *it > 0).unwrap_or(MAX_SECS).min(MAX_SECS);
     let most = arguments.max_response_bytes.filter(|it| *it > 0).unwrap_or(DEFAULT_RESPONSE_BYTES);
-    let fetching = fetch(&guard, Request::new(arguments)?, most.min(MAX_RESPONSE_BYTES));
+    let wanted = Wanted { bytes: most.min(MAX_RESPONSE_BYTES), is_raw: arguments.raw == Some(true) };
+    let fetching = fetch(&guard, Request::new(arguments)?, wanted);
     let fetched = tokio::time::timeout(Duration::from_secs(seconds), fetching).await;
     fetched.map_err(|_| format!("The request timed out after {seconds} s."))?
 }
 
-async fn fetch(guard: &Guard, mut request: Request, most: usize) -> Result<Value, String> {
+async fn fetch(guard: &Guard, mut request: Request, wanted: Wanted) -> Result<Value, String> {
     let mut was_unencrypted = false;
     for hop in 0..=MAX_REDIRECTS {
         let failed = |cause| match hop {
@@ -54,7 +58,7 @@ async fn fetch(guard: &Guard, mut request: Request, most: usize) -> Result<Value
         was_unencrypted |= request.url.scheme() == "http";
         if !request.follow(&response) {
             let warnings = was_unencrypted.then_some("The connection was plain http, not encrypted.");
-            return report::report(response, most, warnings.into_iter().collect()).await;
+            return report::report(response, wanted, warnings.into_iter().collect()).await;
         }
     }
     Err(format!("The request was redirected more than {MAX_REDIRECTS} times."))

@@ -1,32 +1,34 @@
 //! A response as the model is shown it.
 
-use encoding_rs::{Encoding, UTF_8};
+use mime::Mime;
 use reqwest::{Response, header};
 use serde_json::{Map, Value, json};
 
-use super::guard::root_cause;
+use super::{decode::decode, guard::root_cause, page};
 use crate::sanitise::{MAX_OUTPUT_BYTES, excerpt};
 
 const MAX_HEADERS: usize = 50;
 const MAX_HEADER_BYTES: usize = 300;
 const MAX_URL_BYTES: usize = 2_000;
+/// Most of a page is markup and scripts, so more of it is read than is shown.
+const MAX_PAGE_BYTES: usize = 2 << 20;
 
-pub(super) async fn report(mut response: Response, most: usize, mut warnings: Vec<&str>) -> Result<Value, String> {
-    let mut body = Vec::new();
-    while body.len() <= most
-        && let Some(chunk) = response.chunk().await.map_err(|it| format!("The reply broke off: {}", root_cause(&it)))?
-    {
-        body.extend_from_slice(&chunk);
-    }
-    let is_cut = body.len() > most;
-    body.truncate(most);
-    let mut text = encoding(&response).decode(&body).0.into_owned();
-    if text.contains('\0') {
-        text.clear();
-        warnings.push("The body is not text and is not shown.");
-    } else if is_cut && text.ends_with(char::REPLACEMENT_CHARACTER) {
-        text.pop();
-    }
+/// What the model wants of a body.
+#[derive(Clone, Copy)]
+pub(super) struct Wanted {
+    pub(super) bytes: usize,
+    pub(super) is_raw: bool,
+}
+
+struct Body {
+    text: String,
+    is_cut: bool,
+    warning: Option<&'static str>,
+}
+
+pub(super) async fn report(mut response: Response, wanted: Wanted, mut warnings: Vec<&str>) -> Result<Value, String> {
+    let body = read_body(&mut response, wanted).await?;
+    warnings.extend(body.warning);
     let mut report = json!({
         "url": excerpt(response.url().as_str(), MAX_URL_BYTES),
         "status": response.status().as_u16(),
@@ -36,19 +38,45 @@ pub(super) async fn report(mut response: Response, most: usize, mut warnings: Ve
         "warnings": warnings,
     });
     // The body gives way, so that the whole stays JSON and keeps its status.
-    let shown = fitting(&text, MAX_OUTPUT_BYTES.saturating_sub(format!("{report:#}").len()));
-    report["truncated"] = (is_cut || shown.len() < text.len()).into();
+    let text = &body.text[..body.text.floor_char_boundary(wanted.bytes)];
+    let shown = fitting(text, MAX_OUTPUT_BYTES.saturating_sub(format!("{report:#}").len()));
+    report["truncated"] = (body.is_cut || shown.len() < body.text.len()).into();
     report["body"] = shown.into();
     Ok(report)
 }
 
-fn encoding(response: &Response) -> &'static Encoding {
-    let labelled = || {
-        let content_type = response.headers().get(header::CONTENT_TYPE)?.to_str().ok()?.to_ascii_lowercase();
-        let label = content_type.split_once("charset=")?.1.split(';').next()?;
-        Encoding::for_label(label.trim_matches(['"', ' ']).as_bytes())
+async fn read_body(response: &mut Response, wanted: Wanted) -> Result<Body, String> {
+    let content_type = response.headers().get(header::CONTENT_TYPE);
+    let media_type = content_type.and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
+    let is_page =
+        media_type.as_ref().is_some_and(|it| matches!(it.essence_str(), "text/html" | "application/xhtml+xml"));
+    let wants_text = is_page && !wanted.is_raw;
+    let most = if wants_text { MAX_PAGE_BYTES } else { wanted.bytes };
+    let mut bytes = Vec::new();
+    while bytes.len() <= most
+        && let Some(chunk) = response.chunk().await.map_err(|it| format!("The reply broke off: {}", root_cause(&it)))?
+    {
+        bytes.extend_from_slice(&chunk);
+    }
+    let is_cut = bytes.len() > most;
+    bytes.truncate(most);
+    let to_text = move || {
+        let charset = media_type.as_ref().and_then(|it| it.get_param(mime::CHARSET));
+        let text = decode(&bytes, charset.map(|name| name.as_str()), is_page, is_cut);
+        if wants_text {
+            return match page::readable(&text) {
+                Some(text) => Body { text, is_cut, warning: None },
+                None => {
+                    Body { text, is_cut, warning: Some("The page is nested too deeply to read, so this is its HTML.") }
+                }
+            };
+        }
+        if text.contains('\0') {
+            return Body { text: String::new(), is_cut, warning: Some("The body is not text and is not shown.") };
+        }
+        Body { text, is_cut, warning: None }
     };
-    labelled().unwrap_or(UTF_8)
+    tokio::task::spawn_blocking(to_text).await.map_err(|error| format!("The reply could not be read: {error}"))
 }
 
 /// Without cookies, which are credentials.

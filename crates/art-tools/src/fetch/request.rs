@@ -17,6 +17,7 @@ const CLIENTS_OWN: [HeaderName; 5] =
     [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::ACCEPT_ENCODING];
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Arguments {
     /// The http or https URL
     url: String,
@@ -32,6 +33,8 @@ pub(super) struct Arguments {
     pub(super) timeout_secs: Option<u64>,
     /// How much of the reply to read
     pub(super) max_response_bytes: Option<usize>,
+    /// Whether to get a web page's HTML instead of its text
+    pub(super) raw: Option<bool>,
 }
 
 pub(super) struct Request {

@@ -12,6 +12,7 @@ const MAX_ENTRIES: usize = 500;
 const RECURSIVE_DEPTH: usize = 3;
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     /// The directory; the working directory if left out
     path: Option<String>,

@@ -1,5 +1,7 @@
 //! The file tools. Each works on a blocking thread, through a handle that cannot leave its root.
 
+mod diff;
+mod line_ends;
 pub(crate) mod list;
 pub(crate) mod patch;
 mod place;
@@ -83,12 +85,4 @@ fn reading(spec: ToolSpec) -> ToolSpec {
 
 fn writing(spec: ToolSpec) -> ToolSpec {
     spec.with_category(ToolCategory::FileSystem).with_effect(Effect::WriteFiles)
-}
-
-fn diff(path: &str, old: &str, new: &str) -> String {
-    if old == new {
-        return format!("The text of {path} stays as it is.");
-    }
-    let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_lines(old, new);
-    diff.unified_diff().header(path, path).to_string()
 }

@@ -13,6 +13,7 @@ use super::{
 use crate::{FnTool, roots::Roots};
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     /// The file, relative to the working directory
     path: String,
@@ -45,7 +46,10 @@ fn apply(arguments: Arguments, job: &Job) -> Outcome {
 
 fn preview(arguments: Arguments, job: &Job) -> Outcome {
     let patch = prepare(&arguments, job)?;
-    Ok(diff(&arguments.path, &patch.before, &with_plain_line_ends(&patch.after)))
+    let Arguments { path, old_string, new_string } = &arguments;
+    let change = diff::unified(path, &patch.before, &with_plain_line_ends(&patch.after))
+        .unwrap_or_else(|| format!("At line {} of {path}, replaces:\n{old_string}\nwith:\n{new_string}", patch.line));
+    Ok(format!("{}{change}", patch.place.link_note))
 }
 
 /// Matches with plain line ends, as `read_file` shows them, and leaves every byte outside the match as it is.
@@ -53,13 +57,9 @@ fn prepare(Arguments { path, old_string, new_string }: &Arguments, job: &Job) ->
     let place = job.locate(path)?;
     let bytes = place.bytes()?;
     let form = Form::of(&bytes).ok_or_else(|| format!("`{path}` is a binary file."))?;
-    let mut text = form.decode(&bytes);
-    if form.encode(&text)? != bytes {
-        return Err(format!(
-            "`{path}` has bytes that are not valid {}, and a patch would lose them.",
-            form.encoding.name()
-        ));
-    }
+    let mut text = form.decode_exactly(&bytes).ok_or_else(|| {
+        format!("`{path}` has bytes that are not valid {}, and a patch would lose them.", form.encoding.name())
+    })?;
     let before = with_plain_line_ends(&text);
     let found = find_once(&before, &with_plain_line_ends(old_string))?;
     let stored = stored_offset(&text, found.start)..stored_offset(&text, found.end);

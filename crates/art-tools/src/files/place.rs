@@ -24,6 +24,8 @@ pub(super) struct Place {
     pub(super) path: PathBuf,
     /// As the model would write it.
     pub(super) shown: String,
+    /// See [`Resolved::link_note`].
+    pub(super) link_note: String,
 }
 
 pub(super) struct Entry {
@@ -36,7 +38,7 @@ impl Place {
         let root = Dir::open_ambient_dir(&resolved.root, cap_std::ambient_authority())
             .map_err(|error| format!("The folder {} cannot be opened: {error}.", resolved.root.display()))?;
         let path = Path::new(".").iter().chain(&resolved.relative).collect();
-        Ok(Self { root: Arc::new(root), path, shown: shown.into() })
+        Ok(Self { root: Arc::new(root), path, shown: shown.into(), link_note: resolved.link_note() })
     }
 
     pub(super) fn child(&self, name: impl AsRef<Path>) -> Self {
@@ -45,13 +47,18 @@ impl Place {
             "." => name.display().to_string(),
             parent => format!("{parent}/{}", name.display()),
         };
-        Self { root: self.root.clone(), path: self.path.join(name), shown }
+        Self { root: self.root.clone(), path: self.path.join(name), shown, link_note: String::new() }
     }
 
     /// The folders above, nearest first, up to the root.
     pub(super) fn ancestors(&self) -> impl Iterator<Item = Self> {
         let folders = self.path.ancestors().skip(1).filter(|path| !path.as_os_str().is_empty());
-        folders.map(|path| Self { root: self.root.clone(), path: path.into(), shown: path.display().to_string() })
+        folders.map(|path| Self {
+            root: self.root.clone(),
+            path: path.into(),
+            shown: path.display().to_string(),
+            link_note: String::new(),
+        })
     }
 
     pub(super) fn metadata(&self) -> Outcome<Metadata> {

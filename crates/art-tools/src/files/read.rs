@@ -15,6 +15,7 @@ const MAX_LINE_BYTES: usize = 40_000;
 const CHUNK_BYTES: u64 = 1 << 20;
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     /// The file, relative to the working directory
     path: String,

@@ -19,6 +19,7 @@ const MAX_DEPTH: usize = 64;
 const CONTEXT_BYTES: usize = 150;
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     /// The text to find
     pattern: String,

@@ -32,6 +32,16 @@ impl Form {
         self.encoding.decode_with_bom_removal(bytes).0.into_owned()
     }
 
+    /// `None` if encoding the text again would not give these bytes.
+    pub(super) fn decode_exactly(self, bytes: &[u8]) -> Option<String> {
+        Some(self.decode(bytes)).filter(|text| self.encode(text).is_ok_and(|encoded| encoded == bytes))
+    }
+
+    /// `text` without a mark of its own, where encoding adds one.
+    pub(super) fn without_mark(self, text: &str) -> &str {
+        text.strip_prefix('\u{feff}').filter(|_| self.has_mark).unwrap_or(text)
+    }
+
     pub(super) fn encode(self, text: &str) -> Outcome<Vec<u8>> {
         let text = format!("{}{text}", if self.has_mark { "\u{feff}" } else { "" });
         match self.encoding {
@@ -57,6 +67,8 @@ fn unmarked_utf16(sample: &[u8]) -> Option<&'static Encoding> {
 }
 
 /// Latin-1 text is almost never valid UTF-8, so a few bad bytes among good characters mean damaged UTF-8.
+///
+/// A detector of legacy encodings would misread short Latin-1 texts: chardetng takes `£5` for `Ł5`.
 fn utf8_or_latin1(bytes: &[u8]) -> &'static Encoding {
     if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
         return UTF_8;

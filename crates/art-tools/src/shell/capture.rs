@@ -1,15 +1,21 @@
 //! A command's output, bounded while it is read.
 
-use std::fmt;
+use std::{collections::VecDeque, fmt};
 
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::{Child, ChildStderr, ChildStdout},
 };
 
-use crate::sanitise::MAX_OUTPUT_BYTES;
+use crate::{
+    sanitise::{MAX_OUTPUT_BYTES, both_ends},
+    secrets,
+};
 
-const MAX_STREAM_BYTES: usize = 100_000;
+/// Of each end of a stream. It is more than is shown, so that a secret across the cut is still found.
+const KEPT_BYTES: usize = 50_000;
+/// For both streams. The rest is for the exit code and the notes.
+const SHOWN_BYTES: usize = MAX_OUTPUT_BYTES - 1_000;
 
 pub(super) struct Output {
     stdout: Capture<ChildStdout>,
@@ -17,18 +23,15 @@ pub(super) struct Output {
 }
 
 struct Capture<R> {
-    name: &'static str,
     pipe: Option<R>,
-    kept: Vec<u8>,
+    start: Vec<u8>,
+    end: VecDeque<u8>,
     total: u64,
 }
 
 impl Output {
     pub(super) fn of(child: &mut Child) -> Self {
-        Self {
-            stdout: Capture::new("stdout", child.stdout.take()),
-            stderr: Capture::new("stderr", child.stderr.take()),
-        }
+        Self { stdout: Capture::new(child.stdout.take()), stderr: Capture::new(child.stderr.take()) }
     }
 
     /// Loses nothing if it is dropped and called again.
@@ -37,48 +40,50 @@ impl Output {
     }
 
     pub(super) fn complains_of(&self, words: &str) -> bool {
-        memchr::memmem::find(&self.stderr.kept, words.as_bytes()).is_some()
+        self.stderr.text().contains(words)
     }
 }
 
 impl<R: AsyncRead + Unpin> Capture<R> {
-    fn new(name: &'static str, pipe: Option<R>) -> Self {
-        Self { name, pipe, kept: Vec::new(), total: 0 }
+    fn new(pipe: Option<R>) -> Self {
+        Self { pipe, start: Vec::new(), end: VecDeque::new(), total: 0 }
     }
 
-    /// Past the limit it reads on and keeps nothing, so that the command is never blocked.
+    /// Past the limit it reads on and drops the middle, so that the command is never blocked.
     async fn read_to_end(&mut self) {
         let Some(pipe) = &mut self.pipe else { return };
         let mut buffer = vec![0; 16 << 10];
         while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
-            self.kept.extend(&buffer[..count.min(MAX_STREAM_BYTES - self.kept.len())]);
+            let (early, late) = buffer[..count].split_at(count.min(KEPT_BYTES - self.start.len()));
+            self.start.extend(early);
+            self.end.extend(late);
+            self.end.drain(..self.end.len().saturating_sub(KEPT_BYTES));
             self.total += count as u64;
         }
+    }
+
+    fn text(&self) -> String {
+        let (earlier, later) = self.end.as_slices();
+        String::from_utf8_lossy(&[&self.start, earlier, later].concat()).into_owned()
     }
 }
 
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { stdout, stderr } = self;
-        // Truncation cuts the end, and must not take a short error message with it.
-        if stdout.kept.len() > stderr.kept.len().max(MAX_OUTPUT_BYTES / 2) {
-            write!(f, "{stderr}{stdout}")
-        } else {
-            write!(f, "{stdout}{stderr}")
-        }
+        let (stdout, stderr) = (self.stdout.text(), self.stderr.text());
+        // Each has half of the room, and whatever the other leaves of its half.
+        let room_beside = |other: &str| SHOWN_BYTES - other.len().min(SHOWN_BYTES / 2);
+        write_stream(f, "stdout", &stdout, self.stdout.total, room_beside(&stderr))?;
+        write_stream(f, "stderr", &stderr, self.stderr.total, room_beside(&stdout))
     }
 }
 
-impl<R> fmt::Display for Capture<R> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, text) = (self.name, String::from_utf8_lossy(&self.kept));
-        match self.total {
-            0 => Ok(()),
-            total if total > self.kept.len() as u64 => {
-                let whole_characters = text.strip_suffix(char::REPLACEMENT_CHARACTER).unwrap_or(&text);
-                write!(f, "\n{name} (the start of {total} bytes):\n{whole_characters}")
-            }
-            _ => write!(f, "\n{name}:\n{}", text.strip_suffix('\n').unwrap_or(&text)),
-        }
+fn write_stream(f: &mut fmt::Formatter<'_>, name: &str, text: &str, total: u64, room: usize) -> fmt::Result {
+    if text.is_empty() {
+        return Ok(());
     }
+    // The registry blocks output with a secret, but would miss one that was cut here.
+    let room = if secrets::in_text(text).is_some() { usize::MAX } else { room };
+    let shown = both_ends(text, room, total);
+    write!(f, "\n{name}:\n{}", shown.strip_suffix('\n').unwrap_or(&shown))
 }

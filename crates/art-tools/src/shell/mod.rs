@@ -3,6 +3,7 @@
 mod capture;
 mod confine;
 mod group;
+mod terminal;
 
 use std::{
     os::unix::process::ExitStatusExt,
@@ -15,6 +16,7 @@ use std::{
 use art_core::{Effect, Secret, ToolCategory, ToolContext};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
 pub(crate) use self::confine::can_confine;
@@ -28,15 +30,37 @@ const MAX_SECS: u64 = 300;
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 const INHERITED: [&str; 10] =
     ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
+/// Where tools are installed and whom they trust. Without these, one in an unusual place does not start.
+const TOOL_SETTINGS: [&str; 13] = [
+    "CARGO_HOME",
+    "CONDA_PREFIX",
+    "GOPATH",
+    "GOROOT",
+    "JAVA_HOME",
+    "NODE_EXTRA_CA_CERTS",
+    "NVM_DIR",
+    "PYENV_ROOT",
+    "REQUESTS_CA_BUNDLE",
+    "RUSTUP_HOME",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "VIRTUAL_ENV",
+];
+/// A confined command cannot write the user's caches, and some programs fail without one.
+const CACHES: [(&str, &str); 2] = [("XDG_CACHE_HOME", ".cache"), ("npm_config_cache", ".npm")];
+/// Holds POSIX semaphores and shared memory, which process pools need.
+const SHARED_MEMORY: &str = "/dev/shm";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Settings {
     /// If unset, wherever the kernel can.
     pub(crate) confined: Option<bool>,
     pub(crate) env: Vec<(String, Secret)>,
+    pub(crate) writable: Vec<PathBuf>,
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 struct Arguments {
     /// The command line
     command: String,
@@ -50,26 +74,38 @@ struct Shell {
     roots: Roots,
     env: Vec<(String, Secret)>,
     is_confined: bool,
+    writable: Vec<PathBuf>,
 }
 
-pub(crate) fn tool(roots: Roots, Settings { confined, env }: Settings) -> FnTool {
-    let shell = Arc::new(Shell { roots, env, is_confined: confined.unwrap_or_else(can_confine) });
+pub(crate) fn tool(roots: Roots, Settings { confined, env, writable }: Settings) -> FnTool {
+    let shell = Arc::new(Shell { roots, env, is_confined: confined.unwrap_or_else(can_confine), writable });
+    let previewer = shell.clone();
     let description = "Runs a command with sh and returns its exit code and output.";
-    FnTool::new_with_context("shell", description, move |arguments, context| shell.clone().run(arguments, context))
-        .with_preview(preview)
-        .with_spec(|spec| {
-            spec.with_category(ToolCategory::Shell)
-                .with_effect(Effect::RunProcesses)
-                .with_timeout(Duration::from_secs(MAX_SECS + 10))
-        })
+    let mut tool =
+        FnTool::new_with_context("shell", description, move |arguments, context| shell.clone().run(arguments, context))
+            .with_preview(move |arguments, context| std::future::ready(Some(previewer.preview(arguments, &context))))
+            .with_spec(|spec| {
+                spec.with_category(ToolCategory::Shell)
+                    .with_effect(Effect::RunProcesses)
+                    .with_timeout(Duration::from_secs(MAX_SECS + 10))
+            });
+    tool.grant_scope = command_and_folder;
+    tool
 }
 
-async fn preview(Arguments { command, working_directory, .. }: Arguments, _: ToolContext) -> Option<String> {
-    let place = working_directory.filter(|it| !it.is_empty()).map(|it| format!("In {it}:\n")).unwrap_or_default();
-    Some(format!("{place}$ {command}"))
+fn command_and_folder(arguments: &Value, context: &ToolContext) -> Option<String> {
+    let folder = context.working_directory().join(arguments["working_directory"].as_str().unwrap_or_default());
+    let folder = folder.canonicalize().unwrap_or(folder);
+    Some(json!([folder.to_string_lossy(), arguments["command"]]).to_string())
 }
 
 impl Shell {
+    fn preview(&self, Arguments { command, working_directory, .. }: Arguments, context: &ToolContext) -> String {
+        let Some(folder) = working_directory.filter(|folder| !folder.is_empty()) else { return format!("$ {command}") };
+        let link_note = self.roots.resolve(&folder, context).map(|resolved| resolved.link_note()).unwrap_or_default();
+        format!("{link_note}In {folder}:\n$ {command}")
+    }
+
     async fn run(self: Arc<Self>, arguments: Arguments, context: ToolContext) -> Result<String, String> {
         let seconds = arguments.timeout_secs.filter(|it| *it > 0).unwrap_or(DEFAULT_SECS).min(MAX_SECS);
         let not_started = |error| format!("The command could not be started: {error}.");
@@ -77,10 +113,16 @@ impl Shell {
         let scratch = self.is_confined.then(tempfile::tempdir).transpose().map_err(not_started)?;
         let group = Group::start().map_err(not_started)?;
         command.process_group(group.id());
+        terminal::detach(&mut command);
         let child = match &scratch {
             Some(scratch) => {
                 let mut writable = self.roots.canonical(&context)?;
-                writable.push(scratch.path().into());
+                writable.extend([scratch.path().into(), SHARED_MEMORY.into()]);
+                writable.extend_from_slice(&self.writable);
+                let is_given = |name| self.env.iter().any(|(given, _)| given == name);
+                for (name, folder) in CACHES.into_iter().filter(|(name, _)| !is_given(*name)) {
+                    command.env(name, scratch.path().join(folder));
+                }
                 confine::spawn(command.env("TMPDIR", scratch.path()), &writable)
             }
             None => command.spawn(),
@@ -94,7 +136,7 @@ impl Shell {
     }
 
     fn command(&self, arguments: &Arguments, context: &ToolContext) -> Result<Command, String> {
-        let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let inherited = INHERITED.iter().chain(&TOOL_SETTINGS).filter_map(|name| Some((name, std::env::var_os(name)?)));
         let mut command = Command::new(SH);
         command
             .args(["-c", "--", &arguments.command])

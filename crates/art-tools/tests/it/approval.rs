@@ -118,7 +118,7 @@ async fn publishing_is_limited_in_a_rolling_window_across_contexts() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_slow_preview_is_left_out_and_a_long_one_is_cut() {
+async fn a_slow_preview_is_left_out_and_a_long_one_is_whole() {
     let preview = async |seconds, bytes| {
         let tool = with_effect(Effect::WriteFiles).with_preview(move |(): (), _| async move {
             tokio::time::sleep(Duration::from_secs(seconds)).await;
@@ -131,5 +131,5 @@ async fn a_slow_preview_is_left_out_and_a_long_one_is_cut() {
     };
     assert_eq!(preview(9, 50_000).await, Some("x".repeat(50_000)));
     assert_eq!(preview(11, 1).await, None);
-    assert!(preview(0, 1_000_000).await.unwrap().ends_with("the first 50000 of 1000000 bytes are shown]"));
+    assert_eq!(preview(0, 1_000_000).await, Some("x".repeat(1_000_000)));
 }

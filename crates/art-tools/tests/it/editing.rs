@@ -37,6 +37,59 @@ async fn a_write_is_atomic_and_keeps_permissions_and_links() {
     assert_error(&patch(&folder, "newer", "newest").await, "read-only");
 }
 
+async fn write(folder: &Folder, content: &str) -> String {
+    folder.call("write_file", json!({"path": "a", "content": content})).await
+}
+
+#[tokio::test]
+async fn writing_over_a_file_keeps_its_encoding_mark_and_line_ends() {
+    let folder = Folder::new();
+    let (before, after) = (saved_forms("één\ncafé\n"), saved_forms("één\nà\n\nthé\n"));
+    // The first half of the forms end with a line end.
+    for (before, after) in before.iter().zip(&after).take(before.len() / 2) {
+        folder.put("a", before);
+        assert_eq!(write(&folder, "één\r\nà\n\nthé\n").await, format!("Wrote {} bytes to `a`.", after.len()));
+        assert_eq!(&folder.get("a"), after);
+    }
+    let cases: [(&[u8], _, &[u8]); 5] = [
+        (b"a\r\nb\nc\rd\r\ne", "new\na\nb\nc\nd\ne", b"new\r\na\r\nb\nc\rd\r\ne"),
+        (b"a\rb\nc\n", "a\n\nb\nc\n", b"a\r\rb\nc\n"),
+        (b"\xef\xbb\xbfa", "\u{feff}b", b"\xef\xbb\xbfb"),
+        (b"one line", "a\r\nb\n", b"a\r\nb\n"),
+        (b"\0\0\0\0\r\n", "é\n", b"\xc3\xa9\n"),
+    ];
+    for (before, content, after) in cases {
+        folder.put("a", before);
+        write(&folder, content).await;
+        assert_eq!(folder.get("a"), after, "{content:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_is_written_back_stays_the_same_to_its_last_byte() {
+    let folder = Folder::new();
+    for saved in saved_forms("één\n\ncafé\n") {
+        for content in ["één\n\ncafé\n", "één\n\ncafé"] {
+            folder.put("a", &saved);
+            let preview = folder.preview("write_file", json!({"path": "a", "content": content})).await;
+            write(&folder, content).await;
+            assert_eq!((preview.as_str(), &folder.get("a")), ("The text of a stays as it is.", &saved));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_would_lose_characters_changes_nothing() {
+    let cases: [(&[u8], _, _); 2] =
+        [(b"caf\xe9 noir", "café →", "no `→`"), (b"\xc3\xa9\xc3\xa9 \xff x", "éé \u{fffd} y", "not valid UTF-8")];
+    let folder = Folder::new();
+    for (before, content, words) in cases {
+        folder.put("a", before);
+        assert_error(&write(&folder, content).await, words);
+        assert_eq!(folder.get("a"), before);
+    }
+}
+
 #[tokio::test]
 async fn a_patch_keeps_the_encoding_and_the_line_ends() {
     let folder = Folder::new();
@@ -76,9 +129,10 @@ async fn a_patch_that_is_unclear_or_would_lose_bytes_changes_nothing() {
 async fn previews_are_diffs_and_change_nothing() {
     let folder = Folder::new();
     folder.put("a", "one\r\ntwo\r\n");
-    let arguments = json!({"path": "a", "content": "one\n2\n", "old_string": "two", "new_string": "2"});
-    for tool in ["write_file", "patch_file"] {
-        assert_eq!(folder.preview(tool, arguments.clone()).await, "--- a\n+++ a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n");
+    let write = json!({"path": "a", "content": "one\n2\n"});
+    let patch = json!({"path": "a", "old_string": "two", "new_string": "2"});
+    for (tool, arguments) in [("write_file", write), ("patch_file", patch)] {
+        assert_eq!(folder.preview(tool, arguments).await, "--- a\n+++ a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n");
     }
     assert_eq!(folder.get("a"), b"one\r\ntwo\r\n");
 }

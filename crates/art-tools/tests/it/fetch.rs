@@ -63,7 +63,8 @@ async fn this_machine_is_refused_in_any_spelling_and_after_a_redirect() {
     let port = target.address().port();
     for host in ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"] {
         let url = format!("http://{host}:{port}/");
-        assert_error(&fetch(&[], json!({"url": url, "allow_private_hosts": true})).await, "local or private");
+        assert_error(&fetch(&[], json!({"url": url})).await, "local or private");
+        assert_error(&fetch(&[], json!({"url": url, "allow_private_hosts": true})).await, "no argument");
         let first = serving([("/", redirect(302, &url))]).await;
         let shown = fetch(&[&first], json!({"url": first.uri()})).await;
         assert_error(&shown, "The redirect to");
@@ -117,4 +118,38 @@ async fn a_silent_server_times_out() {
         &shown(&registry, "http_fetch", arguments, &ToolContext::new().with_autonomous(false)).await,
         "timed out after 30 s",
     );
+}
+
+async fn body_of(body: impl Into<Vec<u8>>, content_type: &str, raw: bool) -> Value {
+    let server = serving([("/", ResponseTemplate::new(200).set_body_raw(body, content_type))]).await;
+    report(&[&server], json!({"url": server.uri(), "raw": raw})).await["body"].take()
+}
+
+#[tokio::test]
+async fn a_page_comes_as_text_and_as_html_on_request() {
+    let body =
+        r#"<h1>Tea</h1><p>Milk &amp; <a href="/sugar">sugar</a>.<ul><li>Hot</ul><table><tr><td>Cup<td>2</table>"#;
+    let page = format!("<title>Menu</title><script>{}</script><style>p {{}}</style>{body}", "go();".repeat(40_000));
+    let text = "Menu\n\n# Tea\n\nMilk & [sugar][1].\n* Hot\n\nCup\n2\n\n[1]: /sugar";
+    assert_eq!(body_of(page, "Text/HTML", false).await, text);
+    assert_eq!(body_of(body, "text/html", true).await, body);
+    assert_eq!(body_of(body, "text/plain", false).await, body);
+    let tangled = "<div>".repeat(600);
+    assert_eq!(body_of(&*tangled, "text/html", false).await, tangled);
+}
+
+#[tokio::test]
+async fn a_page_is_decoded_as_it_declares_itself() {
+    let cases: [(&[u8], _, _); 7] = [
+        (b"<meta charset=koi8-r>\xc4\xc1", "text/html", "да"),
+        (b"<META HTTP-EQUIV=content-type CONTENT='text/html; charset=Shift_JIS'>\x93\xfa", "text/html", "日"),
+        (b"<!-- <meta charset=koi8-r> --><script></script><meta charset=latin2>\xb1", "text/html", "ą"),
+        (b"<meta charset=koi8-r>\xe4\xe0", "text/html; charset=\"windows-1251\"", "да"),
+        (b"\xef\xbb\xbf<meta charset=koi8-r>\xc3\xa9", "text/html; charset=latin1", "é"),
+        (b"<meta charset=utf-16>\xc3\xa9", "text/html", "é"),
+        (b"<p>Un caf\xe9 tr\xe8s chaud", "text/html", "Un café très chaud"),
+    ];
+    for (page, content_type, text) in cases {
+        assert_eq!(body_of(page, content_type, false).await, text);
+    }
 }

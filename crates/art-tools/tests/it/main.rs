@@ -1,9 +1,11 @@
 //! Tests of the public API. Every file, server and key in them is synthetic.
 
 mod approval;
+mod arguments;
 mod calculator;
 mod editing;
 mod fetch;
+mod previews;
 mod reading;
 mod registry;
 mod sanitising;

@@ -3,6 +3,16 @@ use serde_json::json;
 
 use crate::support::{Folder, assert_error, saved_forms};
 
+#[cfg(unix)]
+fn arguments_on(tool: &str, path: &str) -> serde_json::Value {
+    match tool {
+        "search_files" => json!({"path": path, "pattern": "w"}),
+        "write_file" => json!({"path": path, "content": ""}),
+        "patch_file" => json!({"path": path, "old_string": "words", "new_string": ""}),
+        _ => json!({"path": path}),
+    }
+}
+
 #[tokio::test]
 async fn every_saved_form_reads_and_searches_alike() {
     let folder = Folder::new();
@@ -69,9 +79,7 @@ async fn no_tool_leaves_its_root_by_any_path() {
     }
     for path in ["../private", "../missing", "out/private", "alias", "../work-too/private", &absolute("../private")] {
         for tool in ["read_file", "list_directory", "search_files", "write_file", "patch_file"] {
-            let arguments =
-                json!({"path": path, "pattern": "w", "content": "", "old_string": "words", "new_string": ""});
-            assert_error(&folder.call(tool, arguments).await, "outside the allowed folders");
+            assert_error(&folder.call(tool, arguments_on(tool, path)).await, "outside the allowed folders");
         }
     }
     for path in ["dangling", "dangling/x", "missing/../../new"] {
@@ -96,11 +104,10 @@ async fn the_hosts_roots_replace_the_working_directory() {
 async fn a_pipe_makes_no_tool_wait() {
     let folder = Folder::new();
     assert_eq!(folder.call("shell", json!({"command": "mkfifo pipe .gitignore"})).await, "exit code: 0");
-    let arguments = json!({"path": "pipe", "pattern": "a", "content": "", "old_string": "a", "new_string": ""});
     for tool in ["read_file", "search_files", "write_file", "patch_file"] {
-        assert_error(&folder.call(tool, arguments.clone()).await, "not an ordinary file");
+        assert_error(&folder.call(tool, arguments_on(tool, "pipe")).await, "not an ordinary file");
     }
-    assert_error(&folder.call("list_directory", arguments).await, "not a directory");
+    assert_error(&folder.call("list_directory", json!({"path": "pipe"})).await, "not a directory");
     assert_error(&folder.call("read_file", json!({"path": "pipe/x"})).await, "pipe/x");
     assert_eq!(folder.call("search_files", json!({"pattern": "a"})).await, "No matches.");
     assert_eq!(folder.call("list_directory", json!({})).await, "pipe (special file)");

@@ -45,7 +45,7 @@ async fn bad_arguments_get_an_error_to_correct_them_by() {
     assert_error(&halve(r#"{"number": 1"#).await, r#"You sent: {"number": 1"#);
     assert_error(&halve("[2]").await, "must be a JSON object");
     assert_error(&halve("").await, "\"number\" is a required property");
-    assert_error(&halve(json!({"number": "2"})).await, "at /number");
+    assert_error(&halve(json!({"number": "two"})).await, "at /number");
 }
 
 #[tokio::test]

@@ -69,10 +69,16 @@ async fn no_part_of_an_output_keeps_a_secret() {
 #[tokio::test]
 async fn long_output_is_cut_between_characters() {
     let cut = passed(ToolOutput::text("€".repeat(20_000))).await;
-    assert_eq!(cut.render(), format!("{}\n[TRUNCATED: the first 49998 of 60000 bytes are shown]", "€".repeat(16_666)));
+    assert_eq!(
+        cut.render(),
+        format!(
+            "{0}\n[TRUNCATED: the first 24999 and the last 24999 of 60000 bytes are shown]\n{0}",
+            "€".repeat(8_333)
+        )
+    );
     for fits in [ToolOutput::text("x".repeat(50_000)), ToolOutput::json(json!(["x".repeat(40_000)]))] {
         assert_eq!(passed(fits.clone()).await, fits);
     }
     let numbers = passed(ToolOutput::json(json!(vec![1; 20_000]))).await;
-    assert!(numbers.render().ends_with("the first 50000 of 100002 bytes are shown]"));
+    assert!(numbers.render().contains("of 100002 bytes are shown]") && numbers.render().ends_with("1\n]"));
 }

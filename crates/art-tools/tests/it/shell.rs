@@ -43,16 +43,34 @@ async fn it_reports_the_code_and_both_streams() {
 async fn the_environment_holds_only_what_is_safe_or_given() {
     let mut folder = Folder::new();
     folder.builtins = Builtins::new().with_shell_env("GIVEN", "yes");
-    let (own, _) = std::env::vars().find(|(name, _)| name.starts_with("CARGO")).expect("run by cargo");
+    let (own, _) = std::env::vars().find(|(name, _)| name.starts_with("CARGO_PKG")).expect("run by cargo");
     let shown = run(&folder, "env").await;
     assert!(shown.contains("\nPATH=") && shown.contains("GIVEN=yes") && !shown.contains(&own), "{shown}");
 }
 
 #[tokio::test]
-async fn a_flood_is_counted_but_not_kept_and_hides_no_error() {
-    let shown = run(&Folder::new(), "yes € | head -c 3000000; echo failed >&2").await;
-    assert!(shown.starts_with("exit code: 0\nstderr:\nfailed\nstdout (the start of 3000000 bytes):\n€\n"));
-    assert!(shown.len() < 50_100);
+async fn a_flood_keeps_both_ends_of_both_streams() {
+    let shown = run(&Folder::new(), "seq 400000; { echo first; yes € | head -n 9000; echo failed; } >&2").await;
+    assert!(shown.starts_with("exit code: 0\nstdout:\n1\n2\n") && shown.ends_with("€\nfailed"));
+    assert!(shown.contains("\n400000\nstderr:\nfirst\n") && shown.contains("of 2688895 bytes are shown]"));
+    assert!(shown.len() <= 50_000 && !shown.contains('\u{fffd}'));
+}
+
+#[tokio::test]
+async fn a_secret_across_the_cut_blocks_the_output() {
+    let command = format!("printf '%24490s{}%200000s' '' ''", crate::support::github_token());
+    assert!(run(&Folder::new(), &command).await.starts_with("[BLOCKED]"));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_confined_command_has_shared_memory_caches_and_the_folders_it_was_given() {
+    let mut folder = Folder::new();
+    folder.put("../cache/old", "");
+    folder.builtins = Builtins::new().with_shell_writable(folder.path("../cache"));
+    let caches = r#"mkdir -p "${XDG_CACHE_HOME:-.}/a" "${npm_config_cache:-.}/a""#;
+    let command = format!("rm $(mktemp -p /dev/shm) && rm ../cache/old && {caches}");
+    assert_eq!(run(&folder, &command).await, "exit code: 0");
 }
 
 #[tokio::test]

@@ -1,8 +1,9 @@
 //! Reading a call's arguments, within limits.
 
-use art_core::ToolCall;
-use serde_json::Value;
+use art_core::{ToolCall, parse_bounded_json};
+use serde_json::{Map, Value};
 
+use super::Arguments;
 use crate::sanitise::excerpt;
 
 const MAX_DEPTH: usize = 10;
@@ -14,20 +15,40 @@ enum Fault {
     TooLong { path: String, bytes: usize },
 }
 
-/// The arguments as a JSON object, or what the model must correct.
-pub(crate) fn parse(call: &ToolCall) -> Result<Value, String> {
-    let quoted = || excerpt(call.arguments(), QUOTED_BYTES);
-    let arguments = call.parse_arguments().map_err(|error| {
+pub(super) fn parse(call: &ToolCall) -> Result<Arguments, String> {
+    let mut value = parse_json(call.arguments())?;
+    let is_mended = !value.is_object();
+    // Some models encode the object once more, as a string.
+    while let Value::String(inner) = &value
+        && inner.trim_start().starts_with(['{', '"'])
+    {
+        value = parse_json(inner)?;
+    }
+    if value.is_null() || value == "" {
+        value = Value::Object(Map::new());
+    }
+    check(&value, 1).map_err(Fault::describe)?;
+    if !value.is_object() {
+        let sent = excerpt(call.arguments(), QUOTED_BYTES);
+        return Err(format!("The arguments must be a JSON object of names and values. You sent: {sent}"));
+    }
+    Ok(Arguments { value, is_mended })
+}
+
+/// What came out of a string is held to the same limits, and the stored call must be readable again.
+pub(super) fn parse_mended(mended: &Value) -> Result<Arguments, String> {
+    check(mended, 1).map_err(Fault::describe)?;
+    Ok(Arguments { value: parse_json(&mended.to_string())?, is_mended: true })
+}
+
+fn parse_json(text: &str) -> Result<Value, String> {
+    parse_bounded_json(text).map_err(|error| {
         if error.to_string().starts_with("recursion limit") {
             return Fault::TooDeep.describe();
         }
-        format!("The arguments are not valid JSON ({error}). Call again with one JSON object. You sent: {}", quoted())
-    })?;
-    check(&arguments, 1).map_err(Fault::describe)?;
-    if !arguments.is_object() {
-        return Err(format!("The arguments must be a JSON object of names and values. You sent: {}", quoted()));
-    }
-    Ok(arguments)
+        let sent = excerpt(text, QUOTED_BYTES);
+        format!("The arguments are not valid JSON ({error}). Call again with one JSON object. You sent: {sent}")
+    })
 }
 
 fn check(value: &Value, depth: usize) -> Result<(), Fault> {
