@@ -28,6 +28,10 @@ impl Client {
         decision: Decision,
     ) -> Result<bool> {
         let resolved = journal.resolve(thread, suspension, decision).await;
+        if resolved.is_err() && journal.summary(thread).await?.is_some_and(|it| it.open_suspension.is_some()) {
+            // The run still waits, so a worker could only suspend it again and repeat its callback.
+            return resolved.map(|_| false);
+        }
         // Also after a refusal, so that calling again mends a call that was cut off between its two steps.
         let woken = self.wake(thread).await;
         resolved.and(woken)
