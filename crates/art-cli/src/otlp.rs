@@ -64,9 +64,6 @@ fn provider() -> Result<SdkTracerProvider, Box<dyn std::error::Error>> {
     if let Some(other) = setting("PROTOCOL").filter(|protocol| protocol != PROTOCOL) {
         return Err(format!("OTEL_EXPORTER_OTLP_PROTOCOL is {other}, and ART speaks only {PROTOCOL}").into());
     }
-    // This fails only if a provider has been chosen already, and that one serves as well.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs only a C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let otlp = opentelemetry_otlp::SpanExporter::builder().with_http().build()?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let is_named = variable("OTEL_SERVICE_NAME").is_some()

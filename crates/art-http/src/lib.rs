@@ -53,7 +53,7 @@
 //!
 //! Calls need a tokio runtime with its I/O and time drivers, and all calls on one runtime share their connections.
 //! The usual proxy variables apply, except to loopback addresses. The default feature `tls` adds `https` and HTTP/2;
-//! it makes *ring* the process's rustls provider unless the program has installed another.
+//! its cryptography is aws-lc-rs, unless the program has installed another rustls provider.
 
 mod body;
 pub mod conversation;

@@ -26,9 +26,6 @@ pub(crate) fn transport(server: &McpServer, url: &str) -> Result<StreamableHttpC
 }
 
 fn client(server: &McpServer, url: &Url) -> Result<Client> {
-    // Fails if the process has chosen its cryptography already, which is as good.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs only a C compiler")]
-    rustls::crypto::ring::default_provider().install_default().ok();
     let origin = url.origin();
     // Another site must not get the headers.
     let redirects = Policy::custom(move |hop| {

@@ -30,9 +30,8 @@ impl Link {
         };
         let info = url.into_connection_info().map_err(refuse)?;
         if matches!(info.addr(), redis::ConnectionAddr::TcpTls { .. }) {
-            // This fails only if the host has chosen a provider already, and that one serves as well.
-            #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with a C compiler alone")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
+            // The Redis client panics if the build has two providers and none is chosen. One that is chosen stays.
+            let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         }
         let server = redis::Client::open(info.set_tcp_settings(TcpSettings::default().set_nodelay(true)));
         Ok(Self { server: Arc::new(server.map_err(refuse)?), open: Arc::default() })

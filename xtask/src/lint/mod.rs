@@ -1,6 +1,7 @@
-//! `cargo xtask lint`: layering, formatting, licences and duplicate versions, clippy and rustdoc.
+//! `cargo xtask lint`: layering, TLS features, formatting, licences and duplicate versions, clippy and rustdoc.
 
 mod layering;
+mod tls;
 
 use std::process::Command;
 
@@ -15,6 +16,7 @@ use crate::{
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     ensure!(arguments.is_empty(), "`lint` takes no arguments");
     layering::check()?;
+    tls::check()?;
     shell::run(&mut cargo(["fmt", "--all", "--check"]))?;
     let mut deny = Command::new(install::CARGO_DENY.provide()?);
     shell::run(shell::in_root(deny.args(["check", "licenses", "bans", "sources"])))?;

@@ -172,13 +172,8 @@ fn builder(route: Route) -> ClientBuilder {
         builder = builder.no_proxy();
     }
     #[cfg(feature = "tls")]
-    {
-        // This fails if the program has chosen a provider, which is then the one to use.
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs only a C compiler")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        if !route.roots {
-            builder = builder.tls_certs_only([]);
-        }
+    if !route.roots {
+        builder = builder.tls_certs_only([]);
     }
     builder
 }

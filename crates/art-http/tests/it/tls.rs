@@ -15,7 +15,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use tokio::{net::TcpListener, sync::mpsc};
 use tokio_rustls::{
     TlsAcceptor,
-    rustls::{ServerConfig, crypto::ring},
+    rustls::{ServerConfig, crypto::aws_lc_rs},
 };
 
 use crate::{
@@ -57,8 +57,7 @@ impl Server {
     async fn start(certificate: CertificateParams, authority: &Authority) -> Self {
         let key = KeyPair::generate().unwrap();
         let chain = vec![certificate.signed_by(&key, authority).unwrap().into()];
-        #[allow(deprecated)]
-        let builder = ServerConfig::builder_with_provider(ring::default_provider().into());
+        let builder = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().unwrap();
         let mut config = builder.with_no_client_auth().with_single_cert(chain, key.into()).unwrap();
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];

@@ -35,8 +35,6 @@ impl Site {
     }
 
     pub(crate) fn serve(server: Server) -> Self {
-        #[allow(deprecated, reason = "reqwest wants a provider even for plain HTTP")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder().no_proxy().redirect(Policy::none()).build().unwrap();
         let site = Self { origin: format!("http://{}", server.address()), client, stop: CancelToken::new() };
         let stop = site.stop.clone();

@@ -15,7 +15,7 @@ use super::{
     outcome::{Outcome, Subject},
     task::text_field,
 };
-use crate::{JobStatus, link::install_tls_provider};
+use crate::JobStatus;
 
 const MOST_DELIVERIES: usize = 256;
 const BLACKBOARD_TIMEOUT: Duration = Duration::from_secs(3);
@@ -126,9 +126,10 @@ impl Notifier {
     fn client(&self, url: &Url) -> &reqwest::Result<reqwest::Client> {
         let (is_tls, is_local) = (url.scheme() == "https", is_loopback(url));
         self.clients[usize::from(is_tls)][usize::from(is_local)].get_or_init(|| {
-            install_tls_provider();
             // A redirect would lead past the list of callback hosts.
             let builder = reqwest::Client::builder().redirect(Policy::none());
+            // An HTTP/2 connection that has gone silent would get every retry.
+            let builder = builder.http1_only();
             let builder = if is_tls { builder } else { builder.tls_certs_only([]) };
             if is_local { builder.no_proxy() } else { builder }.build()
         })

@@ -45,9 +45,6 @@ impl Guard {
 
 /// A proxy would resolve the name itself, and a redirect that the client followed would not be checked.
 fn build(builder: fn() -> reqwest::ClientBuilder) -> Result<Client, String> {
-    // Fails if the process has chosen its cryptography already, which is as good.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs only a C compiler")]
-    rustls::crypto::ring::default_provider().install_default().ok();
     let client =
         || builder().no_proxy().redirect(Policy::none()).user_agent(concat!("art/", env!("CARGO_PKG_VERSION")));
     // On a system without root certificates, plain HTTP still works.

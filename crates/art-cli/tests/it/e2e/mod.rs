@@ -22,8 +22,6 @@ const TOKEN: &str = "a-token-for-the-browser";
 const MARKUP: &str = "<img src=x onerror=\"window.ran=1\"><b>What is 6 * 7?</b>";
 
 fn http_client() -> reqwest::Client {
-    #[allow(deprecated, reason = "reqwest wants a provider even for plain HTTP")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder().no_proxy().timeout(daemon::PATIENCE * 2).build().unwrap()
 }
 
