@@ -10,6 +10,7 @@ mod http;
 mod install;
 mod lint;
 mod live;
+mod models;
 mod record;
 mod semver;
 mod shell;
@@ -38,6 +39,7 @@ const TASKS: &[Task] = &[
     Task { name: "e2e", arguments: SELECTION, about: "Run the hub's tests in a browser", run: e2e::run },
     Task { name: "live", arguments: SELECTION, about: "Run the tests on real model servers", run: live::run },
     Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
+    Task { name: "models", arguments: "", about: "Write art-models' data anew", run: models::run },
     Task { name: "soak", arguments: FLEET, about: "Kill workers and Redis, and count the results", run: soak::run },
     Task { name: "fuzz", arguments: "[--seconds N] [TARGET]", about: "Fuzz the parsers", run: fuzz::run },
     Task { name: "bench", arguments: "[--help]", about: "Measure ART beside its peers", run: bench::run },

@@ -17,7 +17,7 @@ pub fn to_json(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>> {
 /// The JSON object that a call posts, and the warnings about what it leaves out. Write each field at most once.
 ///
 /// The caller's extra fields are merged over the adapter's: objects key by key, `null` removes a field, and any other
-/// value replaces it.
+/// value replaces it. An object that only removes fields removes them from each item of an array.
 pub struct JsonBody<'a> {
     bytes: Vec<u8>,
     extra: &'a Map<String, Value>,
@@ -91,10 +91,17 @@ impl<'a> JsonBody<'a> {
         self.warnings.push(message.into());
     }
 
+    /// [`warn`](Self::warn), for each of `messages`.
+    pub fn warn_all(&mut self, messages: &[String]) {
+        self.warnings.extend_from_slice(messages);
+    }
+
     pub(crate) fn finish(mut self) -> Result<(Vec<u8>, Vec<String>)> {
         for (name, value) in self.extra {
             if !self.merged.contains(&name.as_str()) {
-                self.append(name, value)?;
+                let mut added = Value::Null;
+                merge(&mut added, value);
+                self.append(name, &added)?;
             }
         }
         close(&mut self.bytes, b'}');
@@ -136,13 +143,31 @@ fn close(bytes: &mut Vec<u8>, bracket: u8) {
 }
 
 fn merge(ours: &mut Value, over: &Value) {
-    let (Value::Object(ours), Value::Object(over)) = (&mut *ours, over) else { return *ours = over.clone() };
-    for (name, value) in over {
-        if value.is_null() {
-            ours.remove(name);
-        } else {
-            merge(ours.entry(name).or_insert(Value::Null), value);
+    let Value::Object(changes) = over else { return *ours = over.clone() };
+    match ours {
+        Value::Object(fields) => {
+            for (name, change) in changes {
+                match fields.get_mut(name) {
+                    Some(_) if change.is_null() => drop(fields.remove(name)),
+                    Some(field) => merge(field, change),
+                    None if only_removes(change) => {}
+                    None => merge(fields.entry(name).or_insert(Value::Null), change),
+                }
+            }
         }
+        Value::Array(items) if only_removes(over) => items.iter_mut().for_each(|item| merge(item, over)),
+        _ if only_removes(over) => {}
+        _ => {
+            *ours = Map::new().into();
+            merge(ours, over);
+        }
+    }
+}
+
+fn only_removes(change: &Value) -> bool {
+    match change {
+        Value::Object(fields) => !fields.is_empty() && fields.values().all(only_removes),
+        other => other.is_null(),
     }
 }
 

@@ -11,8 +11,10 @@ use reqwest::{
 use crate::{
     endpoint::{AGENT, UNCOMPRESSED},
     failure::{NO_OWN_KIND, Redactor},
-    net::{DEFAULT_IDLE, Head, Incoming, Outgoing, Patience, Target, header_pair},
+    net::{Head, Incoming, Outgoing, Patience, Target, header_pair},
 };
+
+const DEFAULT_IDLE: Duration = Duration::from_secs(120);
 
 /// A `GET` or `HEAD` request that follows up to ten redirects, though never from `https` to `http`.
 ///

@@ -56,6 +56,7 @@
 //! its cryptography is aws-lc-rs, unless the program has installed another rustls provider.
 
 mod body;
+mod choices;
 pub mod conversation;
 mod decode;
 mod endpoint;
@@ -68,9 +69,10 @@ pub mod shared;
 mod stream;
 
 pub use body::{JsonBody, to_json};
+pub use choices::{Choice, Choices};
 pub use decode::{Decoder, Frame, Output, Str, parse};
 pub use endpoint::Endpoint;
-pub use failure::reported_error;
+pub use failure::{failed_generation, reported_error};
 pub use fetch::{Fetch, Fetched};
 
 /// For xtask/fuzz.

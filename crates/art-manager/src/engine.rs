@@ -2,7 +2,9 @@
 
 use std::{fmt, sync::Arc};
 
-use art_core::{CallOptions, EventStream, Prompt, ProviderManager, ReasoningEngine, Result, async_trait};
+use art_core::{
+    CallOptions, EventStream, Prompt, ProviderConfig, ProviderManager, ReasoningEngine, Result, async_trait,
+};
 
 /// Takes a lease and passes the call to its adapter, unchanged and once. Cheap to clone.
 ///
@@ -25,6 +27,10 @@ impl ReasoningEngine for Engine {
         let lease = self.manager.get_adapter(options.provider()).await?;
         let events = lease.call(prompt, options).await?;
         Ok(events.holding(lease))
+    }
+
+    fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
+        self.manager.context_window(model)
     }
 }
 

@@ -61,6 +61,10 @@ impl ProviderManager for Manager {
         self.0.pools.get(name).ok_or_else(|| self.unknown(name))?.lease(config).await
     }
 
+    fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
+        self.0.pools.get(model.provider_name())?.registered().context_window(model)
+    }
+
     async fn shutdown(&self) {
         self.0.shutdowns.make_final();
         self.0.pools.values().for_each(Pool::close);

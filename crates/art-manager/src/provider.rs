@@ -44,6 +44,10 @@ impl Provider {
         config.clone().with_options(config.options().clone().or(&self.options))
     }
 
+    pub(crate) fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
+        self.factory.context_window(&self.complete(config))
+    }
+
     /// `config` is [complete](Self::complete).
     pub(crate) async fn build(&self, config: ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
         let adapter = self.factory.build(&config).await.map_err(|error| not_built(&config, error))?;

@@ -3,28 +3,29 @@
 use std::num::NonZeroU32;
 
 use art_core::{CallOptions, EncodingKey, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
-use art_http::Endpoint;
-use serde::Deserialize;
+use art_http::{Choices, Endpoint};
+use art_models::{Host, Model, PromptCache, Sampling};
+use serde::{Deserialize, de::IgnoredAny};
 
-use crate::{
-    decode::MessageDecoder,
-    generation::Generation,
-    request::{Encoder, PromptCache},
-};
+use crate::{choices::BINDING_BETA, decode::MessageDecoder, request::Encoder};
 
 const API_VERSION: &str = "2023-06-01";
-const DEFAULT_MAX_TOKENS: u32 = 16_384;
+/// From this version on, the API refuses sampling settings for every model.
+const FIRST_VERSION_WITHOUT_SAMPLING: &str = "2026-10-21";
 
 /// Calls one model through the Messages API. [`AnthropicAdapter::new`] is an
 /// [`AdapterFactory`](art_core::AdapterFactory).
 ///
 /// | Setting | Default | Meaning |
 /// |---|---|---|
-/// | `prompt_cache` | `"off"` | `"5m"` or `"1h"` has the provider cache the tools, the system prompt and the history |
-/// | `default_max_tokens` | 16384 | The token cap of a call that sets none. A reasoning budget comes on top |
+/// | `prompt_cache` | `"auto"` | Caches the tools, the system prompt and the history when tools are offered. `"5m"` and `"1h"` always do, `"off"` never |
+/// | `default_max_tokens` | The model's | The token cap of a call that sets none. A reasoning budget comes on top |
+/// | `models` | | A [`ModelOverride`](art_models::ModelOverride) for each model name |
 #[derive(Debug)]
 pub struct AnthropicAdapter {
     endpoint: Endpoint,
+    /// For a model that binds its thinking: the same, with the beta header that lets stale thinking be dropped.
+    binding_endpoint: Option<Endpoint>,
     encoder: Encoder,
 }
 
@@ -34,6 +35,8 @@ struct Settings {
     #[serde(default)]
     prompt_cache: PromptCache,
     default_max_tokens: Option<NonZeroU32>,
+    #[serde(rename = "models")]
+    _models: Option<IgnoredAny>,
 }
 
 impl AnthropicAdapter {
@@ -43,27 +46,73 @@ impl AnthropicAdapter {
     /// An adapter for the config's model. It needs a key, or a header that carries one.
     pub fn new(config: &ProviderConfig) -> Result<Self> {
         let settings: Settings = config.options().parse_settings()?;
-        let endpoint =
-            Endpoint::new(config, Self::DEFAULT_BASE_URL, "/v1/messages")?.requiring_key("ANTHROPIC_API_KEY")?;
+        let model = model(config, &settings)?;
         Ok(Self {
-            endpoint: endpoint.with_key_header("x-api-key")?.with_header("anthropic-version", API_VERSION)?,
+            endpoint: endpoint(config)?,
+            binding_endpoint: model.binds_thinking.then(|| binding_endpoint(config)).transpose()?,
             encoder: Encoder {
                 provider: config.provider_name().into(),
-                model: config.model_id().into(),
-                generation: Generation::of(config.model_id()),
+                model_id: config.model_id().into(),
+                model,
                 key: EncodingKey::new(("anthropic", config.provider_name())),
                 prompt_cache: settings.prompt_cache,
-                default_max_tokens: settings.default_max_tokens.map_or(DEFAULT_MAX_TOKENS, NonZeroU32::get),
             },
         })
     }
+}
+
+fn model(config: &ProviderConfig, settings: &Settings) -> Result<Model> {
+    let mut model = Model::find(Host::Anthropic, config)?;
+    if let Some(cap) = settings.default_max_tokens {
+        model.default_max_tokens = Some(cap.get());
+    }
+    let version = config.options().headers.get("anthropic-version");
+    if version.is_some_and(|version| version.expose().trim() >= FIRST_VERSION_WITHOUT_SAMPLING) {
+        model.sampling = Sampling::Never;
+    } else if model.sampling == Sampling::Always {
+        // This is a rule of the API, whatever the model.
+        model.sampling = Sampling::WithoutReasoning;
+    }
+    Ok(model)
+}
+
+fn endpoint(config: &ProviderConfig) -> Result<Endpoint> {
+    Endpoint::new(config, AnthropicAdapter::DEFAULT_BASE_URL, "/v1/messages")?
+        .requiring_key("ANTHROPIC_API_KEY")?
+        .with_key_header("x-api-key")?
+        .with_header("anthropic-version", API_VERSION)
+}
+
+fn binding_endpoint(config: &ProviderConfig) -> Result<Endpoint> {
+    let Some(theirs) = config.options().headers.get("anthropic-beta") else {
+        return endpoint(config)?.with_header("anthropic-beta", BINDING_BETA);
+    };
+    let both = format!("{},{BINDING_BETA}", theirs.expose());
+    endpoint(&config.clone().with_options(config.options().clone().with_header("anthropic-beta", both)))
 }
 
 #[async_trait]
 impl ProviderAdapter for AnthropicAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let body = self.encoder.body(prompt, options)?;
-        self.endpoint.call(options, body, MessageDecoder::new(self.encoder.provider.clone(), options)).await
+        let (options, warnings) = self.encoder.model.fit(options);
+        let mut choices = Choices::new(&options);
+        loop {
+            let mut request = self.encoder.request(prompt, &options, &mut choices)?;
+            request.body.warn_all(&warnings);
+            let endpoint = match &self.binding_endpoint {
+                Some(endpoint) if request.drops_stale_thinking => endpoint,
+                _ => &self.endpoint,
+            };
+            let decoder = MessageDecoder::new(self.encoder.provider.clone(), &options);
+            match endpoint.call(&options, request.body, decoder).await {
+                Err(refusal) => choices.withdraw(refusal)?,
+                events => return events,
+            }
+        }
+    }
+
+    fn window_for(config: &ProviderConfig) -> Option<u64> {
+        model(config, &config.options().parse_settings().ok()?).ok()?.context_window()
     }
 }

@@ -17,8 +17,8 @@
 
 mod adapter;
 mod blocks;
+mod choices;
 mod decode;
-mod generation;
 mod messages;
 mod output_schema;
 mod reply_block;

@@ -18,14 +18,20 @@ const OPENING: &[u8] = br#"{"type":"text","text":"(The conversation begins.)"}"#
 
 impl Encoder {
     /// Every system message goes here, wherever it stands in the prompt.
-    pub(crate) fn write_system(&self, body: &mut JsonBody<'_>, prompt: &Prompt, more: Option<&Message>) -> Result<()> {
+    pub(crate) fn write_system(
+        &self,
+        body: &mut JsonBody<'_>,
+        prompt: &Prompt,
+        more: Option<&Message>,
+        cache: Option<&str>,
+    ) -> Result<()> {
         let system = prompt.iter().filter(|message| message.role() == Role::System).chain(more);
         let mut pieces = system.map(|message| self.encoded(message)).collect::<Result<Vec<_>>>()?;
         pieces.retain(|piece| !piece.is_empty());
         let Some(last) = pieces.last_mut() else { return Ok(()) };
         // A marker of its own lets other conversations share the tools and the system prompt.
-        if let Some((control, open_block)) = self.prompt_cache.control().zip(last.strip_suffix(b"}")) {
-            *last = [open_block, br#","cache_control":"#, control, b"}"].concat().into();
+        if let Some((control, open_block)) = cache.zip(last.strip_suffix(b"}")) {
+            *last = [open_block, br#","cache_control":"#, control.as_bytes(), b"}"].concat().into();
         }
         body.list("system", &pieces)
     }

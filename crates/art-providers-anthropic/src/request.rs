@@ -4,70 +4,89 @@ use std::sync::Arc;
 
 use art_core::{CallOptions, EncodingKey, Message, ModelParams, Prompt, Result, ToolChoice};
 use art_http::{
-    JsonBody,
+    Choices, JsonBody,
     conversation::{schema_instruction, wire_tool_choice},
     to_json,
 };
-use serde::Deserialize;
+use art_models::{Model, PromptCache};
 use serde_json::{Map, json};
 
-use crate::{generation::Generation, output_schema::enforceable, thinking::Thinking, tools::definition};
+use crate::{
+    choices::{CACHE, CAP, DROP_STALE_THINKING, EARLIER_THINKING, SAFE_CAP},
+    output_schema::enforceable,
+    thinking::{Thinking, has_thinking, without_thinking},
+    tools::definition,
+};
 
 #[derive(Debug)]
 pub(crate) struct Encoder {
     pub(crate) provider: Arc<str>,
-    pub(crate) model: String,
-    pub(crate) generation: Generation,
+    pub(crate) model_id: String,
+    pub(crate) model: Model,
     pub(crate) key: EncodingKey,
     pub(crate) prompt_cache: PromptCache,
-    pub(crate) default_max_tokens: u32,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-pub(crate) enum PromptCache {
-    #[default]
-    #[serde(rename = "off")]
-    Off,
-    #[serde(rename = "5m")]
-    FiveMinutes,
-    #[serde(rename = "1h")]
-    OneHour,
-}
-
-impl PromptCache {
-    /// The value of `cache_control`, as JSON.
-    pub(crate) fn control(self) -> Option<&'static [u8]> {
-        match self {
-            Self::Off => None,
-            Self::FiveMinutes => Some(br#"{"type":"ephemeral"}"#),
-            Self::OneHour => Some(br#"{"type":"ephemeral","ttl":"1h"}"#),
-        }
-    }
+pub(crate) struct Request<'a> {
+    pub(crate) body: JsonBody<'a>,
+    /// If so, it needs the beta header for that.
+    pub(crate) drops_stale_thinking: bool,
 }
 
 impl Encoder {
-    pub(crate) fn body<'a>(&self, prompt: &Prompt, options: &'a CallOptions) -> Result<JsonBody<'a>> {
+    /// `options` have been fitted to the model.
+    pub(crate) fn request<'a>(
+        &self,
+        prompt: &Prompt,
+        options: &'a CallOptions,
+        choices: &mut Choices<'_>,
+    ) -> Result<Request<'a>> {
         let params = options.params();
         let mut body = JsonBody::new(&params.extra);
         let choice = wire_tool_choice(options)?;
-        let thinking = Thinking::new(params, self.generation, &mut body)?;
-        let thinking = thinking.unless_mid_turn(prompt, &self.provider, &mut body);
+        let is_stale = has_thinking(prompt, &self.provider) && !choices.make(&EARLIER_THINKING, &mut body);
+        let prompt = if is_stale { &without_thinking(prompt, &self.provider) } else { prompt };
+        let thinking = Thinking::new(params, &self.model)?.unless_mid_turn(prompt, &self.provider, &mut body);
+        let drops_stale_thinking = self.model.binds_thinking
+            && thinking.is_adaptive(&self.model)
+            && params.extra.get("thinking").is_none()
+            && choices.make(&DROP_STALE_THINKING, &mut body);
 
-        body.field("model", &self.model)?;
-        let default_cap = self.default_max_tokens.saturating_add(thinking.budget());
-        body.field("max_tokens", &params.max_tokens.unwrap_or(default_cap))?;
+        body.field("model", &self.model_id)?;
+        let cap = self.token_cap(params, thinking, choices, &mut body);
+        body.field("max_tokens", &cap)?;
         body.field("stream", &options.stream())?;
-        body.optional("thinking", thinking.config())?;
-        self.write_sampling(&mut body, params, thinking)?;
+        body.optional("thinking", thinking.config(&self.model, drops_stale_thinking))?;
+        write_sampling(&mut body, params)?;
+        let is_asked_for = self.prompt_cache != PromptCache::Auto;
+        let cache = self.prompt_cache.control(options).filter(|_| is_asked_for || choices.make(&CACHE, &mut body));
         // At the top level the marker moves to the end of the history by itself, so no encoded message changes.
-        if let Some(control) = self.prompt_cache.control() {
-            body.raw("cache_control", control)?;
+        if let Some(control) = cache {
+            body.raw("cache_control", control.as_bytes())?;
         }
         let instruction = self.write_output_config(&mut body, options, thinking)?;
         self.write_tools(&mut body, options, choice)?;
-        self.write_system(&mut body, prompt, instruction.as_ref())?;
+        self.write_system(&mut body, prompt, instruction.as_ref(), cache)?;
         self.write_messages(&mut body, prompt)?;
-        Ok(body)
+        Ok(Request { body, drops_stale_thinking })
+    }
+
+    fn token_cap(
+        &self,
+        params: &ModelParams,
+        thinking: Thinking,
+        choices: &mut Choices<'_>,
+        body: &mut JsonBody<'_>,
+    ) -> u32 {
+        let most = self.model.max_output_tokens.unwrap_or(u32::MAX);
+        let Some(asked) = params.max_tokens else {
+            let default = self.model.default_max_tokens.filter(|cap| *cap <= SAFE_CAP || choices.make(&CAP, body));
+            return default.unwrap_or(SAFE_CAP).saturating_add(thinking.budget()).min(most);
+        };
+        if asked > most {
+            body.warn(format!("this model writes at most {most} tokens; that cap was sent instead of {asked}"));
+        }
+        asked.min(most)
     }
 
     fn write_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions, choice: Option<ToolChoice>) -> Result<()> {
@@ -90,25 +109,6 @@ impl Encoder {
         body.field("tool_choice", &choice)
     }
 
-    fn write_sampling(&self, body: &mut JsonBody<'_>, params: &ModelParams, thinking: Thinking) -> Result<()> {
-        for (name, value) in [("temperature", params.temperature), ("top_p", params.top_p)] {
-            match value {
-                None => {}
-                Some(_) if self.generation.is_adaptive_only() => {
-                    body.warn(format!("this model takes no {name}; none was sent"));
-                }
-                Some(_) if thinking.is_on() => {
-                    body.warn(format!("Anthropic takes no {name} with reasoning; none was sent"));
-                }
-                Some(value) => body.field(name, &value)?,
-            }
-        }
-        if params.seed.is_some() {
-            body.warn("Anthropic takes no seed; none was sent");
-        }
-        body.optional("stop_sequences", Some(&params.stop).filter(|stop| !stop.is_empty()))
-    }
-
     /// Returns the system message that asks for a schema which the API cannot enforce.
     fn write_output_config(
         &self,
@@ -121,7 +121,7 @@ impl Encoder {
             config.insert("effort".into(), effort.into());
         }
         if let Some(schema) = options.output_schema() {
-            if let Some(schema) = enforceable(schema.json()).filter(|_| self.generation.has_structured_outputs()) {
+            if let Some(schema) = enforceable(schema.json()).filter(|_| self.model.takes_output_schema) {
                 config.insert("format".into(), json!({ "type": "json_schema", "schema": schema }));
             } else {
                 body.warn("this model cannot enforce the output schema, so the prompt asks for it");
@@ -131,4 +131,13 @@ impl Encoder {
         body.optional("output_config", Some(config).filter(|config| !config.is_empty()))?;
         Ok(instruction)
     }
+}
+
+fn write_sampling(body: &mut JsonBody<'_>, params: &ModelParams) -> Result<()> {
+    body.optional("temperature", params.temperature)?;
+    body.optional("top_p", params.top_p)?;
+    if params.seed.is_some() {
+        body.warn("Anthropic takes no seed; none was sent");
+    }
+    body.optional("stop_sequences", Some(&params.stop).filter(|stop| !stop.is_empty()))
 }

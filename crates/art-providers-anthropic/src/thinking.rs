@@ -1,13 +1,11 @@
 //! What a call's reasoning setting becomes, checked against the API's rules.
 
-use art_core::{Effort, Error, ErrorKind, ModelParams, Prompt, Reasoning, Result, Role, ToolChoice};
+use art_core::{Effort, Error, ErrorKind, Message, ModelParams, Part, Prompt, Reasoning, Result, Role, ToolChoice};
 use art_http::JsonBody;
+use art_models::Model;
 use serde_json::{Value, json};
 
-use crate::{
-    blocks::{Block, blocks},
-    generation::Generation,
-};
+use crate::blocks::{Block, blocks};
 
 const LEAST_BUDGET: u32 = 1024;
 
@@ -20,31 +18,25 @@ pub(crate) enum Thinking {
 }
 
 impl Thinking {
-    /// An effort and a budget stand in for each other on a model that takes only one of them.
-    pub(crate) fn new(params: &ModelParams, generation: Generation, body: &mut JsonBody<'_>) -> Result<Self> {
+    pub(crate) fn new(params: &ModelParams, model: &Model) -> Result<Self> {
         match params.reasoning {
             None => Ok(Self::Unset),
-            Some(Reasoning::Off) => Ok(Self::Off),
-            Some(Reasoning::Effort(effort)) if generation.has_adaptive_thinking() => Ok(Self::Adaptive(effort)),
-            Some(Reasoning::Effort(effort)) => {
+            Some(Reasoning::Off | Reasoning::Budget(0)) => Ok(Self::Off),
+            Some(Reasoning::Effort(effort)) if model.effort_as_budget => {
                 let room = params.max_tokens.map_or(u32::MAX, |cap| cap / 2).max(LEAST_BUDGET);
-                Self::with_budget(budget_for(effort).min(room), params)
+                Self::with_budget(budget_for(effort).min(room), params, model)
             }
-            Some(Reasoning::Budget(budget)) if generation.is_adaptive_only() => {
-                let fitting = [Effort::Low, Effort::Medium].into_iter().find(|effort| budget <= budget_for(*effort));
-                let effort = fitting.unwrap_or(Effort::High);
-                body.warn(format!("this model takes no reasoning budget; {} effort was sent instead", effort.as_str()));
-                Ok(Self::Adaptive(effort))
-            }
-            Some(Reasoning::Budget(budget)) => Self::with_budget(budget, params),
+            Some(Reasoning::Effort(effort)) => Ok(Self::Adaptive(effort)),
+            Some(Reasoning::Budget(budget)) => Self::with_budget(budget, params, model),
             Some(ref other) => Err(Error::new(ErrorKind::Unsupported, format!("Anthropic has no reasoning {other:?}"))),
         }
     }
 
-    fn with_budget(budget: u32, params: &ModelParams) -> Result<Self> {
+    fn with_budget(budget: u32, params: &ModelParams, model: &Model) -> Result<Self> {
+        let cap = params.max_tokens.unwrap_or(u32::MAX).min(model.max_output_tokens.unwrap_or(u32::MAX));
         let fault = if budget < LEAST_BUDGET {
             format!("a reasoning budget of at least {LEAST_BUDGET} tokens, not {budget}")
-        } else if let Some(cap) = params.max_tokens.or(Some(u32::MAX)).filter(|cap| *cap <= budget) {
+        } else if cap <= budget {
             format!("a token cap above the reasoning budget of {budget}, not {cap}")
         } else if matches!(params.tool_choice, Some(ToolChoice::Required | ToolChoice::Tool(_))) {
             "either a reasoning budget or a forced tool call, not both".into()
@@ -68,8 +60,11 @@ impl Thinking {
         Self::Off
     }
 
-    pub(crate) fn is_on(self) -> bool {
-        matches!(self, Self::Adaptive(_) | Self::Budget(_))
+    pub(crate) fn is_adaptive(self, model: &Model) -> bool {
+        match self {
+            Self::Unset => model.reasons_by_default,
+            other => matches!(other, Self::Adaptive(_)),
+        }
     }
 
     pub(crate) fn budget(self) -> u32 {
@@ -85,14 +80,43 @@ impl Thinking {
     }
 
     /// The value of `thinking`.
-    pub(crate) fn config(self) -> Option<Value> {
-        match self {
-            Self::Unset => None,
-            Self::Off => Some(json!({ "type": "disabled" })),
+    pub(crate) fn config(self, model: &Model, drops_stale_thinking: bool) -> Option<Value> {
+        let mut config = match self {
+            Self::Unset if drops_stale_thinking => json!({ "type": "adaptive" }),
+            Self::Unset => return None,
+            Self::Off if model.off_is_between_tools => json!({ "type": "between_tools" }),
+            Self::Off => json!({ "type": "disabled" }),
             // Unless they are asked, newer models send a signature and no words.
-            Self::Adaptive(_) => Some(json!({ "type": "adaptive", "display": "summarized" })),
-            Self::Budget(budget) => Some(json!({ "type": "enabled", "budget_tokens": budget })),
+            Self::Adaptive(_) => json!({ "type": "adaptive", "display": "summarized" }),
+            Self::Budget(budget) => json!({ "type": "enabled", "budget_tokens": budget }),
+        };
+        if drops_stale_thinking {
+            config["block_binding"] = json!({ "prefix_mismatch_behavior": "drop_block" });
         }
+        Some(config)
+    }
+}
+
+/// Whether the prompt has thinking that `provider` signed.
+pub(crate) fn has_thinking(prompt: &Prompt, provider: &str) -> bool {
+    prompt.iter().flat_map(Message::parts).any(|part| is_thinking(part, provider))
+}
+
+pub(crate) fn without_thinking(prompt: &Prompt, provider: &str) -> Prompt {
+    let stripped = |message: &Message| match message.role() {
+        Role::Assistant => {
+            Message::new(Role::Assistant, message.parts().iter().filter(|part| !is_thinking(part, provider)).cloned())
+        }
+        _ => message.clone(),
+    };
+    prompt.iter().map(stripped).collect()
+}
+
+fn is_thinking(part: &Part, provider: &str) -> bool {
+    match part {
+        Part::Reasoning(text) => text.opaque.as_ref().is_some_and(|opaque| opaque.provider() == provider),
+        Part::Opaque(opaque) => opaque.data_for(provider).is_some_and(|block| Block::Own(block).is_thinking()),
+        _ => false,
     }
 }
 

@@ -18,11 +18,12 @@ use crate::{
 pub struct EmbeddedAdapter {
     /// `None` after shutdown.
     engine: Arc<Mutex<Option<Engine>>>,
+    context_tokens: usize,
 }
 
 impl EmbeddedAdapter {
     pub(crate) fn new(engine: Engine) -> Self {
-        Self { engine: Arc::new(Mutex::new(Some(engine))) }
+        Self { context_tokens: engine.context_tokens(), engine: Arc::new(Mutex::new(Some(engine))) }
     }
 }
 
@@ -50,6 +51,10 @@ impl ProviderAdapter for EmbeddedAdapter {
 
     fn has_native_tools(&self) -> bool {
         false
+    }
+
+    fn learned_window(&self) -> Option<u64> {
+        self.context_tokens.try_into().ok()
     }
 
     async fn shutdown(&self) -> Result<()> {

@@ -45,6 +45,10 @@ impl Engine {
         Ok(Self { model, codec, threads })
     }
 
+    pub(crate) fn context_tokens(&self) -> usize {
+        self.model.context()
+    }
+
     pub(crate) fn encode(&self, turns: Vec<Turn>) -> Result<Vec<u32>> {
         self.codec.encode(turns, self.model.context())
     }

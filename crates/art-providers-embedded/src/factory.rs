@@ -91,6 +91,11 @@ impl AdapterFactory for EmbeddedFactory {
     async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
         Ok(Arc::new(self.load(config).await?))
     }
+
+    /// Without the setting it depends on the model, which tells once it is loaded.
+    fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
+        config.options().parse_settings::<Settings>().ok()?.context_tokens?.get().try_into().ok()
+    }
 }
 
 impl Default for EmbeddedFactory {

@@ -5,7 +5,8 @@ use art_core::{
     async_trait,
 };
 use art_http::Endpoint;
-use serde::Deserialize;
+use art_models::{Host, Model};
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{decode::ContentDecoder, request::Encoder};
 
@@ -16,6 +17,7 @@ const DEFAULT_API_PATH: &str = "v1beta";
 /// | Setting | Default | Meaning |
 /// |---|---|---|
 /// | `api_path` | `"v1beta"` | What stands between the base URL and `/models` |
+/// | `models` | | A [`ModelOverride`](art_models::ModelOverride) for each model name |
 #[derive(Debug)]
 pub struct GeminiAdapter {
     streamed: Endpoint,
@@ -27,6 +29,8 @@ pub struct GeminiAdapter {
 #[serde(deny_unknown_fields)]
 struct Settings {
     api_path: Option<String>,
+    #[serde(rename = "models")]
+    _models: Option<IgnoredAny>,
 }
 
 impl GeminiAdapter {
@@ -49,7 +53,7 @@ impl GeminiAdapter {
             encoder: Encoder {
                 provider: config.provider_name().into(),
                 key: EncodingKey::new(("gemini", config.provider_name())),
-                is_before_3: ["gemini-1.", "gemini-2."].iter().any(|family| model.starts_with(family)),
+                model: Model::find(Host::Gemini, config)?,
             },
         })
     }
@@ -69,8 +73,14 @@ fn model_path(api_path: &str, model: &str) -> Result<String> {
 impl ProviderAdapter for GeminiAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let body = self.encoder.body(prompt, options)?;
+        let (options, warnings) = self.encoder.model.fit(options);
+        let mut body = self.encoder.body(prompt, &options)?;
+        body.warn_all(&warnings);
         let endpoint = if options.stream() { &self.streamed } else { &self.whole };
-        endpoint.call(options, body, ContentDecoder::new(self.encoder.provider.clone(), options)).await
+        endpoint.call(&options, body, ContentDecoder::new(self.encoder.provider.clone(), &options)).await
+    }
+
+    fn window_for(config: &ProviderConfig) -> Option<u64> {
+        Model::find(Host::Gemini, config).ok()?.context_window()
     }
 }

@@ -14,6 +14,8 @@ use serde_json::{Map, Value, json, value::RawValue};
 
 use crate::parts::SIGNATURE;
 
+const UNSPECIFIED: &str = "FINISH_REASON_UNSPECIFIED";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Chunk<'a> {
@@ -110,6 +112,8 @@ pub(crate) struct ContentDecoder {
     finish: Option<FinishReason>,
     /// What the provider said about an unusual finish.
     remark: Option<String>,
+    /// In a stream this word means "not yet". In a whole reply it is an ending, and no known one.
+    is_unspecified: bool,
 }
 
 impl Decoder for ContentDecoder {
@@ -134,6 +138,9 @@ impl Decoder for ContentDecoder {
         if !self.take(body, out)? {
             return Err(Error::new(ErrorKind::Protocol, "the reply is not one of the Gemini API; check the base URL"));
         }
+        if self.is_unspecified {
+            self.finish.get_or_insert_with(|| FinishReason::Other(UNSPECIFIED.into()));
+        }
         self.complete(out)
     }
 
@@ -147,7 +154,14 @@ impl Decoder for ContentDecoder {
 
 impl ContentDecoder {
     pub(crate) fn new(provider: Arc<str>, options: &CallOptions) -> Self {
-        Self { provider, tools: options.tools().clone(), usage: String::new(), finish: None, remark: None }
+        Self {
+            provider,
+            tools: options.tools().clone(),
+            usage: String::new(),
+            finish: None,
+            remark: None,
+            is_unspecified: false,
+        }
     }
 
     /// Whether the chunk had any field of a reply.
@@ -174,8 +188,10 @@ impl ContentDecoder {
         for part in candidate.content.and_then(|content| content.parts).into_iter().flatten() {
             self.take_part(part.get(), out)?;
         }
-        let reason = candidate.finish_reason.filter(|it| !matches!(it.as_str(), "" | "FINISH_REASON_UNSPECIFIED"));
-        if let Some(reason) = reason {
+        self.is_unspecified = candidate.finish_reason.as_deref() == Some(UNSPECIFIED);
+        let reason = candidate.finish_reason.filter(|it| !matches!(it.as_str(), "" | UNSPECIFIED));
+        // A `STOP` that follows another ending does not make the reply whole.
+        if let Some(reason) = reason.filter(|_| matches!(self.finish, None | Some(FinishReason::Stop))) {
             let finish = finish_reason(&reason);
             let is_unusual = !matches!(finish, FinishReason::Stop | FinishReason::Length);
             self.remark = is_unusual.then(|| remark("stopped the reply", &reason, candidate.finish_message));

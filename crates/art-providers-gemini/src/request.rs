@@ -10,6 +10,7 @@ use art_http::{
     conversation::{schema_instruction, wire_tool_choice},
     to_json,
 };
+use art_models::Model;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -19,8 +20,7 @@ use crate::schema::{accepted, declaration};
 pub(crate) struct Encoder {
     pub(crate) provider: Arc<str>,
     pub(crate) key: EncodingKey,
-    /// Such a model knows no thinking levels, and refuses an output schema beside tools.
-    pub(crate) is_before_3: bool,
+    pub(crate) model: Model,
 }
 
 #[derive(Default, PartialEq, Serialize)]
@@ -50,8 +50,8 @@ impl Encoder {
         let mut config = self.generation_config(options.params())?;
         let mut instruction = None;
         match options.output_schema() {
-            Some(schema) if self.is_before_3 && !options.tools().is_empty() => {
-                body.warn("this Gemini model cannot enforce an output schema beside tools, so the prompt asks for it");
+            Some(schema) if !self.enforces_schema(options) => {
+                body.warn("this Gemini model cannot enforce an output schema in this call, so the prompt asks for it");
                 instruction = Some(Message::system(schema_instruction(schema)));
             }
             Some(schema) => {
@@ -67,11 +67,16 @@ impl Encoder {
         Ok(body)
     }
 
+    /// The models from before thinking levels also refuse a schema beside tools.
+    fn enforces_schema(&self, options: &CallOptions) -> bool {
+        self.model.takes_output_schema && (options.tools().is_empty() || !self.model.effort_as_budget)
+    }
+
     fn generation_config<'a>(&self, params: &'a ModelParams) -> Result<GenerationConfig<'a>> {
         Ok(GenerationConfig {
             temperature: params.temperature,
             top_p: params.top_p,
-            max_output_tokens: params.max_tokens,
+            max_output_tokens: params.max_tokens.or(self.model.default_max_tokens),
             seed: params.seed,
             stop_sequences: &params.stop,
             thinking_config: params.reasoning.as_ref().map(|reasoning| self.thinking_config(reasoning)).transpose()?,
@@ -84,7 +89,7 @@ impl Encoder {
         Ok(match *reasoning {
             Reasoning::Off | Reasoning::Budget(0) => json!({ "thinkingBudget": 0 }),
             Reasoning::Budget(budget) => by_budget(budget),
-            Reasoning::Effort(effort) if self.is_before_3 => by_budget(budget_for(effort)),
+            Reasoning::Effort(effort) if self.model.effort_as_budget => by_budget(budget_for(effort)),
             Reasoning::Effort(effort) => json!({ "thinkingLevel": effort.as_str(), "includeThoughts": true }),
             _ => return Err(Error::new(ErrorKind::Unsupported, format!("Gemini has no reasoning mode {reasoning:?}"))),
         })

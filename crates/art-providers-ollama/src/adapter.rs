@@ -7,14 +7,22 @@ use art_core::{
     async_trait,
 };
 use art_http::Endpoint;
-use serde::{Deserialize, Serialize};
+use art_models::{Host, Level, Model};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use tokio::sync::OnceCell;
 
-use crate::{base_url_from_host, decode::ChatDecoder, request::Encoder, unload::unload, window::Window};
+use crate::{
+    base_url_from_host,
+    decode::ChatDecoder,
+    num_ctx::{NumCtx, Server},
+    request::Encoder,
+    unload::unload,
+    window::{Window, window_in_extra},
+};
 
-const DEFAULT_NUM_CTX: u32 = 16_384;
 const DEFAULT_UNLOAD_TIMEOUT_SECS: u64 = 30;
-/// Nothing comes while the request queues, the model loads and the prompt is read.
-const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
+/// What the server takes for `think`, whatever the model.
+const EFFORTS: &[Level] = &[Level::Off, Level::Low, Level::Medium, Level::High, Level::Max];
 
 /// Calls one model on an Ollama server. [`OllamaAdapter::new`] is an [`AdapterFactory`](art_core::AdapterFactory).
 ///
@@ -23,13 +31,15 @@ const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 ///
 /// | Setting | Default | Meaning |
 /// |---|---|---|
-/// | `num_ctx` | 16384 | The context window in tokens. It is the same on every call, since a change reloads the model |
+/// | `num_ctx` | What the model file or the server has chosen, but at least 16384 | The context window in tokens. It is the same on every call, since a change reloads the model |
 /// | `keep_alive` | the server's | How long an idle model stays loaded: seconds, or a duration such as `"10m"` |
 /// | `unload_timeout_secs` | 30 | How long `shutdown` waits |
+/// | `models` | | A [`ModelOverride`](art_models::ModelOverride) for each model name |
 #[derive(Debug)]
 pub struct OllamaAdapter {
-    chat: Endpoint,
-    running: Endpoint,
+    server: Server,
+    model: Model,
+    num_ctx: OnceCell<NumCtx>,
     encoder: Encoder,
     unload_timeout: Duration,
 }
@@ -40,6 +50,8 @@ struct Settings {
     num_ctx: Option<NonZeroU32>,
     keep_alive: Option<KeepAlive>,
     unload_timeout_secs: Option<u64>,
+    #[serde(rename = "models")]
+    _models: Option<IgnoredAny>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -56,26 +68,56 @@ impl OllamaAdapter {
     /// An adapter for the config's model. A key is optional, and goes as a bearer token.
     pub fn new(config: &ProviderConfig) -> Result<Self> {
         let settings: Settings = config.options().parse_settings()?;
-        let config = with_defaults(config)?;
+        let config = with_full_url(config)?;
         let endpoint = |path| Endpoint::new(&config, Self::DEFAULT_BASE_URL, path)?.with_bearer_key();
+        let mut model = Model::find(Host::SelfHosted, &config)?;
+        model.efforts.get_or_insert(EFFORTS.into());
+        // The window that was set is reported without an adapter.
+        let set = settings.num_ctx.map(|tokens| NumCtx { tokens: tokens.get(), is_certain: false });
         Ok(Self {
-            chat: endpoint("/api/chat")?.with_ndjson(),
-            running: endpoint("/api/ps")?,
+            server: Server {
+                chat: endpoint("/api/chat")?.with_ndjson(),
+                running: endpoint("/api/ps")?,
+                show: endpoint("/api/show")?,
+            },
+            num_ctx: OnceCell::new_with(set),
             encoder: Encoder {
                 provider: Arc::from(config.provider_name()),
                 model: config.model_id().into(),
                 key: EncodingKey::new(("ollama", config.provider_name())),
-                num_ctx: settings.num_ctx.map_or(DEFAULT_NUM_CTX, NonZeroU32::get),
+                default_max_tokens: model.default_max_tokens,
                 keep_alive: settings.keep_alive,
             },
             unload_timeout: Duration::from_secs(settings.unload_timeout_secs.unwrap_or(DEFAULT_UNLOAD_TIMEOUT_SECS)),
+            model,
         })
+    }
+
+    async fn num_ctx(&self) -> Result<u32> {
+        match self.num_ctx.get_or_try_init(|| Box::pin(self.server.choose_window(&self.encoder.model))).await {
+            Ok(chosen) => Ok(chosen.tokens),
+            Err(error) if matches!(error.kind(), ErrorKind::Connection | ErrorKind::Timeout) => Err(error),
+            // A gateway may serve only `/api/chat`. If the model itself is at fault, the call will say so.
+            Err(_) => Ok(NumCtx::FALLBACK.tokens),
+        }
+    }
+
+    async fn chat(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
+        let (options, warnings) = self.model.fit(options);
+        let mut body = self.encoder.body(prompt, &options)?;
+        body.warn_all(&warnings);
+        let num_ctx = match window_in_extra(&options) {
+            Some(_) => NumCtx::FALLBACK.tokens,
+            None => self.num_ctx().await?,
+        };
+        self.encoder.write_options(&mut body, options.params(), num_ctx)?;
+        let decoder = ChatDecoder::new(self.encoder.provider.clone(), &options, Window::new(num_ctx, prompt, &options));
+        self.server.chat.call(&options, body, decoder).await
     }
 }
 
-fn with_defaults(config: &ProviderConfig) -> Result<ProviderConfig> {
+fn with_full_url(config: &ProviderConfig) -> Result<ProviderConfig> {
     let mut options = config.options().clone();
-    options.idle_timeout.get_or_insert(DEFAULT_IDLE_TIMEOUT);
     if let Some(host) = options.base_url.as_mut().filter(|url| !url.contains("://")) {
         *host = base_url_from_host(host)?;
     }
@@ -86,18 +128,26 @@ fn with_defaults(config: &ProviderConfig) -> Result<ProviderConfig> {
 impl ProviderAdapter for OllamaAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let Encoder { provider, model, num_ctx, .. } = &self.encoder;
-        let body = self.encoder.body(prompt, options)?;
-        let decoder = ChatDecoder::new(provider.clone(), options, Window::new(*num_ctx, prompt, options));
-        self.chat.call(options, body, decoder).await.map_err(|error| match error.kind() {
+        let model = &self.encoder.model;
+        self.chat(prompt, options).await.map_err(|error| match error.kind() {
             ErrorKind::NotFound => advise(error, &format!("to download the model, run `ollama pull {model}`")),
             ErrorKind::Connection => advise(error, "if Ollama is not running, start it with `ollama serve`"),
             _ => explain(error),
         })
     }
 
+    fn window_for(config: &ProviderConfig) -> Option<u64> {
+        let set = config.options().parse_settings::<Settings>().ok()?.num_ctx;
+        Model::find(Host::SelfHosted, config).ok()?.context_window().or(set.map(|tokens| tokens.get().into()))
+    }
+
+    fn learned_window(&self) -> Option<u64> {
+        let chosen = self.num_ctx.get().filter(|chosen| chosen.is_certain);
+        self.model.context_window().or(chosen.map(|chosen| chosen.tokens.into()))
+    }
+
     async fn shutdown(&self) -> Result<()> {
-        unload(&self.chat, &self.running, &self.encoder.model, self.unload_timeout).await
+        unload(&self.server.chat, &self.server.running, &self.encoder.model, self.unload_timeout).await
     }
 }
 

@@ -2,9 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use art_core::{
-    CallOptions, Effort, EncodingKey, Message, ModelParams, Prompt, Reasoning, Result, Role, ToolChoice, ToolSet,
-};
+use art_core::{CallOptions, EncodingKey, Message, ModelParams, Prompt, Reasoning, Result, Role, ToolChoice, ToolSet};
 use art_http::{
     JsonBody,
     conversation::{in_call_order, schema_instruction, warn_of_names, wire_tool_choice},
@@ -19,7 +17,7 @@ pub(crate) struct Encoder {
     pub(crate) provider: Arc<str>,
     pub(crate) model: String,
     pub(crate) key: EncodingKey,
-    pub(crate) num_ctx: u32,
+    pub(crate) default_max_tokens: Option<u32>,
     pub(crate) keep_alive: Option<KeepAlive>,
 }
 
@@ -39,18 +37,15 @@ struct ModelOptions<'a> {
 }
 
 impl Encoder {
+    /// All but the [options](Self::write_options), so that a request which cannot be written loads no model.
     pub(crate) fn body<'a>(&self, prompt: &Prompt, options: &'a CallOptions) -> Result<JsonBody<'a>> {
-        let ModelParams { temperature, top_p, max_tokens, seed, ref stop, ref reasoning, ref extra, .. } =
-            *options.params();
-        let mut body = JsonBody::new(extra);
+        let mut body = JsonBody::new(&options.params().extra);
         body.field("model", &self.model)?;
         body.field("stream", &options.stream())?;
         body.field("truncate", &false)?;
         body.field("shift", &false)?;
         body.optional("keep_alive", self.keep_alive.as_ref())?;
-        let num_ctx = self.num_ctx;
-        body.field("options", &ModelOptions { num_ctx, num_predict: max_tokens, temperature, top_p, seed, stop })?;
-        write_think(&mut body, reasoning.as_ref())?;
+        write_think(&mut body, options.params().reasoning.as_ref())?;
 
         let has_tools = self.write_tools(&mut body, options)?;
         let mut instruction = None;
@@ -63,6 +58,12 @@ impl Encoder {
         }
         self.write_messages(&mut body, prompt, instruction.as_ref())?;
         Ok(body)
+    }
+
+    pub(crate) fn write_options(&self, body: &mut JsonBody<'_>, params: &ModelParams, num_ctx: u32) -> Result<()> {
+        let ModelParams { temperature, top_p, max_tokens, seed, ref stop, .. } = *params;
+        let num_predict = max_tokens.or(self.default_max_tokens);
+        body.field("options", &ModelOptions { num_ctx, num_predict, temperature, top_p, seed, stop })
     }
 
     /// Whether any tool is offered.
@@ -122,8 +123,7 @@ fn joined(messages: &[Message]) -> Message {
 fn write_think(body: &mut JsonBody<'_>, reasoning: Option<&Reasoning>) -> Result<()> {
     match reasoning {
         None => Ok(()),
-        Some(Reasoning::Off) => body.field("think", &false),
-        Some(Reasoning::Effort(Effort::Minimal)) => body.field("think", Effort::Low.as_str()),
+        Some(Reasoning::Off | Reasoning::Budget(0)) => body.field("think", &false),
         Some(Reasoning::Effort(effort)) => body.field("think", effort.as_str()),
         Some(_) => {
             body.warn("Ollama takes no reasoning budget; thinking is on, without a limit of its own");

@@ -3,22 +3,12 @@
 use std::time::Duration;
 
 use art_core::{Error, ErrorKind, Result};
-use art_http::{Endpoint, parse, to_json};
-use serde::Deserialize;
+use art_http::{Endpoint, to_json};
 use serde_json::json;
 
+use crate::running;
+
 const LOOK_EVERY: Duration = Duration::from_millis(50);
-
-#[derive(Deserialize)]
-struct Running {
-    models: Option<Vec<Loaded>>,
-}
-
-#[derive(Deserialize)]
-struct Loaded {
-    name: Option<String>,
-    model: Option<String>,
-}
 
 /// Asks for the unload, and waits until `running` no longer lists the model: the answer comes before it has left.
 pub(crate) async fn unload(chat: &Endpoint, running: &Endpoint, model: &str, limit: Duration) -> Result<()> {
@@ -41,15 +31,8 @@ pub(crate) async fn unload(chat: &Endpoint, running: &Endpoint, model: &str, lim
 }
 
 async fn is_loaded(running: &Endpoint, model: &str) -> Result<bool> {
-    let list: Running = match running.get().await {
-        Err(error) if error.kind() == ErrorKind::Connection => return Ok(false),
-        other => parse(&other?)?,
-    };
-    let mut names = list.models.into_iter().flatten().flat_map(|loaded| [loaded.name, loaded.model]).flatten();
-    Ok(names.any(|name| shortest_name(&name) == shortest_name(model)))
-}
-
-fn shortest_name(name: &str) -> String {
-    let name = name.to_lowercase();
-    name.trim_start_matches("registry.ollama.ai/").trim_start_matches("library/").trim_end_matches(":latest").into()
+    match running::find(running, model).await {
+        Err(error) if error.kind() == ErrorKind::Connection => Ok(false),
+        listed => Ok(listed?.is_some()),
+    }
 }

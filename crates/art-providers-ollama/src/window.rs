@@ -1,6 +1,7 @@
 //! Notices a prompt that was cut, on a server too old to refuse it.
 
 use art_core::{CallOptions, Part, Prompt};
+use serde_json::Value;
 
 const BYTES_PER_TOKEN: u64 = 4;
 /// Below this the estimate says too little.
@@ -20,7 +21,7 @@ impl Window {
             Part::ToolResult(result) => result.content.len() as u64,
             _ => 0,
         });
-        let overridden = options.params().extra.get("options").and_then(|options| options["num_ctx"].as_u64());
+        let overridden = window_in_extra(options).and_then(Value::as_u64);
         Self { size: overridden.unwrap_or(num_ctx.into()), estimate: lengths.sum::<u64>() / BYTES_PER_TOKEN }
     }
 
@@ -34,4 +35,9 @@ impl Window {
             )
         })
     }
+}
+
+/// The caller's own `num_ctx`, which replaces ours, or removes it if it is null.
+pub(crate) fn window_in_extra(options: &CallOptions) -> Option<&Value> {
+    options.params().extra.get("options")?.get("num_ctx")
 }

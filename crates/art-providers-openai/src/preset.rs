@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use art_core::{AdapterFactory, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_models::{Host, Model};
 
 use crate::{
     ChatAdapter, ResponsesAdapter,
@@ -20,6 +21,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Preset {
     name: &'static str,
+    host: Host,
     base_url: Option<&'static str>,
     base_url_variable: Option<&'static str>,
     key_variable: Option<&'static str>,
@@ -30,9 +32,12 @@ pub struct Preset {
 }
 
 const PLAIN: Quirks = Quirks::PLAIN;
+const OPENAI_DOMAINS: [&str; 4] =
+    [".openai.com", ".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"];
 
 pub(crate) const COMPATIBLE: Preset = Preset {
     name: "openai-compatible",
+    host: Host::Compatible,
     base_url: None,
     base_url_variable: Some("OPENAI_BASE_URL"),
     key_variable: Some(responses::KEY_VARIABLE),
@@ -42,16 +47,25 @@ pub(crate) const COMPATIBLE: Preset = Preset {
 };
 
 static PRESETS: &[Preset] = &[
-    Preset { name: "openai", base_url: Some(responses::BASE_URL), requires_key: true, chat: None, ..COMPATIBLE },
+    Preset {
+        name: "openai",
+        host: Host::OpenAi,
+        base_url: Some(responses::BASE_URL),
+        requires_key: true,
+        chat: None,
+        ..COMPATIBLE
+    },
     COMPATIBLE,
     hosted(
         "openrouter",
+        Host::OpenRouter,
         "https://openrouter.ai/api/v1",
         "OPENROUTER_API_KEY",
         Quirks { reasoning_form: ReasoningForm::Object, ..PLAIN },
     ),
     hosted(
         "deepseek",
+        Host::DeepSeek,
         "https://api.deepseek.com",
         "DEEPSEEK_API_KEY",
         Quirks {
@@ -61,9 +75,10 @@ static PRESETS: &[Preset] = &[
             ..PLAIN
         },
     ),
-    hosted("groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY", PLAIN),
+    hosted("groq", Host::Groq, "https://api.groq.com/openai/v1", "GROQ_API_KEY", PLAIN),
     hosted(
         "mistral",
+        Host::Mistral,
         "https://api.mistral.ai/v1",
         "MISTRAL_API_KEY",
         Quirks {
@@ -74,9 +89,9 @@ static PRESETS: &[Preset] = &[
             ..PLAIN
         },
     ),
-    hosted("xai", "https://api.x.ai/v1", "XAI_API_KEY", PLAIN),
-    hosted("cerebras", "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", PLAIN),
-    hosted("together", "https://api.together.xyz/v1", "TOGETHER_API_KEY", PLAIN),
+    hosted("xai", Host::Xai, "https://api.x.ai/v1", "XAI_API_KEY", PLAIN),
+    hosted("cerebras", Host::Cerebras, "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", PLAIN),
+    hosted("together", Host::Together, "https://api.together.xyz/v1", "TOGETHER_API_KEY", PLAIN),
     Preset {
         is_local: false,
         ..local("vllm", "http://127.0.0.1:8000/v1", Quirks { reasoning_form: ReasoningForm::Template, ..PLAIN })
@@ -93,13 +108,26 @@ static PRESETS: &[Preset] = &[
 pub(crate) const OPENAI_CHAT: Quirks =
     Quirks { max_tokens_field: MaxTokensField::MaxCompletionTokens, output_form: OutputForm::ObjectSchema, ..PLAIN };
 
-const fn hosted(name: &'static str, base_url: &'static str, key_variable: &'static str, quirks: Quirks) -> Preset {
-    Preset { key_variable: Some(key_variable), requires_key: true, is_local: false, ..local(name, base_url, quirks) }
+const fn hosted(
+    name: &'static str,
+    host: Host,
+    base_url: &'static str,
+    key_variable: &'static str,
+    quirks: Quirks,
+) -> Preset {
+    Preset {
+        host,
+        key_variable: Some(key_variable),
+        requires_key: true,
+        is_local: false,
+        ..local(name, base_url, quirks)
+    }
 }
 
 const fn local(name: &'static str, base_url: &'static str, quirks: Quirks) -> Preset {
     Preset {
         name,
+        host: Host::SelfHosted,
         base_url: Some(base_url),
         base_url_variable: None,
         key_variable: None,
@@ -149,6 +177,27 @@ impl Preset {
     pub fn is_local(&self) -> bool {
         self.is_local
     }
+
+    /// Who serves the config's model. `openai-compatible` at a known address is that host.
+    pub(crate) fn host_of(&self, config: &ProviderConfig) -> Host {
+        let Some(base_url) = config.options().base_url.as_deref().filter(|_| self.chat.is_some()) else {
+            return self.host;
+        };
+        let address = authority(base_url);
+        if OPENAI_DOMAINS.iter().any(|domain| address.ends_with(domain)) {
+            return Host::OpenAiChat;
+        }
+        let is_there =
+            |preset: &&Self| preset.requires_key && preset.base_url.is_some_and(|url| authority(url) == address);
+        match PRESETS.iter().find(is_there) {
+            Some(known) if self.host == Host::Compatible => known.host,
+            _ => self.host,
+        }
+    }
+}
+
+fn authority(url: &str) -> String {
+    url.split('/').nth(2).unwrap_or_default().trim_end_matches(":443").to_ascii_lowercase()
 }
 
 #[async_trait]
@@ -158,5 +207,33 @@ impl AdapterFactory for Preset {
             Some(quirks) => Arc::new(ChatAdapter::for_host(config, self, quirks)?),
             None => Arc::new(ResponsesAdapter::new(config)?),
         })
+    }
+
+    fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
+        Model::find(self.host_of(config), config).ok()?.context_window()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use art_core::AdapterOptions;
+
+    use super::*;
+
+    #[test]
+    fn a_host_is_known_by_its_address_alone() {
+        for (url, host) in [
+            ("https://api.openai.com/v1", Host::OpenAiChat),
+            ("https://EU.api.openai.com:443", Host::OpenAiChat),
+            ("https://a.openai.azure.com/openai", Host::OpenAiChat),
+            ("https://a.services.ai.azure.com/openai/v1", Host::OpenAiChat),
+            ("https://api.groq.com/openai/v1", Host::Groq),
+            ("http://127.0.0.1:8000/v1", Host::Compatible),
+            ("http://proxy.example/api.openai.com", Host::Compatible),
+            ("nonsense", Host::Compatible),
+        ] {
+            let config = ProviderConfig::new("p", "m").with_options(AdapterOptions::new().with_base_url(url));
+            assert_eq!(COMPATIBLE.host_of(&config), host, "{url}");
+        }
     }
 }

@@ -26,6 +26,10 @@ impl AdapterFactory for SharedFactory {
     async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
         self.0.build(config).await
     }
+
+    fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
+        self.0.context_window(config)
+    }
 }
 
 impl Kind {

@@ -22,7 +22,7 @@
 
 mod catalog;
 mod config;
-mod extra_body;
+mod configured;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod providers;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use art_core::{AdapterOptions, Result};
 use art_manager::Provider;
+use art_models::ModelOverride;
 
 use crate::{
     Config, ProviderSettings,
@@ -99,6 +100,13 @@ fn options_of(name: &str, settings: &ProviderSettings, config: &Config) -> Resul
     options.output_timeout = seconds(settings.output_timeout_secs);
     options.prompted_tools = settings.prompted_tools;
     options.settings.clone_from(&settings.settings);
+    if !settings.models.is_empty() {
+        options.settings.insert(ModelOverride::SETTING.into(), serde_json::json!(settings.models));
+    }
+    if let Some(path) = settings.remove_fields.iter().find(|path| path.split('.').any(str::is_empty)) {
+        let advice = "write a name such as `seed`, or a path such as `options.num_ctx`";
+        return Err(invalid(format!("[providers.{name}] cannot remove the field `{path}`; {advice}")));
+    }
     let from_variables = config.headers_from(&format!("providers.{name}"), &settings.headers_env)?;
     let headers = settings.headers.clone().into_iter().chain(from_variables);
     Ok(headers.fold(options, |options, (header, value)| options.with_header(&header, value)))

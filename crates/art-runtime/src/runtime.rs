@@ -9,7 +9,7 @@ use art_manager::{Engine, Fallback, LocalPolicy, Manager, Retry};
 use crate::{
     Config, ProviderInfo, Toolbox,
     catalog::{self, Kind, nearest},
-    extra_body::ExtraBody,
+    configured::Configured,
     invalid, providers,
 };
 
@@ -53,7 +53,7 @@ impl Runtime {
         let mut settings = RunSettings::default().with_system_prompt(self.config.system.clone().unwrap_or_default());
         settings.max_iterations = self.config.max_iterations.or(settings.max_iterations);
         if let Ok(provider) = self.provider(model.provider_name()) {
-            settings.context_window = provider.settings.context_window;
+            settings.context_window = provider.settings.stated_window(model.model_id());
             settings.starts_in_reasoning = provider.settings.starts_in_reasoning;
         }
         settings
@@ -147,7 +147,7 @@ impl RuntimeBuilder {
             builder = builder.max_parallel(calls);
         }
         let manager = providers.into_iter().fold(builder, |builder, provider| builder.provider(provider)).build();
-        let mut retry = Retry::new(ExtraBody::new(Engine::new(manager.clone()), &infos));
+        let mut retry = Retry::new(Configured::new(Engine::new(manager.clone()), &infos));
         if let Some(retries) = config.retries {
             retry = retry.with_retries(retries);
         }

@@ -86,24 +86,31 @@ pub struct TraceEntry {
 }
 
 impl TraceEntry {
+    /// Something that did not stop the step.
+    pub fn notice(detail: impl Into<String>) -> Self {
+        Self::new("notice", detail)
+    }
+
     fn new(step: &'static str, detail: impl Into<String>) -> Self {
         Self { step, detail: detail.into() }
     }
 }
 
 impl IntentRequest<'_> {
-    /// Makes at most one model call, with the prompt as one user message. A failed or empty reply is an error.
+    /// Makes at most one model call, with the prompt as one user message. A reply that failed, is empty or
+    /// did not end in a known, complete way is an error.
     pub async fn decide(&self, engine: &dyn ReasoningEngine, options: &CallOptions) -> Result<Intent> {
         if let Some(tool) = self.forced_tool {
             return Ok(forced(tool));
         }
         let (llm_input, began) = (prompt::write(self), Instant::now());
         let reply = engine.call(&Prompt::from([Message::user(llm_input.as_str())]), options).await?.reply().await?;
+        check_ending(reply.metadata.finish.as_ref())?;
         let llm_output = reply.text().into_owned();
         let mut trace = trace_of(&reply, options, began);
         let visible = reply::without_thinking(&llm_output);
         if visible.is_empty() {
-            return Err(silence(reply.metadata.finish.as_ref()));
+            return Err(Error::new(ErrorKind::EmptyReply, "the model's reply was empty"));
         }
         let proposal = reply::read(&visible, &self.tools);
         trace.push(TraceEntry::new("parse", proposal.form));
@@ -124,23 +131,29 @@ fn forced(tool: &str) -> Intent {
 }
 
 fn trace_of(reply: &Reply, options: &CallOptions, began: Instant) -> Vec<TraceEntry> {
-    let mut trace: Vec<_> = reply.notices.iter().map(|notice| TraceEntry::new("notice", &notice.message)).collect();
+    let mut trace: Vec<_> = reply.notices.iter().map(|notice| TraceEntry::notice(&notice.message)).collect();
     let model = reply.metadata.served_by.clone().unwrap_or_else(|| options.provider().to_string());
     trace.push(TraceEntry::new("model", format!("{model} replied in {} ms", began.elapsed().as_millis())));
-    if reply.metadata.finish == Some(FinishReason::Length) {
-        trace.push(TraceEntry::new("notice", "the reply reached the token cap, so its end is missing"));
-    }
     trace
 }
 
-fn silence(finish: Option<&FinishReason>) -> Error {
+/// Half a reply can read as an answer, or as a call with half its arguments.
+fn check_ending(finish: Option<&FinishReason>) -> Result<()> {
     let (kind, why) = match finish {
-        Some(FinishReason::Length) => (ErrorKind::TokenLimit, "the model reached its token cap before it answered"),
-        Some(FinishReason::ContentFilter) => (ErrorKind::ContentFilter, "the provider's filter withheld the reply"),
-        Some(FinishReason::Refusal) => (ErrorKind::Refusal, "the model refused to answer"),
-        _ => (ErrorKind::EmptyReply, "the model's reply was empty"),
+        None | Some(FinishReason::Stop | FinishReason::ToolCalls) => return Ok(()),
+        Some(FinishReason::Length) => {
+            (ErrorKind::TokenLimit, "the model reached its token cap before it finished".into())
+        }
+        Some(FinishReason::ContentFilter) => {
+            (ErrorKind::ContentFilter, "the provider's filter withheld the reply".into())
+        }
+        Some(FinishReason::Refusal) => (ErrorKind::Refusal, "the model refused to answer".into()),
+        Some(FinishReason::Other(word)) => {
+            (ErrorKind::Truncated, format!("the provider ended the reply unfinished ({word})"))
+        }
+        Some(_) => (ErrorKind::Truncated, "the provider paused the reply before it was finished".into()),
     };
-    Error::new(kind, why)
+    Err(Error::new(kind, why))
 }
 
 /// The first `count` characters.

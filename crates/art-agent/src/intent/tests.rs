@@ -156,3 +156,29 @@ async fn silence_and_wrong_types_are_errors() {
     let error = decide(&json!({"history": "secret"}), "ok").await.unwrap_err();
     assert_eq!(error.message(), "`history` must be a list of objects");
 }
+
+struct Ends(FinishReason);
+
+#[async_trait]
+impl ReasoningEngine for Ends {
+    async fn call(&self, _: &Prompt, options: &CallOptions) -> Result<EventStream> {
+        let ending = art_core::Metadata::new().with_finish(self.0.clone());
+        Ok(EventStream::from_events(options, [EventKind::text("ACTION: finish\nRESULT: The first ha"), ending.into()]))
+    }
+}
+
+#[tokio::test]
+async fn an_unfinished_reply_is_no_answer() {
+    let (payload, options) = (json!({}), CallOptions::new("t", ProviderConfig::new("p", "m")));
+    for (finish, kind) in [
+        (FinishReason::Stop, None),
+        (FinishReason::Length, Some(ErrorKind::TokenLimit)),
+        (FinishReason::ContentFilter, Some(ErrorKind::ContentFilter)),
+        (FinishReason::Refusal, Some(ErrorKind::Refusal)),
+        (FinishReason::Paused, Some(ErrorKind::Truncated)),
+        (FinishReason::Other("OTHER".into()), Some(ErrorKind::Truncated)),
+    ] {
+        let decided = IntentRequest::from_payload(&payload).unwrap().decide(&Ends(finish), &options).await;
+        assert_eq!(decided.err().map(|error| error.kind()), kind);
+    }
+}

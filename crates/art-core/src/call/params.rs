@@ -124,6 +124,10 @@ pub enum Effort {
     Medium,
     /// Much.
     High,
+    /// More than `High`.
+    Xhigh,
+    /// As much as the model allows.
+    Max,
 }
 
 impl Effort {
@@ -134,6 +138,8 @@ impl Effort {
             Self::Low => "low",
             Self::Medium => "medium",
             Self::High => "high",
+            Self::Xhigh => "xhigh",
+            Self::Max => "max",
         }
     }
 }

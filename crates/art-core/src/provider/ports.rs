@@ -24,13 +24,28 @@ use crate::{CallOptions, EventStream, Prompt, Result};
 /// ```
 #[async_trait]
 pub trait ProviderAdapter: Send + Sync {
-    /// Makes one request and never retries. A failure is returned here or comes as an event.
+    /// Makes a request. It never sends the same one twice, but may ask again without an option of its own choosing that
+    /// the provider refused. A failure is returned here or comes as an event.
     /// Dropping the future or the stream cancels the call.
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream>;
 
     /// Whether the adapter can offer tools itself. If not, the provider manager offers them through text.
     fn has_native_tools(&self) -> bool {
         true
+    }
+
+    /// How many tokens of prompt an adapter built from `config` would take, if that is known without building one.
+    fn window_for(config: &ProviderConfig) -> Option<u64>
+    where
+        Self: Sized,
+    {
+        let _ = config;
+        None
+    }
+
+    /// How many tokens of prompt it takes, where only a server or a loaded model could tell it.
+    fn learned_window(&self) -> Option<u64> {
+        None
     }
 
     /// Called once, after the last call. A local adapter returns when its model has left memory.
@@ -50,6 +65,15 @@ impl<A: ProviderAdapter + ?Sized> ProviderAdapter for Arc<A> {
         (**self).has_native_tools()
     }
 
+    /// What lies behind the pointer may be any adapter.
+    fn window_for(_: &ProviderConfig) -> Option<u64> {
+        None
+    }
+
+    fn learned_window(&self) -> Option<u64> {
+        (**self).learned_window()
+    }
+
     async fn shutdown(&self) -> Result<()> {
         (**self).shutdown().await
     }
@@ -60,6 +84,12 @@ impl<A: ProviderAdapter + ?Sized> ProviderAdapter for Arc<A> {
 pub trait AdapterFactory: Send + Sync {
     /// Builds an adapter. The config's options already include the registered ones.
     async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>>;
+
+    /// How many tokens of prompt the adapter for `config` would take, if that is known without building it.
+    fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
+        let _ = config;
+        None
+    }
 }
 
 #[async_trait]
@@ -71,6 +101,10 @@ where
     async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
         Ok(Arc::new(self(config)?))
     }
+
+    fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
+        A::window_for(config)
+    }
 }
 
 /// Lends adapters, within each provider's limits.
@@ -81,6 +115,12 @@ pub trait ProviderManager: Send + Sync {
 
     /// Waits for a slot and lends an adapter. Dropping the future gives up its place in the queue.
     async fn get_adapter(&self, config: &ProviderConfig) -> Result<Lease>;
+
+    /// How many tokens of prompt `model` takes, if that is known. It builds no adapter and takes no slot.
+    fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
+        let _ = model;
+        None
+    }
 
     /// Fails waiters and later requests, and shuts each adapter down once: idle ones now, lent ones on release.
     async fn shutdown(&self);

@@ -24,7 +24,28 @@ const OVERFLOW: Phrases = &[
     &["longer than the context length"],
     &["longer than the maximum model length"],
     &["exceeds the context length"],
+    &["longer than the model", "context length"],
+    &["exceeded max context length"],
+    &["maximum context limit"],
+    &["input tokens exceed the configured limit"],
+    &["`inputs` tokens + `max_new_tokens` must be"],
+    &["`inputs` must have less than", "tokens"],
+    &["exceeds the maximum number of tokens allowed"],
+    &["current length is", "while limit is"],
+    &["maximum input length is", "tokens"],
+    &["input too long", "tokens"],
+    &["too many input tokens"],
+    &["prompt has too many tokens"],
+    &["prompt: length"],
+    &["input text length should not exceed"],
+    &["range of input length should be"],
+    &["exceeded model token limit"],
+    &["context window exceeds limit"],
+    &["prompt exceeds max length"],
+    &["prompt token count", "exceeds the limit"],
 ];
+/// Throttling is worded like this too, so it counts only with the status 400.
+const OVERFLOW_IF_REFUSED: Phrases = &[&["too many tokens"]];
 const NO_MONEY: Phrases = &[
     &["exceeded your current quota"],
     &["credit balance is too low"],
@@ -41,8 +62,9 @@ pub(super) fn of(report: &Report, status: Option<u16>) -> ErrorKind {
     let words = report.words.to_lowercase();
     let says = |phrases: Phrases| phrases.iter().any(|pieces| in_order(&words, pieces));
     let labelled = |names: &[&str]| report.labels.iter().any(|label| names.iter().any(|name| label.contains(name)));
+    let says_overflow = says(OVERFLOW) || status == Some(400) && says(OVERFLOW_IF_REFUSED) && !words.contains("wait");
     // Words alone never make another status transient; they only keep throttling from being read as an overflow.
-    let sounds_throttled = says(THROTTLED) && (status.is_none() || says(OVERFLOW));
+    let sounds_throttled = says(THROTTLED) && (status.is_none() || says_overflow);
 
     if status == Some(401) {
         ErrorKind::Auth
@@ -56,7 +78,8 @@ pub(super) fn of(report: &Report, status: Option<u16>) -> ErrorKind {
         ErrorKind::Quota
     } else if status == Some(429) || labelled(&["rate_limit", "too_many_requests"]) || sounds_throttled {
         ErrorKind::RateLimited
-    } else if says(OVERFLOW) || labelled(&["context_length_exceeded", "exceed_context_size"]) {
+    } else if says_overflow || labelled(&["context_length_exceeded", "exceed_context_size", "context_window_exceeded"])
+    {
         ErrorKind::ContextOverflow
     } else if labelled(&["overloaded"]) {
         ErrorKind::Overloaded

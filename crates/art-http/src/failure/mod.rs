@@ -1,11 +1,14 @@
 //! Turns what a provider says about a failure into an [`Error`].
 
+mod generation;
 mod kind;
 mod redact;
 mod report;
 mod wait;
 
 use art_core::{Error, ErrorKind};
+use generation::FailedGeneration;
+pub use generation::failed_generation;
 pub(crate) use redact::Redactor;
 use report::Report;
 use reqwest::header::HeaderMap;
@@ -54,7 +57,10 @@ fn described(report: &Report, kind: ErrorKind, lead: &str) -> Error {
         _ => "",
     };
     let words = if report.words.is_empty() { "no reason was given" } else { &report.words };
-    let error = Error::new(kind, format!("{lead}: {words}{advice}"));
+    let mut error = Error::new(kind, format!("{lead}: {words}{advice}"));
+    if let Some(text) = &report.failed_generation {
+        error = error.with_source(FailedGeneration(text.clone()));
+    }
     report.retry_delay.into_iter().fold(error, Error::with_retry_after)
 }
 

@@ -18,6 +18,8 @@ pub(super) struct Report {
     pub(super) retry_delay: Option<Duration>,
     /// For Google's quota failures: whether waiting a minute cannot help.
     pub(super) allowance_is_spent: Option<bool>,
+    /// What the model wrote, where the host itself refused its tool call.
+    pub(super) failed_generation: Option<String>,
 }
 
 impl Report {
@@ -37,6 +39,10 @@ impl Report {
             status: codes().find_map(http_status),
             ..Self::default()
         };
+        if report.labels.iter().any(|label| label == "tool_use_failed") {
+            report.failed_generation =
+                levels.iter().find_map(|level| level["failed_generation"].as_str()).map(Into::into);
+        }
         let details = levels.into_iter().filter_map(|level| level["details"].as_array()).flatten();
         details.for_each(|detail| report.read_google_detail(detail));
         report

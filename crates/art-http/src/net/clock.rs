@@ -12,7 +12,8 @@ use tokio::{
     time::{Instant, Sleep, sleep_until},
 };
 
-pub(crate) const DEFAULT_IDLE: Duration = Duration::from_secs(120);
+/// A reasoning model is silent for minutes, and the vendors' SDKs wait as long.
+const DEFAULT_IDLE: Duration = Duration::from_secs(600);
 const DEFAULT_OUTPUT: Duration = Duration::from_secs(600);
 const TICKS: u32 = 16;
 const TICK_RANGE: (Duration, Duration) = (Duration::from_millis(1), Duration::from_secs(5));
@@ -122,7 +123,7 @@ mod tests {
     async fn silence_and_keep_alives_run_out_and_output_does_not() {
         let patience = Patience::new(None, None);
         let (seconds, message) = run(patience, |_| {}).await.unwrap();
-        assert!((120..=125).contains(&seconds) && message.contains("silent"), "{seconds} {message}");
+        assert!((600..=605).contains(&seconds) && message.contains("silent"), "{seconds} {message}");
         let (seconds, message) = run(patience, Clock::heard_bytes).await.unwrap();
         assert!((600..=605).contains(&seconds) && message.contains("no output"), "{seconds} {message}");
         let output = |clock: &mut Clock| {
@@ -136,7 +137,7 @@ mod tests {
     /// Whether a clock that `first_poll` has seen runs out in time when it is then only awaited, in this task.
     async fn wakes_its_task(first_poll: impl AsyncFnOnce(&mut Clock)) -> bool {
         let started = Instant::now();
-        let mut clock = Clock::start(Patience::new(None, None), started);
+        let mut clock = Clock::start(Patience::new(Some(DEFAULT_OUTPUT / 2), None), started);
         first_poll(&mut clock).await;
         let _ = tokio::time::timeout(DEFAULT_OUTPUT, poll_fn(|cx| clock.poll_expired(cx))).await;
         started.elapsed() < DEFAULT_OUTPUT

@@ -9,7 +9,7 @@ mod obstacle;
 mod target;
 
 pub(crate) use client::new_client;
-pub(crate) use clock::{DEFAULT_IDLE, Patience};
+pub(crate) use clock::Patience;
 pub(crate) use exchange::{Head, Incoming, Outgoing};
 pub(crate) use obstacle::{explain, proxy_wants_login};
 pub(crate) use target::{Target, header_pair};

@@ -53,6 +53,8 @@ async fn status_and_body_decide_the_kind() {
         (429, google("RequestsPerMinute", "0"), Quota),
         (429, google("RequestsPerDay", "10"), Quota),
         (500, saying("the input length exceeds the context length"), ContextOverflow),
+        (400, saying("too many tokens: the total is 9, and the limit 8"), ContextOverflow),
+        (400, saying("ThrottlingException: Too many tokens, please wait"), InvalidRequest),
         (502, json!(null), Server),
         (503, saying("busy"), Overloaded),
         (529, json!({}), Overloaded),
@@ -78,6 +80,16 @@ fn every_wording_of_overflow_is_known() {
         "tokens to keep is greater than the context length",
         "The prompt does not fit in context length",
         "the prompt is longer than the context length",
+        "The input (9 tokens) is longer than the model's context length (8 tokens).",
+        "prompt too long; exceeded max context length by 1 tokens",
+        "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8",
+        "Input tokens exceed the configured limit of 8 tokens",
+        "Current length is 9 while limit is 8",
+        "Input too long: 9 input tokens, limit is 8",
+        "Too many input tokens. Max input tokens: 8",
+        "Range of input length should be [1, 8]",
+        "Your request exceeded model token limit: 8",
+        "prompt token count of 9 exceeds the limit of 8",
     ] {
         assert_eq!(reported_error(&saying(words).to_string()).kind(), ContextOverflow, "{words}");
     }

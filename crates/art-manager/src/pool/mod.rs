@@ -3,6 +3,7 @@
 mod api;
 mod instance;
 mod local;
+mod window;
 
 use std::{
     sync::{Arc, Mutex},
@@ -15,6 +16,7 @@ pub(crate) use api::ApiPool;
 pub(crate) use instance::Shutdowns;
 pub use local::LocalPolicy;
 pub(crate) use local::LocalPool;
+use window::Windows;
 
 use crate::{Provider, ProviderStats, lock, stats::Meter};
 
@@ -60,11 +62,23 @@ pub(crate) struct Registered {
     meter: Meter,
     /// The last config that was completed, which a burst of adapters for one model then shares.
     completed: Mutex<Option<(Signature, ProviderConfig)>>,
+    windows: Windows,
 }
 
 impl Registered {
     pub(crate) fn new(provider: Provider, cap: usize, queue_timeout: Option<Duration>) -> Self {
-        Self { provider, cap, queue_timeout, meter: Meter::default(), completed: Mutex::default() }
+        Self {
+            provider,
+            cap,
+            queue_timeout,
+            meter: Meter::default(),
+            completed: Mutex::default(),
+            windows: Windows::default(),
+        }
+    }
+
+    pub(crate) fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
+        self.windows.of(&self.provider, config)
     }
 
     fn complete(&self, config: &ProviderConfig) -> ProviderConfig {

@@ -7,7 +7,7 @@ mod scanner;
 
 use std::{fmt, sync::Arc};
 
-use art_core::{CallOptions, EventStream, Prompt, ProviderAdapter, Result, async_trait};
+use art_core::{CallOptions, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
 
 use self::{reply::Reading, request::Offer};
 
@@ -50,6 +50,15 @@ impl ProviderAdapter for PromptedTools {
     /// True, so that it is not wrapped a second time.
     fn has_native_tools(&self) -> bool {
         true
+    }
+
+    /// It may wrap any adapter.
+    fn window_for(_: &ProviderConfig) -> Option<u64> {
+        None
+    }
+
+    fn learned_window(&self) -> Option<u64> {
+        self.inner.learned_window()
     }
 
     async fn shutdown(&self) -> Result<()> {

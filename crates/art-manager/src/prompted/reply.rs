@@ -3,8 +3,8 @@
 use std::{collections::VecDeque, mem::take, sync::Arc};
 
 use art_core::{
-    CallOptions, Channel, EventKind, EventStream, Message, Metadata, Prompt, ProviderAdapter, ReplyBuilder, Result,
-    Role, ToolCall, Usage,
+    CallOptions, Channel, EventKind, EventStream, FinishReason, Message, Metadata, Prompt, ProviderAdapter,
+    ReplyBuilder, Result, Role, ToolCall, Usage,
 };
 use futures_util::stream;
 
@@ -146,17 +146,19 @@ impl Reading {
 
     async fn end(&mut self) -> Result<()> {
         self.scanner.finish().into_iter().for_each(|piece| self.emit(piece));
-        if self.seen.call {
+        let Metadata { mut usage, finish, .. } = take(&mut self.seen.metadata).finish().metadata;
+        // A reply that was cut or refused does not show that no tool is needed, and a second one would hide its ending.
+        let is_complete = matches!(finish, None | Some(FinishReason::Stop | FinishReason::ToolCalls));
+        if self.seen.call || !is_complete {
             self.release_calls();
         }
         let seen = take(&mut self.seen);
-        let mut usage = seen.metadata.finish().metadata.usage;
         if self.offer.is_required && !seen.call {
             let warning = "a tool call was required and the model made none; prompted tools can only ask for one";
             self.outbox.push_back(EventKind::warning(warning));
         }
         let needs_no_tool = !seen.repeats.is_empty() || seen.empty_list && !seen.text && !seen.call;
-        if needs_no_tool && !self.offer.tools.is_empty() {
+        if is_complete && needs_no_tool && !self.offer.tools.is_empty() {
             self.outbox.extend(seen.text.then_some(EventKind::Discard));
             self.earlier_usage = Some(usage);
             return self.ask_without_tools().await;

@@ -3,10 +3,10 @@
 use std::sync::{Arc, Weak};
 
 use art_core::{
-    CallOptions, ErrorKind, EventKind, EventStream, Lease, ModelParams, Prompt, ProviderAdapter, ReasoningEngine,
-    Result, async_trait,
+    CallOptions, ErrorKind, EventKind, EventStream, Lease, ModelParams, Prompt, ProviderAdapter, ProviderConfig,
+    ReasoningEngine, Result, async_trait,
 };
-use art_manager::Engine;
+use art_manager::{Engine, Manager, Provider};
 use futures_util::FutureExt;
 
 use crate::support::{MockAdapter, MockManager, ask, breaks_after, failure, options, outline, says};
@@ -73,4 +73,32 @@ async fn the_lease_ends_with_a_dropped_stream_or_call() {
         drop(engine.call(&"hi".into(), &options("p:m")).now_or_never());
         assert_eq!(leased.strong_count(), 0);
     }
+}
+
+/// Knows its window only once it is built.
+struct Loaded;
+
+#[async_trait]
+impl ProviderAdapter for Loaded {
+    async fn call(&self, _: &Prompt, options: &CallOptions) -> Result<EventStream> {
+        Ok(EventStream::from_events(options, []))
+    }
+
+    fn has_native_tools(&self) -> bool {
+        false
+    }
+
+    fn learned_window(&self) -> Option<u64> {
+        Some(2048)
+    }
+}
+
+#[tokio::test]
+async fn a_window_that_an_adapter_learned_is_known_for_its_model_alone() {
+    let provider = Provider::new("p", |_: &ProviderConfig| Ok(Loaded)).local();
+    let engine = Engine::new(Manager::builder().provider(provider).build());
+    let window = |model: &str| engine.context_window(&model.parse().unwrap());
+    assert_eq!(window("p:m"), None);
+    engine.call(&"hi".into(), &options("p:m")).await.unwrap().reply().await.unwrap();
+    assert_eq!((window("p:m"), window("p:other")), (Some(2048), None));
 }

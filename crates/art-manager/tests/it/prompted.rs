@@ -272,3 +272,14 @@ proptest! {
         prop_assert_eq!((text, calls), read(&[&whole]));
     }
 }
+
+#[test]
+fn an_unfinished_reply_keeps_its_ending_and_is_not_asked_for_again() {
+    for written in ["<tool_call>[".into(), format!("<tool_call>[{ADD},")] {
+        let mut adapter = MockAdapter::new();
+        let events = [EventKind::text(written), Metadata::new().with_finish(FinishReason::Length).into()];
+        adapter.expect_call().once().return_once(move |_, options| Ok(EventStream::from_events(options, events)));
+        let reply = async { PromptedTools::new(adapter).call(&"hi".into(), &with_tools()).await?.reply().await };
+        assert_eq!(reply.now_or_never().unwrap().unwrap().metadata.finish, Some(FinishReason::Length));
+    }
+}

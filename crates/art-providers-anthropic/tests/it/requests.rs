@@ -70,11 +70,11 @@ async fn reasoning_takes_the_form_that_the_model_knows() {
     let adaptive = json!({ "type": "adaptive", "display": "summarized" });
     let medium = || reasoning(Reasoning::Effort(Effort::Medium));
     for (model, params, thinking, cap, is_warned) in [
-        (MODEL, reasoning(Reasoning::Off), json!({ "type": "disabled" }), 16_384, false),
-        (MODEL, reasoning(Reasoning::Budget(2000)), budget(2000), 18_384, false),
+        (MODEL, reasoning(Reasoning::Off), json!({ "type": "disabled" }), 128_000, false),
+        (MODEL, reasoning(Reasoning::Budget(2000)), budget(2000), 128_000, false),
         ("claude-sonnet-4-20250514", medium(), budget(8192), 24_576, false),
         ("anthropic/claude-haiku-4.5", medium().with_max_tokens(4000), budget(2000), 4000, false),
-        ("claude-sonnet-5", reasoning(Reasoning::Budget(2000)), adaptive.clone(), 16_384, true),
+        ("claude-sonnet-5", reasoning(Reasoning::Budget(2000)), adaptive.clone(), 128_000, true),
         ("unknown", medium(), adaptive, 16_384, false),
     ] {
         let rig = rig_for(model, AdapterOptions::new()).await;
@@ -160,4 +160,13 @@ fn a_missing_key_and_a_wrong_setting_are_named() {
         let error = AnthropicAdapter::new(&ProviderConfig::new("anthropic", MODEL).with_options(options)).unwrap_err();
         assert!(error.kind() == kind && error.message().contains(words), "{error:?}");
     }
+}
+
+#[tokio::test]
+async fn the_beta_for_stale_thinking_joins_the_configured_ones() {
+    let rig = rig_for("claude-opus-5-5", AdapterOptions::new().with_header("anthropic-beta", "new-feature")).await;
+    let sent = rig.sent("Hello", &rig.with(ModelParams::new().with_max_tokens(200_000))).await;
+    assert_eq!(sent["body"]["thinking"]["block_binding"]["prefix_mismatch_behavior"], "drop_block");
+    assert_eq!(rig.last_request().await.headers["anthropic-beta"], "new-feature,thinking-binding-controls-2026-08-01");
+    assert!(sent["body"]["max_tokens"] == 128_000 && warns(&sent, "at most 128000"), "{sent}");
 }

@@ -119,3 +119,16 @@ async fn of_many_candidates_the_first_with_index_zero_is_read() {
     let rig = rig().await.answering(200, json!({ "candidates": candidates }).to_string()).await;
     assert_eq!(rig.reply("Hello", &rig.streamed()).await.unwrap().text(), "b");
 }
+
+#[tokio::test]
+async fn no_other_ending_becomes_a_stop() {
+    let call = || chunk(json!({ "functionCall": { "name": "a" } }));
+    for reason in ["CONTINUATION", "OTHER", "MALFORMED_FUNCTION_CALL"] {
+        let rig = rig().await.answering(200, sse([call(), finish(reason), finish("STOP")])).await;
+        let reply = rig.reply("Hello", &rig.streamed()).await.unwrap();
+        assert_eq!(reply.metadata.finish, Some(FinishReason::Other(reason.into())));
+    }
+    let rig = rig().await.answering(200, finish("FINISH_REASON_UNSPECIFIED")).await;
+    let reply = rig.reply("Hello", &rig.options()).await.unwrap();
+    assert_eq!(reply.metadata.finish, Some(FinishReason::Other("FINISH_REASON_UNSPECIFIED".into())));
+}

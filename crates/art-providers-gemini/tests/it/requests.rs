@@ -57,7 +57,8 @@ async fn the_key_goes_in_a_header_and_the_model_in_the_path() {
 async fn reasoning_takes_the_form_that_the_model_knows() {
     let budget = |tokens| json!({ "thinkingBudget": tokens, "includeThoughts": true });
     for (model, reasoning, config) in [
-        (MODEL, Reasoning::Off, json!({ "thinkingBudget": 0 })),
+        ("gemini-2.5-flash", Reasoning::Off, json!({ "thinkingBudget": 0 })),
+        (MODEL, Reasoning::Off, json!({ "thinkingLevel": "minimal", "includeThoughts": true })),
         (MODEL, Reasoning::Budget(2000), budget(2000)),
         ("gemini-2.5-flash", Reasoning::Effort(Effort::Medium), budget(8192)),
     ] {

@@ -11,6 +11,7 @@ mod host;
 mod replies;
 mod requests;
 mod unload;
+mod window;
 
 use art_core::{AdapterOptions, CallOptions, ProviderAdapter, ProviderConfig};
 use art_providers_ollama::OllamaAdapter;

@@ -118,7 +118,11 @@ impl ChatDecoder {
             None => {}
         }
         if let Some(reason) = choice.finish_reason.as_deref().filter(|reason| !reason.is_empty()) {
-            self.ending.reason = Some(finish_reason(reason)?);
+            let reason = finish_reason(reason)?;
+            // A `stop` that follows another ending does not make the reply whole.
+            if matches!(self.ending.reason, None | Some(FinishReason::Stop | FinishReason::ToolCalls)) {
+                self.ending.reason = Some(reason);
+            }
         }
         Ok(())
     }
@@ -220,16 +224,22 @@ fn has_media(delta: &Delta<'_>) -> bool {
         || delta.audio.as_ref().and_then(|audio| audio.data.as_deref()).is_some_and(|data| !data.is_empty())
 }
 
+/// Gateways pass on the words of whichever vendor is behind them.
 fn finish_reason(reason: &str) -> Result<FinishReason> {
-    Ok(match reason {
-        "stop" => FinishReason::Stop,
-        "length" | "model_length" | "model_context_window_exceeded" => FinishReason::Length,
-        "tool_calls" | "function_call" => FinishReason::ToolCalls,
-        "content_filter" => FinishReason::ContentFilter,
-        "refusal" => FinishReason::Refusal,
-        "error" | "network_error" | "insufficient_system_resource" => {
-            return Err(Error::new(ErrorKind::Server, format!("the reply broke off with finish reason `{reason}`")));
-        }
-        other => FinishReason::Other(other.into()),
+    let is = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(reason));
+    Ok(if is(&["stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "completed"]) {
+        FinishReason::Stop
+    } else if is(&["tool_calls", "tool_call", "tool_use", "function_call"]) {
+        FinishReason::ToolCalls
+    } else if is(&["length", "model_length", "model_context_window_exceeded", "max_tokens", "max_output_tokens"]) {
+        FinishReason::Length
+    } else if is(&["content_filter", "content_filtered", "safety", "sensitive", "guardrail_intervened"]) {
+        FinishReason::ContentFilter
+    } else if is(&["refusal"]) {
+        FinishReason::Refusal
+    } else if is(&["error", "network_error", "insufficient_system_resource"]) {
+        return Err(Error::new(ErrorKind::Server, format!("the reply broke off with finish reason `{reason}`")));
+    } else {
+        FinishReason::Other(reason.into())
     })
 }

@@ -1,5 +1,6 @@
 //! The Chat Completions wire.
 
+mod cache;
 mod calls;
 mod closure;
 pub(crate) mod decoder;
@@ -9,6 +10,7 @@ mod ordinary;
 mod plain;
 mod quirks;
 mod reasoning;
+mod refused_call;
 mod request;
 mod scan;
 mod wire;
@@ -17,14 +19,15 @@ use art_core::{
     CallOptions, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result,
     async_trait,
 };
-use art_http::Endpoint;
+use art_http::{Choices, Endpoint};
+use art_models::{Host, Model};
 use decoder::ChatDecoder;
 pub(crate) use quirks::{DocumentForm, MaxTokensField, Quirks, ReasoningForm, SeedField};
 
 use crate::{
     Preset,
     preset::{COMPATIBLE, OPENAI_CHAT},
-    shared::{Names, ToolWriter},
+    shared::{Names, OutputForm, ToolWriter},
 };
 
 /// Speaks Chat Completions to any compatible server. For a known host, its [`Preset`] has the right settings.
@@ -45,10 +48,14 @@ use crate::{
 /// | `output_form` | `json_schema`, `object_schema`, `json_object`, `prompt`: how an output schema is sent |
 /// | `document_form` | `file`, `document_url` |
 /// | `strict` | `false`, `true`: sends schemas in strict form where they have one |
+/// | `prompt_cache` | `auto`, `off`, `5m`, `1h`: a [`PromptCache`](art_models::PromptCache), for Claude through OpenRouter |
+/// | `models` | A [`ModelOverride`](art_models::ModelOverride) for each model name |
 #[derive(Debug)]
 pub struct ChatAdapter {
     config: ProviderConfig,
     endpoint: Endpoint,
+    host: Host,
+    model: Model,
     quirks: Quirks,
     tools: ToolWriter,
     key: EncodingKey,
@@ -60,49 +67,70 @@ impl ChatAdapter {
         Self::for_host(config, &COMPATIBLE, &Quirks::PLAIN)
     }
 
-    pub(crate) fn for_host(config: &ProviderConfig, host: &Preset, quirks: &Quirks) -> Result<Self> {
-        let base_url = config.options().base_url.as_deref().or(host.base_url()).ok_or_else(|| {
+    pub(crate) fn for_host(config: &ProviderConfig, preset: &Preset, quirks: &Quirks) -> Result<Self> {
+        let base_url = config.options().base_url.as_deref().or(preset.base_url()).ok_or_else(|| {
             let advice = "give it one such as http://127.0.0.1:8000/v1";
             Error::new(ErrorKind::InvalidConfig, format!("{} has no base URL; {advice}", config.provider_name()))
         })?;
-        let quirks = if is_openai(base_url) { &OPENAI_CHAT } else { quirks }.overridden(config.options())?;
+        let host = preset.host_of(config);
+        let mut model = Model::find(host, config)?;
+        let mut defaults = if host == Host::OpenAiChat { &OPENAI_CHAT } else { quirks }.clone();
+        if model.needs_max_completion_tokens {
+            defaults.max_tokens_field = MaxTokensField::MaxCompletionTokens;
+        }
+        if !model.takes_output_schema {
+            defaults.output_form = OutputForm::Prompt;
+        }
+        let quirks = defaults.overridden(config.options())?;
+        model.takes_budget &= matches!(quirks.reasoning_form, ReasoningForm::Object);
         let mut endpoint = Endpoint::new(config, base_url, "/chat/completions")?.with_bearer_key()?;
-        if let Some(variable) = host.key_variable().filter(|_| host.requires_key()) {
+        if let Some(variable) = preset.key_variable().filter(|_| preset.requires_key()) {
             endpoint = endpoint.requiring_key(variable)?;
         }
         Ok(Self {
             config: config.clone(),
             endpoint,
+            host,
+            model,
             tools: ToolWriter::wrapped(quirks.strict, quirks.named_tool_choice),
             key: EncodingKey::new(("openai-chat", config.provider_name(), &quirks)),
             quirks,
         })
     }
-}
 
-fn is_openai(base_url: &str) -> bool {
-    let authority = base_url.split('/').nth(2).unwrap_or_default().to_ascii_lowercase();
-    [".openai.com", ".openai.azure.com"].iter().any(|domain| authority.trim_end_matches(":443").ends_with(domain))
+    fn after_refusal(&self, error: Error, options: &CallOptions) -> Result<EventStream> {
+        if let Some(reply) = refused_call::as_reply(&error, options.tools()) {
+            return Ok(EventStream::from_events(options, reply));
+        }
+        match self.model.advice(options).filter(|_| error.kind() == ErrorKind::InvalidRequest) {
+            Some(advice) => Err(error.map_message(|message| format!("{message}; {advice}"))),
+            None => Err(error),
+        }
+    }
 }
 
 #[async_trait]
 impl ProviderAdapter for ChatAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let body = self.request(prompt, options)?;
-        self.endpoint.call(options, body, ChatDecoder::new(Names::new(&self.config, options))).await
+        let (options, warnings) = self.model.fit(options);
+        let mut choices = Choices::new(&options);
+        loop {
+            let mut body = self.request(prompt, &options, &mut choices)?;
+            body.warn_all(&warnings);
+            let refusal =
+                match self.endpoint.call(&options, body, ChatDecoder::new(Names::new(&self.config, &options))).await {
+                    Ok(events) if self.host == Host::Groq => return Ok(refused_call::in_stream(events, &options)),
+                    Ok(events) => return Ok(events),
+                    Err(refusal) => refusal,
+                };
+            if let Err(error) = choices.withdraw(refusal) {
+                return self.after_refusal(error, &options);
+            }
+        }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn knows_openai_by_its_host_alone() {
-        for url in ["https://api.openai.com/v1", "https://EU.api.openai.com:443", "https://a.openai.azure.com/openai"] {
-            assert!(super::is_openai(url), "{url}");
-        }
-        for url in ["https://api.groq.com/openai/v1", "http://proxy.example/api.openai.com", "nonsense"] {
-            assert!(!super::is_openai(url), "{url}");
-        }
+    fn window_for(config: &ProviderConfig) -> Option<u64> {
+        Model::find(COMPATIBLE.host_of(config), config).ok()?.context_window()
     }
 }

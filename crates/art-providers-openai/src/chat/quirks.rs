@@ -1,6 +1,7 @@
 //! How hosts of Chat Completions differ. Each field is a setting.
 
 use art_core::{AdapterOptions, Result};
+use art_models::{ModelOverride, PromptCache};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -21,6 +22,7 @@ pub(crate) struct Quirks {
     pub(crate) output_form: OutputForm,
     pub(crate) document_form: DocumentForm,
     pub(crate) strict: bool,
+    pub(crate) prompt_cache: PromptCache,
 }
 
 impl Quirks {
@@ -37,6 +39,7 @@ impl Quirks {
         output_form: OutputForm::JsonSchema,
         document_form: DocumentForm::File,
         strict: false,
+        prompt_cache: PromptCache::Auto,
     };
 
     pub(super) fn overridden(&self, options: &AdapterOptions) -> Result<Self> {
@@ -44,7 +47,9 @@ impl Quirks {
         if let Value::Object(settings) = json!(self) {
             defaults.settings = settings;
         }
-        options.clone().or(&defaults).parse_settings()
+        let mut options = options.clone().or(&defaults);
+        options.settings.remove(ModelOverride::SETTING);
+        options.parse_settings()
     }
 }
 

@@ -1,20 +1,44 @@
 //! Writes the request's body.
 
 use art_core::{CallOptions, ModelParams, Prompt, Reasoning, Result};
-use art_http::JsonBody;
+use art_http::{Choice, Choices, JsonBody};
+use art_models::PromptCache;
 use serde_json::json;
 
-use super::{ChatAdapter, MaxTokensField, ReasoningForm, SeedField};
-use crate::shared::{OutputRequest, effort, write_sampling};
+use super::{ChatAdapter, MaxTokensField, ReasoningForm, SeedField, cache};
+use crate::shared::{OutputRequest, effort, token_cap, write_sampling};
+
+const STREAM_USAGE: Choice = Choice::new(
+    "stream_options",
+    &["stream_options", "include_usage"],
+    "without asking for token counts; `stream_usage = false` saves the first try",
+);
+const CAP_NAME: Choice = Choice::new(
+    "max_tokens",
+    &["max_completion_tokens"],
+    "with the token cap under its other name; the `max_tokens_field` setting saves the first try",
+);
+const CACHE: Choice = Choice::new(
+    "messages",
+    &["cache_control", "caching"],
+    "without caching; `prompt_cache = \"off\"` saves the first try",
+);
 
 impl ChatAdapter {
-    pub(super) fn request<'a>(&self, prompt: &Prompt, options: &'a CallOptions) -> Result<JsonBody<'a>> {
+    /// `options` have been fitted to the model.
+    pub(super) fn request<'a>(
+        &self,
+        prompt: &Prompt,
+        options: &'a CallOptions,
+        choices: &mut Choices<'_>,
+    ) -> Result<JsonBody<'a>> {
         let mut body = JsonBody::new(&options.params().extra);
         body.field("model", self.config.model_id())?;
         body.field("stream", &options.stream())?;
-        if options.stream() && self.quirks.stream_usage {
+        if options.stream() && self.quirks.stream_usage && choices.make(&STREAM_USAGE, &mut body) {
             body.raw("stream_options", br#"{"include_usage":true}"#)?;
         }
+        self.write_cap(&mut body, options.params(), choices)?;
         self.write_params(&mut body, options.params())?;
         let output =
             OutputRequest::new(options.output_schema(), self.quirks.output_form, self.quirks.strict, &mut body);
@@ -24,21 +48,34 @@ impl ChatAdapter {
             body.field("response_format", &json!({ "type": "json_object" }))?;
         }
         self.tools.write(&mut body, options)?;
-        body.list("messages", &self.messages(prompt, output.instruction)?)?;
+        let mut messages = self.messages(prompt, output.instruction)?;
+        if let Some(control) = self.quirks.prompt_cache.control(options) {
+            let is_asked_for = self.quirks.prompt_cache != PromptCache::Auto;
+            if is_asked_for || self.model.caches_on_request && choices.make(&CACHE, &mut body) {
+                cache::mark(&mut messages, control)?;
+            }
+        }
+        body.list("messages", &messages)?;
         Ok(body)
     }
 
-    fn write_params(&self, body: &mut JsonBody<'_>, params: &ModelParams) -> Result<()> {
-        let max_tokens = match self.quirks.max_tokens_field {
-            MaxTokensField::MaxTokens => "max_tokens",
-            MaxTokensField::MaxCompletionTokens => "max_completion_tokens",
+    fn write_cap(&self, body: &mut JsonBody<'_>, params: &ModelParams, choices: &mut Choices<'_>) -> Result<()> {
+        let Some(cap) = token_cap(params, &self.model, choices, body) else { return Ok(()) };
+        let (usual, other) = match self.quirks.max_tokens_field {
+            MaxTokensField::MaxTokens => ("max_tokens", "max_completion_tokens"),
+            MaxTokensField::MaxCompletionTokens => ("max_completion_tokens", "max_tokens"),
         };
+        let is_set = self.config.options().settings.contains_key("max_tokens_field");
+        let name = if is_set || choices.make(&CAP_NAME, body) { usual } else { other };
+        body.field(name, &cap)
+    }
+
+    fn write_params(&self, body: &mut JsonBody<'_>, params: &ModelParams) -> Result<()> {
         let seed = match self.quirks.seed_field {
             SeedField::Seed => "seed",
             SeedField::RandomSeed => "random_seed",
         };
         write_sampling(body, params)?;
-        body.optional(max_tokens, params.max_tokens)?;
         body.optional(seed, params.seed)?;
         body.optional("stop", Some(&params.stop).filter(|stop| !stop.is_empty()))?;
         params.reasoning.as_ref().map_or(Ok(()), |reasoning| self.write_reasoning(body, reasoning))
@@ -48,7 +85,7 @@ impl ChatAdapter {
         if let (ReasoningForm::Object, Reasoning::Budget(tokens @ 1..)) = (self.quirks.reasoning_form, reasoning) {
             return body.field("reasoning", &json!({ "max_tokens": tokens }));
         }
-        let effort = effort(reasoning, body)?;
+        let effort = effort(reasoning)?;
         let is_on = effort != "none";
         match self.quirks.reasoning_form {
             ReasoningForm::Effort => return body.field("reasoning_effort", effort),

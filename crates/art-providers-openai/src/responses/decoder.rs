@@ -81,13 +81,16 @@ impl ResponsesDecoder {
         }
         let status = announced.filter(|name| !matches!(*name, "completed" | "done")).or(response.status.as_deref());
         let cause = response.incomplete_details.as_ref().and_then(|details| details.reason.as_deref());
+        let cause = cause.filter(|cause| !cause.is_empty());
         self.0.ending.reason = match (status, cause) {
             (Some("failed"), _) => return Err(reported_error("")),
-            (None, _) => announced.map(|_| FinishReason::Stop),
+            (None, None) => announced.map(|_| FinishReason::Stop),
             (Some("completed"), _) => Some(FinishReason::Stop),
-            (Some("incomplete"), Some("max_output_tokens" | "max_tokens" | "length")) => Some(FinishReason::Length),
-            (Some("incomplete"), Some("content_filter")) => Some(FinishReason::ContentFilter),
-            (Some(status), cause) => Some(FinishReason::Other(cause.unwrap_or(status).into())),
+            (Some("incomplete") | None, Some("max_output_tokens" | "max_tokens" | "length")) => {
+                Some(FinishReason::Length)
+            }
+            (Some("incomplete") | None, Some("content_filter")) => Some(FinishReason::ContentFilter),
+            (_, Some(word)) | (Some(word), None) => Some(FinishReason::Other(word.into())),
         };
         self.0.close_all(List::items(&response.output), out)?;
         if let Some(usage) = response.usage {

@@ -7,9 +7,11 @@ mod request;
 mod wire;
 
 use art_core::{CallOptions, EncodingKey, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
-use art_http::Endpoint;
+use art_http::{Choices, Endpoint};
+use art_models::{Host, Model};
 use decoder::ResponsesDecoder;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use crate::shared::{Names, OutputForm, ToolWriter};
 
@@ -27,10 +29,12 @@ pub(crate) const KEY_VARIABLE: &str = "OPENAI_API_KEY";
 /// | `named_tool_choice` | `true`, `false`: if not, a forced tool is offered alone, as `required` |
 /// | `output_form` | `object_schema`, `json_schema`, `json_object`, `prompt`: how an output schema is sent |
 /// | `strict` | `false`, `true`: sends schemas in strict form where they have one |
+/// | `models` | A [`ModelOverride`](art_models::ModelOverride) for each model name |
 #[derive(Debug)]
 pub struct ResponsesAdapter {
     config: ProviderConfig,
     endpoint: Endpoint,
+    model: Model,
     settings: Settings,
     tools: ToolWriter,
     key: EncodingKey,
@@ -44,6 +48,7 @@ struct Settings {
     named_tool_choice: bool,
     output_form: OutputForm,
     strict: bool,
+    models: Map<String, Value>,
 }
 
 impl Default for Settings {
@@ -54,6 +59,7 @@ impl Default for Settings {
             named_tool_choice: true,
             output_form: OutputForm::ObjectSchema,
             strict: false,
+            models: Map::new(),
         }
     }
 }
@@ -61,12 +67,18 @@ impl Default for Settings {
 impl ResponsesAdapter {
     /// An adapter for OpenAI, or for the config's base URL. It needs a key; a server that checks none takes any.
     pub fn new(config: &ProviderConfig) -> Result<Self> {
-        let settings: Settings = config.options().parse_settings()?;
+        let mut settings: Settings = config.options().parse_settings()?;
+        let mut model = Model::find(Host::OpenAi, config)?;
+        model.takes_budget = false;
+        if !model.takes_output_schema {
+            settings.output_form = OutputForm::Prompt;
+        }
         Ok(Self {
             config: config.clone(),
             endpoint: Endpoint::new(config, BASE_URL, "/responses")?.requiring_key(KEY_VARIABLE)?.with_bearer_key()?,
             tools: ToolWriter::flat(settings.strict, settings.named_tool_choice),
             key: EncodingKey::new(("openai-responses", config.provider_name(), &settings)),
+            model,
             settings,
         })
     }
@@ -76,7 +88,19 @@ impl ResponsesAdapter {
 impl ProviderAdapter for ResponsesAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let body = self.request(prompt, options)?;
-        self.endpoint.call(options, body, ResponsesDecoder::new(Names::new(&self.config, options))).await
+        let (options, warnings) = self.model.fit(options);
+        let mut choices = Choices::new(&options);
+        loop {
+            let mut body = self.request(prompt, &options, &mut choices)?;
+            body.warn_all(&warnings);
+            match self.endpoint.call(&options, body, ResponsesDecoder::new(Names::new(&self.config, &options))).await {
+                Err(refusal) => choices.withdraw(refusal)?,
+                events => return events,
+            }
+        }
+    }
+
+    fn window_for(config: &ProviderConfig) -> Option<u64> {
+        Model::find(Host::OpenAi, config).ok()?.context_window()
     }
 }

@@ -1,19 +1,34 @@
 //! Writes the request's body.
 
 use art_core::{CallOptions, ModelParams, Prompt, Result};
-use art_http::{JsonBody, to_json};
+use art_http::{Choice, Choices, JsonBody, to_json};
 use serde_json::json;
 
 use super::ResponsesAdapter;
-use crate::shared::{OutputRequest, effort, write_sampling};
+use crate::shared::{OutputRequest, effort, token_cap, write_sampling};
+
+const ENCRYPTED_REASONING: Choice = Choice::new(
+    "include",
+    &["encrypted_content", "encrypted content is not supported", "'include", "`include", "\"include", ": include"],
+    "without asking for encrypted reasoning; `encrypted_reasoning = false` saves the first try",
+);
 
 impl ResponsesAdapter {
-    pub(super) fn request<'a>(&self, prompt: &Prompt, options: &'a CallOptions) -> Result<JsonBody<'a>> {
+    pub(super) fn request<'a>(
+        &self,
+        prompt: &Prompt,
+        options: &'a CallOptions,
+        choices: &mut Choices<'_>,
+    ) -> Result<JsonBody<'a>> {
         let mut body = JsonBody::new(&options.params().extra);
         body.field("model", self.config.model_id())?;
         body.field("stream", &options.stream())?;
         body.field("store", &false)?;
-        body.optional("include", self.settings.encrypted_reasoning.then_some(["reasoning.encrypted_content"]))?;
+        if self.settings.encrypted_reasoning && choices.make(&ENCRYPTED_REASONING, &mut body) {
+            body.field("include", &["reasoning.encrypted_content"])?;
+        }
+        let cap = token_cap(options.params(), &self.model, choices, &mut body);
+        body.optional("max_output_tokens", cap)?;
         write_params(&mut body, options.params())?;
         self.tools.write(&mut body, options)?;
 
@@ -39,9 +54,8 @@ impl ResponsesAdapter {
 
 fn write_params(body: &mut JsonBody<'_>, params: &ModelParams) -> Result<()> {
     write_sampling(body, params)?;
-    body.optional("max_output_tokens", params.max_tokens)?;
     if let Some(reasoning) = &params.reasoning {
-        let effort = effort(reasoning, body)?;
+        let effort = effort(reasoning)?;
         body.field("reasoning", &json!({ "effort": effort }))?;
     }
     if params.seed.is_some() {

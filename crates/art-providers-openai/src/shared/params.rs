@@ -1,7 +1,8 @@
 //! Model parameters that both wires spell alike.
 
 use art_core::{Error, ErrorKind, ModelParams, Reasoning, Result};
-use art_http::JsonBody;
+use art_http::{Choice, Choices, JsonBody};
+use art_models::Model;
 
 pub(crate) fn write_sampling(body: &mut JsonBody<'_>, params: &ModelParams) -> Result<()> {
     for (name, value) in [("temperature", params.temperature), ("top_p", params.top_p)] {
@@ -14,20 +15,28 @@ pub(crate) fn write_sampling(body: &mut JsonBody<'_>, params: &ModelParams) -> R
     Ok(())
 }
 
-/// The name of a reasoning level. A budget becomes the nearest level, with a warning.
-pub(crate) fn effort(reasoning: &Reasoning, body: &mut JsonBody<'_>) -> Result<&'static str> {
+/// The name of a reasoning level. Fitting the call to its model has made a level of any budget that is not taken.
+pub(crate) fn effort(reasoning: &Reasoning) -> Result<&'static str> {
     match reasoning {
         Reasoning::Off | Reasoning::Budget(0) => Ok("none"),
         Reasoning::Effort(effort) => Ok(effort.as_str()),
-        Reasoning::Budget(tokens) => {
-            let level = match tokens {
-                ..=2048 => "low",
-                2049..=8192 => "medium",
-                _ => "high",
-            };
-            body.warn(format!("this provider takes no reasoning budget; effort `{level}` is sent for {tokens} tokens"));
-            Ok(level)
-        }
         _ => Err(Error::new(ErrorKind::Unsupported, format!("this wire cannot ask for reasoning as {reasoning:?}"))),
     }
+}
+
+const DEFAULT_CAP: Choice = Choice::new(
+    "max_tokens",
+    &["max_tokens", "max_new_tokens", "max_completion_tokens", "max_output_tokens"],
+    "without a token cap; set `default_max_tokens` for this model",
+)
+.taking_room();
+
+/// The caller's cap, or else the model's default.
+pub(crate) fn token_cap(
+    params: &ModelParams,
+    model: &Model,
+    choices: &mut Choices<'_>,
+    body: &mut JsonBody<'_>,
+) -> Option<u32> {
+    params.max_tokens.or_else(|| model.default_max_tokens.filter(|_| choices.make(&DEFAULT_CAP, body)))
 }

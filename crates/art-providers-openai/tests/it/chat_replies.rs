@@ -115,7 +115,7 @@ async fn finish_reasons_and_usage_are_read_leniently() {
     let mut added = Usage::new(5, 5);
     added.reasoning_tokens = Some(3);
     for (reason, usage, finish, counts) in [
-        ("eos", json!({}), FinishReason::Other("eos".into()), Usage::default()),
+        ("abort", json!({}), FinishReason::Other("abort".into()), Usage::default()),
         ("model_length", json!("n/a"), FinishReason::Length, Usage::default()),
         ("content_filter", beside, FinishReason::ContentFilter, added),
     ] {

@@ -4,6 +4,7 @@ mod chat_replies;
 mod chat_requests;
 mod chunking;
 mod conformance;
+mod endings;
 mod options;
 mod recorded;
 #[path = "../../../art-http/tests/support/recordings.rs"]

@@ -55,7 +55,7 @@ async fn what_cannot_be_sent_is_an_error() {
 #[tokio::test]
 async fn what_is_left_out_or_changed_is_a_warning() {
     let params = ModelParams::new().with_seed(1).with_stop("END").with_reasoning(Reasoning::Budget(4000));
-    for (wire, topics) in [(CHAT, &["`medium`"][..]), (RESPONSES, &["`medium`", "seed", "stop"])] {
+    for (wire, topics) in [(CHAT, &["`medium`"][..]), (RESPONSES, &["seed", "stop", "`medium`"])] {
         let call = Call::to(wire).options(|options| options.with_params(params.clone()));
         let (_, warnings) = call.request().await.unwrap();
         assert_eq!(warnings.len(), topics.len(), "{warnings:?}");

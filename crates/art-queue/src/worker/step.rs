@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
-use art_agent::intent::{Action, Intent, IntentRequest};
-use art_core::{CallOptions, CancelToken, Error, ErrorKind, ModelParams, Result, ThreadId, journal::Timestamp};
+use art_agent::intent::{Action, Intent, IntentRequest, TraceEntry};
+use art_core::{
+    CallOptions, CancelToken, Error, ErrorKind, ModelParams, ReasoningEngine, Result, ThreadId, journal::Timestamp,
+};
 use serde_json::{Value, json};
 
 use super::{builder::Settings, outcome::Outcome, task::text_field};
@@ -22,17 +24,35 @@ pub(super) async fn work(settings: &Settings, payload: &Value, cancel: &CancelTo
         Some(_) => settings.models.default.clone(),
         None => settings.models.choose(&payload["llm"])?,
     };
-    let params = ModelParams::new().with_temperature(TEMPERATURE);
-    let options = CallOptions::new(session, model).with_stream(true).with_params(params);
+    let options = CallOptions::new(session, model).with_stream(true);
     let decided = tokio::select! {
         () = cancel.cancelled() => return Ok(Outcome::canceled(true)),
-        decided = tokio::time::timeout(settings.step_timeout, request.decide(&*settings.engine, &options)) => decided,
+        decided = tokio::time::timeout(settings.step_timeout, decide(&request, &*settings.engine, &options)) => decided,
     };
     let too_slow = |_| {
         let message = format!("{} gave no whole reply in {:?}", options.provider(), settings.step_timeout);
         Error::new(ErrorKind::Timeout, message)
     };
     Ok(outcome(decided.map_err(too_slow)??, began))
+}
+
+/// The temperature is the worker's own choice, so a model that refuses it is asked once more without.
+async fn decide(request: &IntentRequest<'_>, engine: &dyn ReasoningEngine, options: &CallOptions) -> Result<Intent> {
+    let tempered = options.clone().with_params(ModelParams::new().with_temperature(TEMPERATURE));
+    let refusal = match request.decide(engine, &tempered).await {
+        Err(error) if refuses_temperature(&error) => error,
+        decided => return decided,
+    };
+    let mut intent = request.decide(engine, options).await?;
+    let notice = format!("the provider refused the request, so it was sent again without a temperature ({refusal})");
+    intent.trace.insert(0, TraceEntry::notice(notice));
+    Ok(intent)
+}
+
+/// After a fallback the kind is the last model's, and the message has the words of all.
+fn refuses_temperature(error: &Error) -> bool {
+    let message = error.message().to_lowercase();
+    ["temperature", "sampling"].iter().any(|word| message.contains(word))
 }
 
 fn outcome(intent: Intent, began: Instant) -> Outcome {
@@ -55,4 +75,26 @@ fn outcome(intent: Intent, began: Instant) -> Outcome {
         ("usage", json!(intent.usage)),
     ];
     Outcome { usage: intent.usage, ..Outcome::new(JobStatus::Ok, fields) }
+}
+
+#[cfg(test)]
+mod tests {
+    use art_testkit::{ScriptedModel, ScriptedReply};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_model_that_refuses_the_temperature_is_asked_once_more_without() {
+        let (payload, options) = (json!({}), CallOptions::new("t", "p:m".parse().unwrap()));
+        let request = IntentRequest::from_payload(&payload).unwrap();
+        for (words, calls) in [("'temperature' is not supported with this model", 2), ("no such model", 1)] {
+            let model = ScriptedModel::from_fn(move |_, options| match options.params().temperature {
+                Some(_) => ScriptedReply::error(Error::new(ErrorKind::InvalidRequest, words)),
+                None => ScriptedReply::text("ACTION: finish\nRESULT: yes"),
+            });
+            let decided = decide(&request, &model, &options).await;
+            let says_so = decided.is_ok_and(|intent| intent.trace[0].detail.contains("without a temperature"));
+            assert_eq!((model.calls().len(), says_so), (calls, calls == 2), "{words}");
+        }
+    }
 }

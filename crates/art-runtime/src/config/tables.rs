@@ -6,6 +6,7 @@ use std::{
 };
 
 use art_core::Secret;
+use art_models::ModelOverride;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
@@ -41,8 +42,19 @@ pub struct ProviderSettings {
     pub headers_env: BTreeMap<String, String>,
     /// Further fields for every request body.
     pub extra_body: Map<String, Value>,
+    /// Fields to leave out of every request body. A dot leads into an object, or into each item of an array.
+    pub remove_fields: Vec<String>,
+    /// Changes to what ART knows of its models, by model name.
+    pub models: BTreeMap<String, ModelOverride>,
     /// The adapter's own settings, such as Ollama's `num_ctx`.
     pub settings: Map<String, Value>,
+}
+
+impl ProviderSettings {
+    /// The window that the configuration states for this model, or else for all of the provider's.
+    pub(crate) fn stated_window(&self, model: &str) -> Option<u64> {
+        self.models.get(model).and_then(|row| row.context_window).map(NonZeroU64::get).or(self.context_window)
+    }
 }
 
 /// An `[mcp.NAME]` table, with either a `command` or a `url`. Its tools are named `NAME__TOOL`.

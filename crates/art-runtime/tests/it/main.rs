@@ -1,6 +1,7 @@
 //! Configuration, and what is wired from it.
 
 mod config;
+mod models;
 mod wiring;
 
 use art_runtime::{Config, Runtime};

@@ -34,3 +34,8 @@ pub(super) fn data_event(data: &Value) -> String {
 pub(super) fn typed_event(data: &Value) -> String {
     format!("event: {}\n{}", text(&data["type"]), data_event(data))
 }
+
+/// Whether a model's name begins with one of `families`.
+pub(super) fn is_of(model: &str, families: &[&str]) -> bool {
+    families.iter().any(|family| model.starts_with(family))
+}

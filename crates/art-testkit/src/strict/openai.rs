@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     WireRequest,
-    json::{is_plain, items, subschemas, text},
+    json::{is_of, is_plain, items, subschemas, text},
 };
 
 /// The object under `error`.
@@ -34,16 +34,48 @@ pub(super) fn require_key(request: &WireRequest) -> Result<()> {
 }
 
 pub(super) fn is_reasoning_model(model: &str) -> bool {
-    ["o1", "o3", "o4", "gpt-5"].iter().any(|family| model.starts_with(family)) && !model.contains("-chat")
+    is_of(model, &["o1", "o3", "o4", "gpt-5", "gpt-6"]) && !model.starts_with("gpt-5-chat")
 }
 
-/// From GPT-5.1 on, a model reasons only when it is asked to.
-pub(super) fn check_sampling(body: &Value, effort: &Value) -> Result<()> {
+/// GPT-5.1 to 5.4 reason only when they are asked to, apart from their variants that cannot stop.
+pub(super) fn reasons(model: &str, effort: &Value) -> bool {
+    let is_opt_in = is_of(model, &["gpt-5.1", "gpt-5.2", "gpt-5.3", "gpt-5.4"]) && takes_effort(model, "none");
+    is_reasoning_model(model) && effort != "none" && !(effort.is_null() && is_opt_in)
+}
+
+fn takes_effort(model: &str, effort: &str) -> bool {
+    let is_first_gpt_5 = model == "gpt-5" || model.starts_with("gpt-5-");
+    match effort {
+        _ if model.starts_with("gpt-5-pro") => effort == "high",
+        _ if model.contains("-chat") => effort == "medium",
+        "none" | "minimal" | "low" if model.starts_with("gpt-5.") && model.contains("-pro") => false,
+        "none" => {
+            is_of(model, &["gpt-5.", "gpt-6-sol", "gpt-6-luna", "gpt-6.1-terra"]) && !model.starts_with("gpt-5.1-codex")
+        }
+        "minimal" => is_first_gpt_5,
+        "low" | "medium" | "high" => true,
+        "xhigh" => is_of(model, &["gpt-5.", "gpt-6"]) && (!model.starts_with("gpt-5.1") || model.contains("codex-max")),
+        "max" => is_of(model, &["gpt-5.6", "gpt-6"]),
+        _ => false,
+    }
+}
+
+/// Checks the effort, and the sampling settings beside it.
+pub(super) fn check_reasoning_settings(body: &Value, effort: &Value) -> Result<()> {
     let model = text(&body["model"]);
-    let reasons = is_reasoning_model(model) && effort != "none" && !(effort.is_null() && model.starts_with("gpt-5."));
+    if let Some(effort) = effort.as_str() {
+        require!(!is_of(model, &["gpt-3", "gpt-4", "gpt-5-chat"]), "Unsupported parameter: 'reasoning.effort'.");
+        require!(
+            !is_reasoning_model(model) || takes_effort(model, effort),
+            "Unsupported value: '{effort}' is not supported with the '{model}' model."
+        );
+    }
     for name in ["temperature", "top_p"] {
         let is_default = body[name].as_f64().is_none_or(|value| value == 1.0);
-        require!(!reasons || is_default, "Unsupported parameter: '{name}' is not supported with this model.");
+        require!(
+            !reasons(model, effort) || is_default,
+            "Unsupported parameter: '{name}' is not supported with this model."
+        );
     }
     Ok(())
 }

@@ -132,7 +132,11 @@ async fn chat_completions_hosts() {
         ("/max_tokens", json!(9), "Use 'max_completion_tokens'"),
         ("/temperature", json!(0.2), "'temperature' is not supported"),
         ("/tools/0/function/strict", json!(true), "Missing 'x'"),
+        ("/reasoning_effort", json!("none"), "'none' is not supported"),
+        ("/model", json!("gpt-5.6"), "/v1/responses"),
     ]);
+    let mistral = chat(ChatHost::Mistral).await.with("/model", json!("mistral-small-latest"));
+    mistral.refuses([("/reasoning_effort", json!("low"), "not supported")]);
     chat(ChatHost::DeepSeek).await.refuses([("/messages/1/reasoning_content", Value::Null, "must be passed back")]);
     chat(ChatHost::Gemini).await.refuses([(
         "/messages/1/tool_calls/0/extra_content",
@@ -170,6 +174,7 @@ async fn responses() {
         ("/tools/0", json!({"type": "function", "function": {"name": "a"}}), "'tools[0].name'"),
         ("/tools/0/parameters", json!({}), "type 'object'"),
         ("/max_tokens", json!(99), "Unknown parameter"),
+        ("/reasoning", json!({"effort": "minimal"}), "'minimal' is not supported"),
     ]);
 }
 
@@ -201,8 +206,26 @@ async fn anthropic() {
         ("/messages/2", Value::Null, "immediately after"),
         ("/tools/0/input_schema/oneOf", json!([]), "at the top level"),
     ]);
-    let newer = second.with("/thinking", Value::Null).with("/model", json!("claude-mythos-5"));
-    newer.refuses([("/top_p", json!(0.5), "deprecated"), ("/tool_choice", json!({"type": "any"}), "this model")]);
+    let newer = second.with("/thinking", Value::Null).with("/model", json!("claude-sonnet-4-6"));
+    let tempered = newer.with("/temperature", json!(0.5));
+    tempered.refuses([
+        ("/top_p", json!(0.5), "cannot both"),
+        ("/max_tokens", json!(128_001), "the maximum"),
+        ("/output_config", json!({"effort": "xhigh"}), "effort level"),
+    ]);
+    let request = WireRequest::new("/v1/messages", tempered.body.clone()).with_header("x-api-key", "key");
+    let refusal = Wire::Anthropic.admit(&request.with_header("anthropic-version", "2026-10-21"), &tempered.turns);
+    assert_eq!(refusal.unwrap_err().message(), "temperature: Extra inputs are not permitted");
+    let drop_block = json!({"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}});
+    tempered.with("/temperature", Value::Null).with("/model", json!("claude-sonnet-5-5")).refuses([
+        ("/top_p", json!(0.5), "deprecated"),
+        ("/tool_choice", json!({"type": "any"}), "this model"),
+        ("/thinking", json!({"type": "disabled"}), "not supported"),
+        ("/thinking", drop_block, "block_binding"),
+        ("/system", json!("Another."), "bound to a different conversation"),
+        ("/tools/0/name", json!("c"), "bound to a different conversation"),
+        ("/messages/0/content", json!("Stop."), "bound to a different conversation"),
+    ]);
 }
 
 #[tokio::test]
@@ -227,6 +250,8 @@ async fn gemini() {
         ("/contents/2/parts/1", Value::Null, "number of function response parts"),
         ("/contents/2/parts/0/functionResponse/response", json!("text"), "Struct"),
         ("/contents/0/parts", json!([]), "must not be empty"),
+        ("/generationConfig", json!({"thinkingConfig": {"thinkingBudget": 0}}), "Budget 0"),
+        ("/generationConfig", json!({"thinkingConfig": {"thinkingLevel": "minimal"}}), "Thinking level"),
     ]);
     second.with("/contents/1/parts/1/thoughtSignature", json!("skip_thought_signature_validator")).refuses([]);
 }

@@ -61,7 +61,7 @@ pub(crate) struct Generation {
     /// Makes sampling repeatable, where the provider can
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// How much the model may think: off, minimal, low, medium, high, or a number of tokens
+    /// How much the model may think: off, minimal, low, medium, high, xhigh, max, or a number of tokens
     #[arg(long, value_name = "EFFORT", value_parser = reasoning)]
     reasoning: Option<Reasoning>,
     /// Ask the provider for whole replies
@@ -175,10 +175,13 @@ fn temperature(text: &str) -> Result<f64, &'static str> {
 }
 
 fn reasoning(text: &str) -> Result<Reasoning, &'static str> {
-    let efforts = [Effort::Minimal, Effort::Low, Effort::Medium, Effort::High];
+    let efforts = [Effort::Minimal, Effort::Low, Effort::Medium, Effort::High, Effort::Xhigh, Effort::Max];
     match efforts.into_iter().find(|effort| effort.as_str() == text) {
         Some(effort) => Ok(Reasoning::Effort(effort)),
         None if text == "off" => Ok(Reasoning::Off),
-        None => text.parse().map(Reasoning::Budget).map_err(|_| "expected off, minimal, low, medium, high or a number"),
+        None => text
+            .parse()
+            .map(Reasoning::Budget)
+            .map_err(|_| "expected off, minimal, low, medium, high, xhigh, max or a number"),
     }
 }

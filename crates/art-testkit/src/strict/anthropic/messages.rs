@@ -3,13 +3,14 @@
 use art_core::Result;
 use serde_json::Value;
 
-use super::call_id;
+use super::{binding, call_id};
 use crate::strict::{
     Block, Content, Turn,
     json::{is_plain, items, text},
 };
 
-pub(super) fn check(messages: &[Value], earlier: &[Turn]) -> Result<()> {
+pub(super) fn check(body: &Value, earlier: &[Turn]) -> Result<()> {
+    let messages = items(&body["messages"]);
     require!(!messages.is_empty(), "messages: at least one message is required");
     let mut open = Vec::new();
     for (index, message) in messages.iter().enumerate() {
@@ -22,7 +23,10 @@ pub(super) fn check(messages: &[Value], earlier: &[Turn]) -> Result<()> {
         let has_content = !blocks.is_empty() || !text(&message["content"]).trim().is_empty();
         require!(has_content, "{place}: all messages must have non-empty content");
         blocks.iter().try_for_each(|block| check_block(block, &place, earlier))?;
-        check_thinking_was_kept(blocks, &place, earlier)?;
+        // Where thinking can go stale, a turn may come back without any.
+        if !binding::binds(body) || blocks.iter().any(|block| block["type"] == "thinking") {
+            check_thinking_was_kept(blocks, &place, earlier)?;
+        }
         check_results(open, blocks, &place)?;
         open = blocks.iter().filter(|block| block["type"] == "tool_use").map(|call| text(&call["id"])).collect();
     }

@@ -1,6 +1,7 @@
 //! Anthropic's Messages.
 
 mod answer;
+mod binding;
 mod messages;
 mod settings;
 
@@ -9,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     Asked, Block, ErrorResponse, Frames, Turn, WireFormat, WireRequest,
-    json::{items, text, typed_event},
+    json::{text, typed_event},
 };
 
 pub(super) struct Anthropic;
@@ -26,7 +27,13 @@ impl WireFormat for Anthropic {
         }
         require!(request.has_header("anthropic-version"), "anthropic-version: header is required");
         settings::check(&request.body)?;
-        messages::check(items(&request.body["messages"]), earlier)?;
+        if request.headers["anthropic-version"].as_str() >= "2026-10-21" {
+            for name in ["temperature", "top_p", "top_k"] {
+                require!(request.body[name].is_null(), "{name}: Extra inputs are not permitted");
+            }
+        }
+        messages::check(&request.body, earlier)?;
+        binding::check(request, earlier)?;
         Ok(Asked::new(text(&request.body["model"]), request.body["stream"] == true))
     }
 

@@ -3,10 +3,19 @@
 use art_core::Result;
 use serde_json::Value;
 
-use crate::strict::json::{is_plain, items, text};
+use crate::strict::json::{is_of, is_plain, items, text};
 
 const FIRST_ADAPTIVE: (u32, u32) = (4, 6);
 const FIRST_ADAPTIVE_ONLY: (u32, u32) = (4, 7);
+const NEVER_FORCED: &[&str] = &[
+    "claude-fable-5-1",
+    "claude-fable-5-2",
+    "claude-mythos-5-1",
+    "claude-mythos-5-2",
+    "claude-opus-5-5",
+    "claude-sonnet-5-5",
+];
+const NEVER_DISABLED: &[&str] = &["claude-fable", "claude-mythos", "claude-opus-5-5", "claude-sonnet-5-5"];
 
 pub(super) fn check(body: &Value) -> Result<()> {
     require!(!text(&body["model"]).is_empty(), "model: Field required");
@@ -44,10 +53,15 @@ fn check_thinking(body: &Value) -> Result<()> {
 fn check_model(body: &Value) -> Result<()> {
     let (model, thinking) = (text(&body["model"]), text(&body["thinking"]["type"]));
     require!(
-        !forces_a_tool(body) || !model.starts_with("claude-mythos"),
+        !forces_a_tool(body) || !is_of(model, NEVER_FORCED),
         "tool_choice forces tool use, which is not compatible with this model."
     );
+    require!(
+        thinking != "disabled" || !is_of(model, NEVER_DISABLED),
+        "\"thinking.type.disabled\" is not supported for this model."
+    );
     let Some(version) = version(model) else { return Ok(()) };
+    check_limits(body, version)?;
     require!(thinking != "adaptive" || version >= FIRST_ADAPTIVE, "adaptive thinking is not supported on this model");
     if version >= FIRST_ADAPTIVE_ONLY {
         require!(thinking != "enabled", "\"thinking.type.enabled\" is not supported for this model. Use \"adaptive\".");
@@ -55,6 +69,23 @@ fn check_model(body: &Value) -> Result<()> {
             require!(body[name].is_null(), "`{name}` is deprecated for this model.");
         }
     }
+    Ok(())
+}
+
+fn check_limits(body: &Value, version: (u32, u32)) -> Result<()> {
+    let most = if version >= FIRST_ADAPTIVE { 128_000 } else { 64_000 };
+    require!(body["max_tokens"].as_u64() <= Some(most), "max_tokens: {} > {most}, the maximum.", body["max_tokens"]);
+    require!(
+        version < (4, 5) || body["temperature"].is_null() || body["top_p"].is_null(),
+        "`temperature` and `top_p` cannot both be specified for this model."
+    );
+    let is_taken = match text(&body["output_config"]["effort"]) {
+        "" | "low" | "medium" | "high" => true,
+        "max" => version >= FIRST_ADAPTIVE,
+        "xhigh" => version >= FIRST_ADAPTIVE_ONLY,
+        _ => false,
+    };
+    require!(is_taken, "This model does not support effort level {}.", body["output_config"]["effort"]);
     Ok(())
 }
 

@@ -20,11 +20,12 @@ pub enum ChatHost {
     /// A self-hosted server. It knows only `max_tokens`, and its chat template wants one leading system message and
     /// alternating roles.
     Compatible,
-    /// Its reasoning models refuse `max_tokens` and sampling settings.
+    /// Its reasoning models refuse `max_tokens`, sampling settings and some efforts, and from GPT-5.4 on tools while
+    /// they reason.
     OpenAi,
     /// It wants `reasoning_content` back on its tool-call turns.
     DeepSeek,
-    /// Call ids are exactly nine letters and digits.
+    /// Call ids are exactly nine letters and digits, and each model takes only some efforts.
     Mistral,
     /// It wants the signature in `extra_content` back.
     Gemini,

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::ChatHost;
 use crate::strict::{
     Content, Turn,
-    json::{items, text},
-    openai::{check_function, check_sampling, check_strictness, is_reasoning_model},
+    json::{is_of, items, text},
+    openai::{check_function, check_reasoning_settings, check_strictness, is_reasoning_model, reasons},
 };
 
 pub(super) fn check(host: ChatHost, body: &Value, earlier: &[Turn]) -> Result<()> {
@@ -38,7 +38,11 @@ fn check_settings(host: ChatHost, body: &Value) -> Result<()> {
             !has("max_tokens") || !is_reasoning_model(text(&body["model"])),
             "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."
         );
-        check_sampling(body, &body["reasoning_effort"])?;
+        check_reasoning_settings(body, &body["reasoning_effort"])?;
+        check_tools_with_reasoning(body)?;
+    }
+    if host == ChatHost::Mistral {
+        check_mistrals_effort(body)?;
     }
     if host.is_self_hosted() || host == ChatHost::Mistral {
         require!(!has("max_completion_tokens"), "Extra inputs are not permitted: 'max_completion_tokens'.");
@@ -48,6 +52,27 @@ fn check_settings(host: ChatHost, body: &Value) -> Result<()> {
         require!(body["response_format"]["type"] != "json_object", "'response_format.type' must be 'json_schema'.");
     }
     check_strictness(&body["response_format"]["json_schema"], "schema")
+}
+
+fn check_tools_with_reasoning(body: &Value) -> Result<()> {
+    let (model, effort) = (text(&body["model"]), &body["reasoning_effort"]);
+    let is_bound = is_of(model, &["gpt-5.4", "gpt-5.6", "gpt-6"]) || model.starts_with("gpt-5.5") && !effort.is_null();
+    require!(
+        items(&body["tools"]).is_empty() || !is_bound || !reasons(model, effort),
+        "Function tools with reasoning_effort are not supported for {model} in /v1/chat/completions. Use /v1/responses."
+    );
+    Ok(())
+}
+
+fn check_mistrals_effort(body: &Value) -> Result<()> {
+    let Some(effort) = body["reasoning_effort"].as_str() else { return Ok(()) };
+    let taken: &[&str] = match text(&body["model"]) {
+        "mistral-large-4" | "mistral-large-latest" => &["low", "medium", "high"],
+        "mistral-small-latest" | "mistral-medium-latest" => &["none", "high"],
+        _ => return Ok(()),
+    };
+    require!(taken.contains(&effort), "reasoning_effort '{effort}' is not supported for this model.");
+    Ok(())
 }
 
 fn check_tools(host: ChatHost, body: &Value) -> Result<()> {

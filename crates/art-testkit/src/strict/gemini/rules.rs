@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::signed_block;
 use crate::strict::{
     Content, Turn,
-    json::{is_plain, items, subschemas, text},
+    json::{is_of, is_plain, items, subschemas, text},
 };
 
 /// The documented stand-in for a signature, as it is and in base64.
@@ -24,11 +24,31 @@ pub(super) fn check(model: &str, body: &Value, earlier: &[Turn]) -> Result<()> {
     items(&body["tools"]).iter().flat_map(|tool| items(&tool["functionDeclarations"])).try_for_each(check_function)?;
     contents.iter().try_for_each(|content| check_content(content, earlier))?;
     check_turn_order(contents)?;
+    check_thinking(model, &body["generationConfig"]["thinkingConfig"])?;
     if model.starts_with("gemini-1") || model.starts_with("gemini-2") {
         Ok(())
     } else {
         check_calls_are_signed(contents)
     }
+}
+
+fn check_thinking(model: &str, config: &Value) -> Result<()> {
+    let always_thinks = is_of(model, &["gemini-2.5-pro", "gemini-3-pro", "gemini-3.1-pro", "gemini-4"]);
+    require!(
+        config["thinkingBudget"] != 0 || !always_thinks,
+        "Budget 0 is invalid. This model only works in thinking mode."
+    );
+    let is_taken = match text(&config["thinkingLevel"]).to_lowercase().as_str() {
+        "" => true,
+        _ if is_of(model, &["gemini-1", "gemini-2"]) => false,
+        "minimal" => !always_thinks && !is_of(model, &["gemini-3.7", "gemini-3.8"]),
+        "medium" => !model.starts_with("gemini-3-pro"),
+        "low" | "high" => true,
+        "xhigh" => is_of(model, &["gemini-4-hydrogen", "gemini-4-neon"]),
+        _ => false,
+    };
+    require!(is_taken, "Thinking level {} is not supported for this model.", config["thinkingLevel"]);
+    Ok(())
 }
 
 fn check_function(function: &Value) -> Result<()> {

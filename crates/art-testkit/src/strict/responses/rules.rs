@@ -7,7 +7,7 @@ use super::{call_id, item_id};
 use crate::strict::{
     Block, Content, Turn,
     json::{is_plain, items, text},
-    openai::{check_function, check_sampling, check_strictness},
+    openai::{check_function, check_reasoning_settings, check_strictness},
 };
 
 const OF_CHAT_COMPLETIONS: [&str; 7] =
@@ -45,7 +45,7 @@ fn check_settings(body: &Value) -> Result<()> {
         body["max_output_tokens"].as_u64().is_none_or(|cap| cap >= 16),
         "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16."
     );
-    check_sampling(body, &body["reasoning"]["effort"])?;
+    check_reasoning_settings(body, &body["reasoning"]["effort"])?;
     check_strictness(&body["text"]["format"], "schema")
 }
 

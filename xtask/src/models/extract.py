@@ -1,0 +1,124 @@
+"""Writes art-models' data, into the folder that is its argument, from the installed genai-prices and litellm."""
+
+import dataclasses
+import datetime
+import json
+import re
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from genai_prices import types
+from genai_prices.data import providers
+
+# ART's name for a host, then genai-prices' and litellm's.
+HOSTS = [
+    ("anthropic", "anthropic", "anthropic"),
+    ("cerebras", "cerebras", "cerebras"),
+    ("deepseek", "deepseek", "deepseek"),
+    ("gemini", "google", "gemini"),
+    ("groq", "groq", "groq"),
+    ("mistral", "mistral", "mistral"),
+    ("openai", "openai", "openai"),
+    ("openrouter", "openrouter", "openrouter"),
+    ("together", "together", "together_ai"),
+    ("xai", "x-ai", "xai"),
+]
+PRICED = {name for _, name, _ in HOSTS} | {"aws", "azure"}
+NOT_FOR_CHAT = re.compile("embed|tts|transcribe|realtime|whisper|moderation|orpheus|^together-ai-")
+# Other servers speak these hosts' wires, with open models whose window is then the server's choice.
+OWN_MODELS = {"anthropic": "claude", "gemini": "gemini", "openai": r"gpt-\d|o\d|chatgpt|codex"}
+# From GPT-5 on, this much of a window is kept for the reply, whatever the token cap.
+GPT_REPLY_TOKENS = 128_000
+
+
+class Limits(NamedTuple):
+    input: int
+    output: int | None
+
+
+def litellm_limits(host: str) -> dict[str, Limits]:
+    file = distribution("litellm").locate_file("litellm/model_prices_and_context_window_backup.json")
+    return {
+        key.removeprefix(f"{host}/").lower(): Limits(int(row["max_input_tokens"]), row.get("max_output_tokens"))
+        for key, row in json.loads(file.read_text(encoding="utf-8")).items()
+        if row.get("litellm_provider") == host and row.get("mode") in ("chat", "responses") and row.get("max_input_tokens")
+    }
+
+
+def spelled_out(clause: types.MatchLogic) -> Iterator[str]:
+    if isinstance(clause, types.ClauseOr):
+        for inner in clause.or_:
+            yield from spelled_out(inner)
+    elif isinstance(clause, types.ClauseEquals):
+        yield clause.equals.lower()
+    elif isinstance(clause, types.ClauseStartsWith):
+        yield clause.starts_with.lower().rstrip("-@")
+
+
+def limit_rows(host: str, provider: types.Provider, stated: dict[str, Limits]) -> Iterator[str]:
+    """litellm states a model's input and output limits, so it comes first. genai-prices gives the whole window."""
+    names = {name for model in provider.models for name in (model.id.lower(), *spelled_out(model.match))}
+    for name in names | stated.keys():
+        if NOT_FOR_CHAT.search(name) or not re.match(OWN_MODELS.get(host, ""), name):
+            continue
+        model = provider.find_model(name)
+        window = model.context_window if model else None
+        limits = stated.get(name) or (Limits(window, None) if window else None)
+        if limits is None:
+            continue
+        most_input = limits.input
+        if re.match(r"(openai/)?gpt-[5-9]", name) and window and window >= 400_000:
+            most_input = min(most_input, max(window, most_input) - GPT_REPLY_TOKENS)
+        yield f"{host}\t{name}\t{most_input}\t{limits.output or ''}"
+
+
+def plain(value: Any) -> Any:
+    """A value of genai-prices as JSON, without its unset fields."""
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, types.ModelPrice) or dataclasses.is_dataclass(value):
+        return {name.removesuffix("_mtok").rstrip("_"): field for name, field in vars(value).items() if field is not None}
+    raise TypeError(f"genai-prices has a new kind of value: {value!r}")
+
+
+def price_rows(provider: types.Provider) -> Iterator[str]:
+    for model in provider.models:
+        match = None if model.match == types.ClauseEquals(model.id) else model.match
+        cells = [match, model.prices, model.price_variants]
+        written = ["" if cell is None else json.dumps(cell, default=plain, separators=(",", ":")) for cell in cells]
+        yield "\t".join([provider.id, model.id, *written]).rstrip("\t")
+
+
+def notice() -> str:
+    lines = [
+        f"Written by `cargo xtask models` on {datetime.date.today()}, from the two packages below. Do not edit.",
+        "",
+        "limits.tsv, sorted: host, model, most input tokens, most output tokens.",
+        "prices.tsv, where a host's first match counts: genai-prices' name for the host, model, the names that match if",
+        "not just its own, prices, prices of other service tiers. Token prices are US dollars for a million.",
+    ]
+    for name in ("genai-prices", "litellm"):
+        package = distribution(name)
+        lines += ["", f"== {name} {package.version} ==", "", (package.read_text("licenses/LICENSE") or "").strip()]
+        if "Permission is hereby granted" not in lines[-1]:
+            sys.exit(f"{name} no longer comes with the MIT licence")
+    return "\n".join(lines)
+
+
+def main(folder: Path) -> None:
+    by_id = {provider.id: provider for provider in providers}
+    limits = [row for host, priced, listed in HOSTS for row in limit_rows(host, by_id[priced], litellm_limits(listed))]
+    prices = [row for name in sorted(PRICED) for row in price_rows(by_id[name])]
+    for name, lines in {"NOTICE": [notice()], "limits.tsv": sorted(limits), "prices.tsv": prices}.items():
+        (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+    print(f"{len(limits)} models with limits, {len(prices)} with prices")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
