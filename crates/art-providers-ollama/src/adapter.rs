@@ -106,13 +106,16 @@ impl OllamaAdapter {
         let (options, warnings) = self.model.fit(options);
         let mut body = self.encoder.body(prompt, &options)?;
         body.warn_all(&warnings);
-        let num_ctx = match window_in_extra(&options) {
-            Some(_) => NumCtx::FALLBACK.tokens,
-            None => self.num_ctx().await?,
-        };
+        let is_callers = window_in_extra(&options).is_some();
+        let num_ctx = if is_callers { NumCtx::FALLBACK.tokens } else { self.num_ctx().await? };
         self.encoder.write_options(&mut body, options.params(), num_ctx)?;
         let decoder = ChatDecoder::new(self.encoder.provider.clone(), &options, Window::new(num_ctx, prompt, &options));
-        self.server.chat.call(&options, body, decoder).await
+        let events = self.server.chat.call(&options, body, decoder).await?;
+        if !is_callers {
+            // A server that answers calls but no questions is not asked again. A chosen window stays.
+            let _ = self.num_ctx.set(NumCtx::FALLBACK);
+        }
+        Ok(events)
     }
 }
 

@@ -90,7 +90,7 @@ impl Fleet {
     ) -> Result<Self> {
         let folder = shell::cache().join(format!("{name}-{}", std::process::id()));
         fs::create_dir_all(&folder)?;
-        fs::write(folder.join("art.toml"), "[providers.ollama]\nmax_parallel = 64\n")?;
+        fs::write(folder.join("art.toml"), "[providers.ollama]\nmax_parallel = 64\nsettings.num_ctx = 16384\n")?;
         let model_port = model::serve(model_time)?;
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         let mut server_command = Command::new(install::REDIS.provide()?);

@@ -65,4 +65,6 @@ async fn a_gateway_that_serves_only_chat_gets_the_least_window_and_none_is_claim
     let missing = Mock::given(wiremock::matchers::path("/api/show")).respond_with(ResponseTemplate::new(404));
     missing.with_priority(1).mount(&rig.server).await;
     assert_eq!((num_ctx(&rig).await, rig.adapter.learned_window()), (json!(16_384), None));
+    assert_eq!(num_ctx(&rig).await, 16_384);
+    assert_eq!(rig.server.received_requests().await.unwrap().len(), 3, "the server is asked once");
 }

@@ -59,7 +59,12 @@ fn manager(setup: &Setup) -> Manager {
         Wire::Gemini => Provider::new(PROVIDER, GeminiAdapter::new),
         Wire::Ollama => Provider::new(PROVIDER, OllamaAdapter::new),
     };
-    let provider = provider.with_options(AdapterOptions::new().with_base_url(&setup.base_url).with_api_key(KEY));
+    let mut options = AdapterOptions::new().with_base_url(&setup.base_url).with_api_key(KEY);
+    if matches!(setup.workload.wire, Wire::Ollama) {
+        // The mock serves only calls, so it cannot be asked for a window.
+        options = options.with_setting("num_ctx", 16_384);
+    }
+    let provider = provider.with_options(options);
     let provider = match setup.workload.task {
         Task::Fanout { streams: slots, .. } | Task::Lease { slots, .. } => provider.with_max_parallel(slots),
         _ => provider,
