@@ -134,8 +134,11 @@ async fn a_page_comes_as_text_and_as_html_on_request() {
     assert_eq!(body_of(page, "Text/HTML", false).await, text);
     assert_eq!(body_of(body, "text/html", true).await, body);
     assert_eq!(body_of(body, "text/plain", false).await, body);
-    let tangled = "<div>".repeat(600);
-    assert_eq!(body_of(&*tangled, "text/html", false).await, tangled);
+    let vast = format!("<table><tr><td colspan={0} rowspan={0}>a<td>b</table><ol start={0}><li>c<li>d", i64::MAX);
+    assert_eq!(body_of(vast, "text/html", false).await, "a\nb\n1. c\n2. d");
+    for tangled in ["<div>".repeat(600), "<ul>".repeat(500) + &"x<br>".repeat(5_000)] {
+        assert_eq!(body_of(&*tangled, "text/html", false).await, tangled);
+    }
 }
 
 #[tokio::test]
