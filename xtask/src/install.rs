@@ -58,6 +58,22 @@ pub(crate) const CARGO_DENY: Program =
 pub(crate) const CARGO_SEMVER_CHECKS: Program =
     Program { name: "cargo-semver-checks", conda_package: None, system_commands: &[] };
 
+const NODE: Program = Program { name: "node", conda_package: Some("nodejs=22"), system_commands: &[] };
+const OLDEST_NODE: u32 = 22;
+
+/// A value for `PATH` on which Node 22 or later, and its npm, come first. Systems often have an older one.
+pub(crate) fn node_search_path() -> Result<OsString> {
+    let is_recent = |node: &PathBuf| {
+        let major = shell::output(Command::new(node).args(["-p", "parseInt(process.versions.node)"]));
+        major.is_ok_and(|major| major.trim().parse().is_ok_and(|major: u32| major >= OLDEST_NODE))
+    };
+    let node = which(NODE.name).filter(is_recent).or_else(|| NODE.installed()).or_else(|| NODE.install_with_conda());
+    let node = node.with_context(|| format!("Node {OLDEST_NODE} is needed; install it with {}", NODE.advice()))?;
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = node.parent().map(PathBuf::from).into_iter().chain(env::split_paths(&path));
+    env::join_paths(folders).context("PATH cannot be set")
+}
+
 impl Program {
     /// The program on `PATH`, else from conda-forge, the system's package manager or crates.io, in that order.
     pub(crate) fn provide(&self) -> Result<PathBuf> {

@@ -1,14 +1,16 @@
 //! Logs go to standard error, filtered by `RUST_LOG`.
 
+#[path = "log_filter.rs"]
+mod log_filter;
 #[cfg(feature = "otlp")]
 #[path = "otlp.rs"]
 mod otlp;
 
-use tracing_subscriber::{EnvFilter, Layer, layer::SubscriberExt, util::SubscriberInitExt};
+use tracing_subscriber::{Layer, layer::SubscriberExt, util::SubscriberInitExt};
 
 /// `default` applies when `RUST_LOG` is unset.
 pub(crate) fn start(default: &str) {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
+    let filter = log_filter::from_environment(default);
     let lines =
         tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(console::colors_enabled_stderr());
     let registry = tracing_subscriber::registry();

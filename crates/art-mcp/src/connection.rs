@@ -1,15 +1,11 @@
-//! A server's tools, and the session behind them, which is replaced when it fails.
+//! A connected server, as its user sees it.
 
 use std::{fmt, sync::Arc};
 
-use art_core::{ErrorKind, Result, Tool};
-use tokio::sync::Mutex;
+use art_core::{Message, Result, Tool};
+use serde_json::{Map, Value, json};
 
-use crate::{
-    McpServer,
-    session::{Handshake, Session},
-    tool::McpTool,
-};
+use crate::{McpPrompt, McpResource, McpServer, catalog, link::Link, output, rounds, session::List, tool};
 
 /// A connected MCP server. Clones share it.
 ///
@@ -17,81 +13,85 @@ use crate::{
 #[derive(Clone)]
 pub struct McpConnection {
     link: Arc<Link>,
-    tools: Arc<[Arc<dyn Tool>]>,
-}
-
-pub(crate) struct Link {
-    pub(crate) server: McpServer,
-    /// What worked the first time, so that a restart does not probe again.
-    handshake: Handshake,
-    state: Mutex<State>,
-}
-
-struct State {
-    session: Option<Arc<Session>>,
-    is_closed: bool,
 }
 
 impl McpConnection {
     pub(crate) async fn open(server: McpServer) -> Result<Self> {
-        let session = Session::start(&server, Handshake::Probe).await?;
-        let listed = session.list_tools(&server).await?;
-        let handshake = session.handshake();
-        let state = Mutex::new(State { session: Some(Arc::new(session)), is_closed: false });
-        let link = Arc::new(Link { server, handshake, state });
-        let tools = listed.iter().map(|(name, listed)| Arc::new(McpTool::new(&link, name, listed)) as _).collect();
-        Ok(Self { link, tools })
+        Ok(Self { link: Link::open(server).await? })
     }
 
-    /// The tools that the server had when it was connected, sorted by name.
+    /// The tools that the server last listed, sorted by name. If it has resources, there are two more for those:
+    /// `list_resources` and `read_resource`.
+    ///
+    /// The first one's description ends with the server's [`instructions`](Self::instructions).
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
-        self.tools.to_vec()
+        let offer = self.link.offer.borrow().clone();
+        tool::all(&self.link, &offer)
+    }
+
+    /// Calls `on_change` with the current [`tools`](Self::tools) whenever the server changes them, until the future is
+    /// dropped. It counts changes from when it is made, and does not keep the server running.
+    pub fn follow_tools<F>(&self, mut on_change: F) -> impl Future<Output = ()> + Send + use<F>
+    where
+        F: FnMut(Vec<Arc<dyn Tool>>) + Send,
+    {
+        let mut offers = self.link.offer.subscribe();
+        let link = Arc::downgrade(&self.link);
+        async move {
+            while offers.changed().await.is_ok()
+                && let Some(link) = link.upgrade()
+            {
+                on_change(Self { link }.tools());
+            }
+        }
+    }
+
+    /// What the server says about how to use it.
+    pub fn instructions(&self) -> Option<String> {
+        self.link.offer.borrow().instructions.clone()
+    }
+
+    /// Its resources, and then its templates for the addresses of more.
+    pub async fn resources(&self) -> Result<Vec<McpResource>> {
+        self.link.resources().await
+    }
+
+    /// A resource's text. A part that is not text is given as a note.
+    pub async fn read_resource(&self, uri: &str) -> Result<String> {
+        let result = rounds::request(&self.link, "resources/read", json!({"uri": uri}), None).await?.result;
+        Ok(output::resource_text(&result))
+    }
+
+    /// Its prompts.
+    pub async fn prompts(&self) -> Result<Vec<McpPrompt>> {
+        if !self.link.offer.borrow().has_prompts {
+            return Ok(Vec::new());
+        }
+        Ok(self.link.list(List::Prompts).await?.iter().filter_map(McpPrompt::from_entry).collect())
+    }
+
+    /// A prompt's messages, filled in with `arguments`. A part that is not text is given as a note.
+    pub async fn prompt(
+        &self,
+        name: &str,
+        arguments: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Result<Vec<Message>> {
+        let arguments: Map<_, _> =
+            arguments.into_iter().map(|(name, value)| (name.into(), Value::String(value.into()))).collect();
+        let params = json!({"name": name, "arguments": arguments});
+        let result = rounds::request(&self.link, "prompts/get", params, None).await?.result;
+        Ok(catalog::messages(&result))
     }
 
     /// Ends the session and waits until a child process has gone. Later calls of its tools fail.
     pub async fn close(&self) {
-        let mut state = self.link.state.lock().await;
-        state.is_closed = true;
-        if let Some(session) = state.session.take() {
-            session.stop().await;
-        }
-    }
-}
-
-impl Link {
-    /// A session that is believed to work: the current one, or else a new one.
-    pub(crate) async fn session(&self) -> Result<Arc<Session>> {
-        let mut state = self.state.lock().await;
-        if state.is_closed {
-            return Err(self.server.error(ErrorKind::InvalidState, "has been closed"));
-        }
-        if let Some(session) = &state.session
-            && session.is_healthy().await
-        {
-            return Ok(session.clone());
-        }
-        if let Some(failed) = state.session.take() {
-            tracing::warn!(server = self.server.name, "the MCP server has stopped answering; connecting again");
-            failed.stop().await;
-        }
-        let session = Arc::new(Session::start(&self.server, self.handshake).await?);
-        Ok(state.session.insert(session).clone())
-    }
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        // Without a runtime, or if it shuts down first, dropping the session kills the server at once.
-        if let (Some(session), Ok(runtime)) =
-            (self.state.get_mut().session.take(), tokio::runtime::Handle::try_current())
-        {
-            runtime.spawn(async move { session.stop().await });
-        }
+        self.link.close().await;
     }
 }
 
 impl fmt::Debug for McpConnection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("McpConnection").field("server", &self.link.server).field("tools", &self.tools.len()).finish()
+        let tools = self.link.offer.borrow().tools.len();
+        f.debug_struct("McpConnection").field("server", &self.link.server).field("tools", &tools).finish()
     }
 }

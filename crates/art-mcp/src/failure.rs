@@ -1,8 +1,9 @@
 //! The protocol library's errors in ART's kinds and words.
 
-use std::{error::Error as StdError, time::Duration};
+use std::{error::Error as StdError, fmt, time::Duration};
 
 use art_core::{Error, ErrorKind};
+use reqwest::Url;
 use rmcp::{
     ServiceError,
     model::{ErrorCode, ErrorData},
@@ -10,26 +11,45 @@ use rmcp::{
     transport::{DynamicTransportError, streamable_http_client::StreamableHttpError},
 };
 
-use crate::{McpServer, process::Process};
+use crate::{McpServer, process::Process, wire};
 
 const MAX_MESSAGE_BYTES: usize = 2_000;
 
 /// What a server did, as the rest of a sentence that starts with its name.
+#[derive(Clone, Debug)]
 pub(crate) struct Failure {
     kind: ErrorKind,
     what: String,
+    pub(crate) remedy: Option<Remedy>,
+}
+
+/// The server turned a request away without acting on it, and may take it after this.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Remedy {
+    NewSession,
+    ListAgain,
 }
 
 impl Failure {
     pub(crate) fn new(kind: ErrorKind, what: impl Into<String>) -> Self {
-        Self { kind, what: what.into() }
+        Self { kind, what: what.into(), remedy: None }
     }
 
     pub(crate) fn silence(limit: Duration) -> Self {
         Self::new(ErrorKind::Timeout, format!("timed out: no answer came within {limit:.0?}"))
     }
 
-    fn too_large(limit: usize) -> Self {
+    pub(crate) fn unreachable(url: &Url, error: &reqwest::Error) -> Self {
+        // The origin alone, since a path or query may hold a token.
+        let origin = url.origin().ascii_serialization();
+        let (kind, cause) = match art_http::shared::explain(url.as_str(), error) {
+            Some(explained) => (explained.kind(), explained.message().to_owned()),
+            None => (ErrorKind::Connection, root_cause(error)),
+        };
+        Self::new(kind, format!("could not be reached at {origin}: {cause}"))
+    }
+
+    pub(crate) fn too_large(limit: usize) -> Self {
         Self::new(ErrorKind::TooLarge, format!("sent a message of more than {limit} bytes"))
     }
 
@@ -75,42 +95,45 @@ impl From<ClientInitializeError> for Failure {
 
 impl From<ErrorData> for Failure {
     fn from(error: ErrorData) -> Self {
-        let kind = if error.code == ErrorCode::INTERNAL_ERROR { ErrorKind::Server } else { ErrorKind::InvalidRequest };
-        Self::new(kind, format!("answered with error {}: {}", error.code.0, error.message))
+        let mut what = format!("answered with error {}: {}", error.code.0, error.message);
+        // Revision 2025-11-25 lets a server fail a call until the user has visited a page.
+        let pages = error.data.iter().filter_map(|data| data["elicitations"].as_array()).flatten();
+        what.extend(
+            pages.filter_map(|page| page["url"].as_str()).map(|url| format!("; the user must first open {url}")),
+        );
+        match error.code {
+            wire::UNREADABLE => Self::new(ErrorKind::Protocol, error.message),
+            wire::TOO_LARGE => Self::too_large(wire::MAX_MESSAGE_BYTES),
+            ErrorCode::INTERNAL_ERROR => Self::new(ErrorKind::Server, what),
+            ErrorCode::HEADER_MISMATCH => {
+                Self { remedy: Some(Remedy::ListAgain), ..Self::new(ErrorKind::InvalidRequest, what) }
+            }
+            _ => Self::new(ErrorKind::InvalidRequest, what),
+        }
     }
 }
 
 impl From<DynamicTransportError> for Failure {
     fn from(error: DynamicTransportError) -> Self {
-        let Some(error) = error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() else {
-            return Self::stopped();
-        };
-        match error {
-            _ if is_refusal(error) => Self::new(ErrorKind::Auth, "refused the credentials; check its headers"),
-            StreamableHttpError::Client(error) => {
-                Self::new(ErrorKind::Connection, format!("could not be reached{}: {}", place(error), root_cause(error)))
-            }
-            StreamableHttpError::ResponseBodyTooLarge { max_size } => Self::too_large(*max_size),
-            other => Self::new(ErrorKind::Protocol, format!("failed: {other}")),
+        match error.error.downcast_ref::<StreamableHttpError<Self>>() {
+            None => Self::stopped(),
+            Some(StreamableHttpError::Client(failure)) => failure.clone(),
+            Some(StreamableHttpError::SessionExpired) => Self {
+                remedy: Some(Remedy::NewSession),
+                ..Self::new(ErrorKind::InvalidState, "no longer knows the session that it gave out")
+            },
+            Some(other) => Self::new(ErrorKind::Protocol, format!("failed: {other}")),
         }
     }
 }
 
-fn is_refusal(error: &StreamableHttpError<reqwest::Error>) -> bool {
-    match error {
-        StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_) => true,
-        // Without a challenge header, the library keeps the status only as text.
-        StreamableHttpError::UnexpectedServerResponse(text) => {
-            text.starts_with("HTTP 401") || text.starts_with("HTTP 403")
-        }
-        _ => false,
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.what)
     }
 }
 
-/// The origin alone, since a path or query may hold a token.
-fn place(error: &reqwest::Error) -> String {
-    error.url().map(|url| format!(" at {}", url.origin().ascii_serialization())).unwrap_or_default()
-}
+impl StdError for Failure {}
 
 pub(crate) fn root_cause(error: &(dyn StdError + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()

@@ -18,16 +18,30 @@
 //!
 //! A server that dies or hangs costs the call in progress. The next call starts it, or connects to it, again.
 
+mod call;
+mod catalog;
 mod connection;
 mod failure;
 mod group;
+mod handler;
 mod http;
+mod link;
+#[cfg(feature = "oauth")]
+mod oauth;
 mod output;
 mod process;
+mod question;
+mod rounds;
 mod schema;
 mod server;
 mod session;
+mod tokens;
 mod tool;
+mod wire;
 
+pub use catalog::{McpPrompt, McpPromptArgument, McpResource};
 pub use connection::McpConnection;
+#[cfg(feature = "oauth")]
+pub use oauth::{Login, OAuth};
 pub use server::McpServer;
+pub use tokens::{Refusal, TokenSource};

@@ -1,19 +1,22 @@
 //! A server that is our child process.
 
-use std::{ffi::OsStr, process::Stdio, time::Duration};
+use std::{ffi::OsStr, pin::Pin, process::Stdio, time::Duration};
 
 use art_core::{ErrorKind, Result};
 use rmcp::{RoleClient, transport::async_rw::AsyncRwTransport};
 use tokio::{
-    io::AsyncReadExt,
-    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
+    io::{AsyncRead, AsyncReadExt},
+    process::{Child, ChildStderr, ChildStdin, Command},
     sync::{Mutex, watch},
     time::timeout,
 };
 
-use crate::{McpServer, group::Group};
+use crate::{
+    McpServer,
+    group::Group,
+    wire::{self, MAX_MESSAGE_BYTES},
+};
 
-pub(crate) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const STDERR_TAIL_BYTES: usize = 2_000;
 const LAST_WORDS: Duration = Duration::from_millis(250);
 const AFTER_SIGNAL: Duration = Duration::from_secs(1);
@@ -23,7 +26,7 @@ const INHERITED: &[&str] = &["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "P
 #[cfg(windows)]
 const INHERITED: &[&str] = &["APPDATA", "LOCALAPPDATA", "PATH", "PATHEXT", "SYSTEMROOT", "TEMP", "USERPROFILE"];
 
-type Pipes = AsyncRwTransport<RoleClient, ChildStdout, ChildStdin>;
+type Pipes = AsyncRwTransport<RoleClient, Pin<Box<dyn AsyncRead + Send>>, ChildStdin>;
 
 /// Dropping it kills the server and whatever that has started.
 pub(crate) struct Process {
@@ -46,7 +49,7 @@ impl Process {
         };
         let (tail, stderr_tail) = watch::channel(Vec::new());
         tokio::spawn(drain(stderr, tail));
-        let pipes = Pipes::new(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
+        let pipes = Pipes::new(Box::pin(wire::readable_lines(stdout)), stdin).with_max_line_length(MAX_MESSAGE_BYTES);
         Ok((Self { child: Mutex::new(child), group, stderr_tail }, pipes))
     }
 

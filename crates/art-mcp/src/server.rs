@@ -1,12 +1,20 @@
 //! How to reach a server, and how far to trust it.
 
-use std::{ffi::OsString, fmt, path::PathBuf, time::Duration};
+use std::{
+    ffi::OsString,
+    fmt,
+    panic::{RefUnwindSafe, UnwindSafe},
+    path::PathBuf,
+    sync::Arc,
+    time::Duration,
+};
 
 use art_core::{Error, ErrorKind, Result, Secret};
 
-use crate::McpConnection;
+use crate::{McpConnection, TokenSource};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const TIMEOUTS_IN_TOTAL: u32 = 10;
 
 /// The settings of one MCP server. Its tools are named `<name>__<tool>`.
 #[derive(Clone)]
@@ -17,7 +25,9 @@ pub struct McpServer {
     pub(crate) env: Vec<(String, Secret)>,
     pub(crate) working_directory: Option<PathBuf>,
     pub(crate) headers: Vec<(String, Secret)>,
+    pub(crate) tokens: Option<Arc<dyn TokenSource>>,
     pub(crate) timeout: Duration,
+    total_timeout: Option<Duration>,
     pub(crate) needs_approval: bool,
 }
 
@@ -46,7 +56,9 @@ impl McpServer {
             env: Vec::new(),
             working_directory: None,
             headers: Vec::new(),
+            tokens: None,
             timeout: DEFAULT_TIMEOUT,
+            total_timeout: None,
             needs_approval: true,
         }
     }
@@ -74,9 +86,20 @@ impl McpServer {
         self
     }
 
-    /// Sets how long a call may take. Starting may take 15 seconds more. The default is one minute.
+    /// Sends a bearer token from `tokens` with every HTTP request. An `Authorization` header takes precedence.
+    pub fn with_tokens(self, tokens: impl TokenSource + 'static) -> Self {
+        Self { tokens: Some(Arc::new(tokens)), ..self }
+    }
+
+    /// Sets how long a call may go without an answer or a report of progress. Starting may take 15 seconds more.
+    /// The default is one minute.
     pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// Sets how long a call may take however much progress it reports. The default is ten times the timeout.
+    pub fn with_total_timeout(self, total: Duration) -> Self {
+        Self { total_timeout: Some(total), ..self }
     }
 
     /// Sets whether an autonomous run asks before calling its tools. It does by default, whatever the server claims.
@@ -89,12 +112,17 @@ impl McpServer {
         let has_command_settings = !self.args.is_empty() || !self.env.is_empty() || self.working_directory.is_some();
         let fault = match self.address {
             _ if self.name.is_empty() => "needs a name",
-            _ if self.timeout.is_zero() => "needs a timeout above zero",
+            _ if self.timeout.is_zero() || self.total_timeout().is_zero() => "needs a timeout above zero",
             Address::Command(_) if !self.headers.is_empty() => "is a command, so it takes no headers",
+            Address::Command(_) if self.tokens.is_some() => "is a command, so it takes no tokens",
             Address::Url(_) if has_command_settings => "is a URL, so it takes no arguments, environment or directory",
             _ => return McpConnection::open(self).await,
         };
         Err(self.error(ErrorKind::InvalidConfig, fault))
+    }
+
+    pub(crate) fn total_timeout(&self) -> Duration {
+        self.total_timeout.unwrap_or(self.timeout.saturating_mul(TIMEOUTS_IN_TOTAL))
     }
 
     /// An error about this server, without any of the secrets that it was given.
@@ -114,6 +142,10 @@ impl McpServer {
         secrets.fold(text, |text, secret| text.replace(secret, "[hidden]"))
     }
 }
+
+// Part of the API. A token source is the only field that could be left half-changed, and that is its own concern.
+impl UnwindSafe for McpServer {}
+impl RefUnwindSafe for McpServer {}
 
 impl fmt::Debug for McpServer {
     /// Arguments and URLs often hold a token, so they are left out.

@@ -1,36 +1,109 @@
-//! One tool of a server.
+//! A server's tools, and two for its resources.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use art_core::{ErrorKind, Tool, ToolContext, ToolOutput, ToolSpec, async_trait};
-use serde_json::Value;
+use art_core::{Result, Steps, Tool, ToolContent, ToolContext, ToolOutput, ToolSpec, async_trait};
+use serde_json::{Value, json};
 
-use crate::{connection::Link, output, schema, session::START_ALLOWANCE};
+use crate::{
+    McpResource,
+    link::{Link, Offer},
+    output, rounds, schema,
+    session::START_ALLOWANCE,
+};
 
 const MAX_DESCRIPTION_BYTES: usize = 16_000;
 /// For checking and stopping a server that has failed.
 const RECOVERY: Duration = Duration::from_secs(10);
 
-pub(crate) struct McpTool {
+struct McpTool {
     link: Arc<Link>,
-    /// What the server calls it.
-    name: String,
+    action: Action,
     spec: ToolSpec,
 }
 
+enum Action {
+    /// With the server's own name for the tool.
+    Call(String),
+    ListResources,
+    ReadResource,
+}
+
+/// Sorted by name.
+pub(crate) fn all(link: &Arc<Link>, offer: &Offer) -> Vec<Arc<dyn Tool>> {
+    let resource_tools = offer.has_resources.then(|| resource_tools(&link.server.name)).into_iter().flatten();
+    let mut tools: BTreeMap<_, _> = resource_tools.map(|(entry, action)| named(link, &entry, action)).collect();
+    // A tool of the server's own replaces ours of the same name.
+    for entry in &offer.tools {
+        if let Some(name) = entry["name"].as_str() {
+            tools.extend([named(link, entry, Action::Call(name.into()))]);
+        }
+    }
+    // A description reaches the model wherever the tools do, and one copy is enough.
+    if let (Some(instructions), Some(first)) = (&offer.instructions, tools.values_mut().next()) {
+        let heading = format!("\n\nInstructions of the server for all `{}__` tools:\n", link.server.name);
+        first.spec.description.extend([&heading, cut(instructions)]);
+    }
+    tools.into_values().map(|tool| Arc::new(tool) as _).collect()
+}
+
+fn resource_tools(server: &str) -> [(Value, Action); 2] {
+    let list = json!({
+        "name": "list_resources",
+        "description": format!("Lists the documents and data that the server `{server}` lets you read."),
+    });
+    let uri = json!({"type": "string", "description": "A listed or linked address, or a template filled in"});
+    let read = json!({
+        "name": "read_resource",
+        "description": format!("Reads a resource of the server `{server}`."),
+        "inputSchema": {"properties": {"uri": uri}, "required": ["uri"]},
+    });
+    [(list, Action::ListResources), (read, Action::ReadResource)]
+}
+
+/// The entry's annotations are the server's own claims, so they make no tool read-only or idempotent.
+fn named(link: &Arc<Link>, entry: &Value, action: Action) -> (String, McpTool) {
+    let server = &link.server;
+    let name = entry["name"].as_str().unwrap_or_default();
+    let description = entry["description"].as_str().or(entry["title"].as_str()).unwrap_or(name);
+    let parameters = schema::usable(&entry["inputSchema"]);
+    let mut spec = ToolSpec::new(format!("{}__{name}", server.name), cut(description), parameters);
+    spec.output_schema = entry.get("outputSchema").cloned();
+    spec.needs_approval = server.needs_approval;
+    // A call may have to start the server again first, and list its tools.
+    let restart = server.timeout.saturating_add(START_ALLOWANCE).saturating_mul(2).saturating_add(RECOVERY);
+    spec.timeout = Some(server.total_timeout().saturating_add(restart));
+    (spec.name.clone(), McpTool { link: link.clone(), action, spec })
+}
+
+fn cut(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_DESCRIPTION_BYTES)]
+}
+
 impl McpTool {
-    /// The entry's annotations are the server's own claims, so they make no tool read-only or idempotent.
-    pub(crate) fn new(link: &Arc<Link>, name: &str, listed: &Value) -> Self {
-        let server = &link.server;
-        let description = listed["description"].as_str().or(listed["title"].as_str()).unwrap_or(name);
-        let description = &description[..description.floor_char_boundary(MAX_DESCRIPTION_BYTES)];
-        let mut spec =
-            ToolSpec::new(format!("{}__{name}", server.name), description, schema::usable(&listed["inputSchema"]));
-        spec.output_schema = listed.get("outputSchema").cloned();
-        spec.needs_approval = server.needs_approval;
-        // A call may have to start the server again first.
-        spec.timeout = Some(server.timeout.saturating_mul(2).saturating_add(START_ALLOWANCE + RECOVERY));
-        Self { link: link.clone(), name: name.into(), spec }
+    async fn request(
+        &self,
+        method: &str,
+        params: Value,
+        context: &ToolContext,
+        show: fn(&Value) -> ToolOutput,
+    ) -> Result<ToolOutput> {
+        let finished = rounds::request(&self.link, method, params, Steps::of(context).ok().as_ref()).await?;
+        let output = show(&finished.result);
+        let Some(note) = finished.note else { return Ok(output) };
+        Ok(match &output.content {
+            ToolContent::Error(reason) => ToolOutput::error(format!("{reason}\n[{note}]")),
+            _ => ToolOutput::text(format!("{}\n[{note}]", output.render())),
+        })
+    }
+
+    async fn list_resources(&self) -> Result<ToolOutput> {
+        let line = |it: McpResource| {
+            let facts = [Some(it.uri), it.name, it.media_type, it.description];
+            facts.into_iter().flatten().collect::<Vec<_>>().join(" | ")
+        };
+        let lines: Vec<_> = self.link.resources().await?.into_iter().map(line).collect();
+        Ok(ToolOutput::text(if lines.is_empty() { "The server lists no resources.".into() } else { lines.join("\n") }))
     }
 }
 
@@ -40,21 +113,22 @@ impl Tool for McpTool {
         &self.spec
     }
 
-    async fn run(&self, arguments: Value, _: &ToolContext) -> ToolOutput {
-        let Value::Object(arguments) = arguments else {
+    async fn run(&self, arguments: Value, context: &ToolContext) -> ToolOutput {
+        if !arguments.is_object() {
             return ToolOutput::error("The arguments must be a JSON object.");
-        };
-        let session = match self.link.session().await {
-            Ok(session) => session,
-            Err(error) => return ToolOutput::error(format!("The call was not made: {error}")),
-        };
-        match session.call(&self.link.server, &self.name, arguments).await {
-            Ok(result) => output::from_result(result),
-            Err(error) if matches!(error.kind(), ErrorKind::Connection | ErrorKind::Timeout) => {
-                ToolOutput::error(format!("Whether the call took effect is unknown: {error}"))
-            }
-            Err(error) => ToolOutput::error(error.message()),
         }
+        let outcome = match &self.action {
+            Action::Call(name) => {
+                let params = json!({"name": name, "arguments": arguments});
+                self.request("tools/call", params, context, output::from_result).await
+            }
+            Action::ReadResource => {
+                let show = |result: &Value| ToolOutput::text(output::resource_text(result));
+                self.request("resources/read", json!({"uri": arguments["uri"]}), context, show).await
+            }
+            Action::ListResources => self.list_resources().await,
+        };
+        outcome.unwrap_or_else(|error| ToolOutput::error(error.message()))
     }
 
     async fn preview(&self, arguments: &Value, _: &ToolContext) -> Option<String> {

@@ -17,6 +17,7 @@
 //! | `embedded` | A model in this process |
 //! | `builtin-tools` | The file, search, shell and fetch tools |
 //! | `mcp` | MCP servers as tools |
+//! | `mcp-oauth` | Also the logins that they ask for |
 //! | `queue` | The Redis queue: its client, journal and worker |
 //! | `sqlite` | The journal in `ART_HOME` |
 
@@ -32,7 +33,7 @@ mod runtime;
 mod text;
 mod toolbox;
 
-pub use config::{Config, McpSettings, ProviderSettings, QueueSettings};
+pub use config::{Config, McpOAuthSettings, McpSettings, ProviderSettings, QueueSettings};
 pub use providers::ProviderInfo;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use text::decode_text;

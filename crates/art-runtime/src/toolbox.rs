@@ -15,7 +15,7 @@ pub struct Toolbox {
     registry: ToolRegistry,
     warnings: Vec<String>,
     #[cfg(feature = "mcp")]
-    servers: Vec<art_mcp::McpConnection>,
+    servers: crate::mcp::Servers,
 }
 
 impl Toolbox {
@@ -49,7 +49,7 @@ impl Toolbox {
     /// Ends the MCP servers in good order. Dropping their tools ends them too, but more abruptly.
     pub async fn close(self) {
         #[cfg(feature = "mcp")]
-        futures_util::future::join_all(self.servers.iter().map(art_mcp::McpConnection::close)).await;
+        self.servers.close().await;
     }
 }
 

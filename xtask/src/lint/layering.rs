@@ -13,9 +13,9 @@ enum MayUse {
 fn rule(package: &str) -> Option<MayUse> {
     Some(MayUse::Only(match package {
         "art-core" | "art-integration" | "xtask" => &[],
-        "art-agent" | "art-http" | "art-manager" | "art-mcp" | "art-testkit" | "art-tools" => &["art-core"],
+        "art-agent" | "art-http" | "art-manager" | "art-testkit" | "art-tools" => &["art-core"],
         "art-models" | "art-store-redis" | "art-store-sqlite" => &["art-core"],
-        "art-example-adapter" => &["art-core", "art-http"],
+        "art-example-adapter" | "art-mcp" => &["art-core", "art-http"],
         _ if package.starts_with("art-providers-") => &["art-core", "art-http", "art-models"],
         "art-queue" => &["art-core", "art-agent"],
         "art-hub" => &["art-core", "art-queue"],

@@ -1,4 +1,4 @@
-//! `cargo xtask live`: the tests in modules named `live`, on a real Ollama and a real llama-server.
+//! `cargo xtask live`: the tests in modules named `live`, on a real Ollama and llama-server, and real MCP servers.
 
 mod models;
 mod server;
@@ -10,11 +10,22 @@ use anyhow::{Context, Result, ensure};
 use self::server::{Server, free_port};
 use crate::{install, shell, test::Selection};
 
+/// Its tests need Node, and no model.
+const MCP: &str = "art-mcp";
+
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
     let tests = list(&selection, "live::")?;
+    let mut command = test_command(&selection, &tests);
+    if selection.package.is_none_or(|package| package == MCP) {
+        command.env("PATH", install::node_search_path()?);
+    }
+    if selection.package == Some(MCP) {
+        // The conformance test prints its count.
+        return shell::run(command.arg("--show-output"));
+    }
     let servers = Servers::start()?;
-    run_tests(&selection, &tests, servers.ollama.url(), servers.llama.url())
+    run_on_models(command, servers.ollama.url(), servers.llama.url())
 }
 
 /// The selected tests whose path holds `module`. It also builds them, before any server waits.
@@ -26,10 +37,18 @@ pub(crate) fn list(selection: &Selection, module: &str) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// One at a time, since they share the models.
 pub(crate) fn run_tests(selection: &Selection, tests: &[String], ollama_url: &str, llama_url: &str) -> Result<()> {
+    run_on_models(test_command(selection, tests), ollama_url, llama_url)
+}
+
+/// One at a time, since they share the models.
+fn test_command(selection: &Selection, tests: &[String]) -> Command {
     let mut command = selection.cargo_test();
     command.args(["--tests", "--no-fail-fast", "--", "--ignored", "--test-threads", "1", "--exact"]).args(tests);
+    command
+}
+
+fn run_on_models(mut command: Command, ollama_url: &str, llama_url: &str) -> Result<()> {
     command.env("ART_LIVE_OLLAMA_URL", ollama_url).env("ART_LIVE_LLAMA_URL", llama_url);
     command.env("ART_LIVE_MODEL", models::WITH_TOOLS.name).env("ART_LIVE_SMALL_MODEL", models::SMALL.name);
     shell::run(&mut command)

@@ -6,6 +6,7 @@ mod commands;
 mod durability;
 mod e2e;
 mod hub;
+mod mcp;
 #[cfg(feature = "otlp")]
 mod otlp;
 mod sandbox;

@@ -7,54 +7,13 @@ use std::{
 };
 
 use art_core::ErrorKind;
-use art_mcp::{McpConnection, McpServer};
-use serde_json::{Value, json};
-use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers::any};
+use serde_json::json;
+use wiremock::ResponseTemplate;
 
-use crate::support::{assert_error, call};
-
-async fn serving(answer: impl Fn(&Request, &Value) -> ResponseTemplate + Send + Sync + 'static) -> MockServer {
-    let server = MockServer::builder().start().await;
-    let respond = move |request: &Request| match request.body_json::<Value>() {
-        Ok(message) if message.get("id").is_some() => answer(request, &message),
-        Ok(_) => ResponseTemplate::new(202),
-        Err(_) => ResponseTemplate::new(405),
-    };
-    Mock::given(any()).respond_with(respond).mount(&server).await;
-    server
-}
-
-fn as_json(message: &Value, result: Value) -> ResponseTemplate {
-    ResponseTemplate::new(200).set_body_json(json!({"jsonrpc": "2.0", "id": message["id"], "result": result}))
-}
-
-fn as_events(message: &Value, result: Value) -> ResponseTemplate {
-    let reply = json!({"jsonrpc": "2.0", "id": message["id"], "result": result});
-    ResponseTemplate::new(200).set_body_raw(format!("event: message\ndata: {reply}\n\n"), "text/event-stream")
-}
-
-/// A server of the newest revision. A call's result is its own arguments.
-async fn modern(list: Value) -> MockServer {
-    serving(move |_, message| match message["method"].as_str() {
-        Some("server/discover") => as_json(
-            message,
-            json!({"resultType": "complete", "supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}},
-                "ttlMs": 0, "cacheScope": "private"}),
-        ),
-        Some("tools/list") => as_json(message, list.clone()),
-        Some("tools/call") => as_events(message, message["params"]["arguments"].clone()),
-        _ => ResponseTemplate::new(400),
-    })
-    .await
-}
-
-fn one_tool() -> Value {
-    json!({"tools": [{"name": "t", "inputSchema": {"type": "object"}}]})
-}
-
-async fn connect(server: &MockServer) -> art_core::Result<McpConnection> {
-    McpServer::http("s", server.uri()).with_header("Authorization", "Bearer very-private").connect().await
-}
+use crate::{
+    site::{as_events, as_json, connect, modern, one_tool, received, serving},
+    support::{assert_error, call},
+};
 
 #[tokio::test]
 async fn each_kind_of_result_reaches_the_model() {
@@ -62,7 +21,7 @@ async fn each_kind_of_result_reaches_the_model() {
     let connection = connect(&server).await.unwrap();
     let text = json!({"type": "text", "text": "words"});
     let cases = [
-        (json!({"content": [text], "structuredContent": {"a": 1}}), "words"),
+        (json!({"content": [text], "structuredContent": {"a": 1}}), "words\n{\"a\":1}"),
         (json!({"content": [text], "isError": true}), "[ERROR] words"),
         (json!({"content": [], "structuredContent": {"a": 1}}), "{\n  \"a\": 1\n}"),
         (json!({"content": [{"type": "resource", "resource": {"uri": "a:b", "text": "inner"}}, text]}), "inner\nwords"),
@@ -77,33 +36,40 @@ async fn each_kind_of_result_reaches_the_model() {
     }
     let requests = server.received_requests().await.unwrap();
     assert!(requests.iter().all(|request| request.headers["authorization"] == "Bearer very-private"));
+    assert!(requests.iter().all(|request| request.headers["user-agent"].as_bytes().starts_with(b"art")));
 }
 
 #[tokio::test]
-async fn an_older_server_gets_a_new_session_after_404_and_a_goodbye() {
-    let current = Arc::new(AtomicUsize::new(1));
-    let session = current.clone();
-    let server = serving(move |request, message| {
-        let id = session.load(SeqCst).to_string();
-        match (message["method"].as_str(), request.headers.get("mcp-session-id")) {
-            (Some("initialize"), _) => {
-                let info = json!({"name": "s", "version": "1"});
-                as_json(message, json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": info}))
-                    .insert_header("mcp-session-id", id)
+async fn an_older_server_gets_a_new_session_and_a_goodbye() {
+    let unknown = json!({"jsonrpc": "2.0", "id": null, "error": {"code": -32000, "message": "No valid session ID"}});
+    for stale in [ResponseTemplate::new(404), ResponseTemplate::new(400).set_body_json(unknown)] {
+        let current = Arc::new(AtomicUsize::new(1));
+        let session = current.clone();
+        let server = serving(move |request, message| {
+            let id = session.load(SeqCst).to_string();
+            match (message["method"].as_str(), request.headers.get("mcp-session-id")) {
+                (Some("initialize"), _) => {
+                    let info = json!({"name": "s", "version": "1"});
+                    as_json(message, json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": info}))
+                        .insert_header("mcp-session-id", id)
+                }
+                (_, None) => ResponseTemplate::new(400).set_body_string("no session"),
+                (_, Some(given)) if *given != id => stale.clone(),
+                (Some("tools/list"), _) => as_events(message, one_tool()),
+                _ => as_json(message, json!({"content": [{"type": "text", "text": id}]})),
             }
-            (_, None) => ResponseTemplate::new(400).set_body_string("no session"),
-            (_, Some(given)) if *given != id => ResponseTemplate::new(404),
-            (Some("tools/list"), _) => as_events(message, one_tool()),
-            _ => as_json(message, json!({"content": [{"type": "text", "text": id}]})),
-        }
-    })
-    .await;
-    let connection = connect(&server).await.unwrap();
-    assert_eq!(call(&connection, "s__t", json!({})).await, "1");
-    current.store(2, SeqCst);
-    assert_eq!(call(&connection, "s__t", json!({})).await, "2");
-    connection.close().await;
-    assert!(server.received_requests().await.unwrap().iter().any(|request| request.method == "DELETE"));
+        })
+        .await;
+        let connection = connect(&server).await.unwrap();
+        assert_eq!(call(&connection, "s__t", json!({})).await, "1");
+        current.store(2, SeqCst);
+        let both = tokio::join!(call(&connection, "s__t", json!({})), call(&connection, "s__t", json!({})));
+        assert_eq!(both, ("2".into(), "2".into()));
+        assert_eq!(received(&server, "initialize").await.len(), 2);
+        assert_eq!(received(&server, "tools/list").await.len(), 2);
+        connection.close().await;
+        assert!(server.received_requests().await.unwrap().iter().any(|request| request.method == "DELETE"));
+    }
 }
 
 #[tokio::test]
@@ -170,4 +136,17 @@ async fn a_tool_list_that_never_comes_is_given_75_seconds() {
     });
     let error = outcome.unwrap_err();
     assert!(error.kind() == ErrorKind::Timeout && error.message().contains("within 75s"), "{error}");
+}
+
+#[tokio::test]
+async fn a_call_that_a_gateway_fails_is_not_sent_again() {
+    let server = serving(|_, message| match message["method"].as_str() {
+        Some("server/discover") => as_json(message, crate::site::discovery(json!({}))),
+        Some("tools/list") => as_json(message, one_tool()),
+        _ => ResponseTemplate::new(504).set_body_string("upstream session timed out"),
+    })
+    .await;
+    let shown = call(&connect(&server).await.unwrap(), "s__t", json!({})).await;
+    assert_error(&shown, "Whether the call took effect is unknown: the MCP server `s` failed: HTTP 504");
+    assert_eq!(received(&server, "tools/call").await.len(), 1);
 }

@@ -1,5 +1,6 @@
 # A synthetic stdio server of an older revision, with a banner, a noisy standard error and a paged tool list.
 # PROBE says how it takes server/discover. It leaves notes for the tests in its working directory.
+# If there is a file named `script` there, that answers each call.
 
 echo "$$" >> started
 echo "server ready"
@@ -13,6 +14,7 @@ while read -r line; do
     case $line in *'"id":'*) ;; *) continue ;; esac
     id=${line#*\"id\":}
     id=${id%%[,\}]*}
+    case $line in *tools/call*) if [ -f script ]; then . ./script; continue; fi ;; esac
     case $line in
     *server/discover*)
         case $PROBE in

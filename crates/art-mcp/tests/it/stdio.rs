@@ -11,12 +11,19 @@ fn server(notes: &TempDir) -> McpServer {
     McpServer::stdio("s", "sh").with_args(["-c", include_str!("server.sh")]).with_working_directory(notes.path())
 }
 
+/// A server that answers each call by running `script`.
+pub(crate) async fn scripted(script: &str) -> (McpConnection, TempDir) {
+    let (connection, notes) = connected().await;
+    fs::write(notes.path().join("script"), script).unwrap();
+    (connection, notes)
+}
+
 async fn connected() -> (McpConnection, TempDir) {
     let notes = tempfile::tempdir().unwrap();
     (server(&notes).with_env("TOKEN", "very-private").connect().await.unwrap(), notes)
 }
 
-async fn ask(connection: &McpConnection, tool: &str) -> String {
+pub(crate) async fn ask(connection: &McpConnection, tool: &str) -> String {
     call(connection, &format!("s__{tool}"), json!({})).await
 }
 
@@ -123,4 +130,34 @@ async fn a_failed_start_names_its_cause() {
     assert!(dying.kind() == ErrorKind::Connection && dying.message().ends_with("no config"), "{dying}");
     let mixed = McpServer::stdio("s", "sh").with_header("a", "b").connect().await.unwrap_err();
     assert_eq!(mixed.message(), "the MCP server `s` is a command, so it takes no headers");
+}
+
+/// Reports progress each time that the file `tick` appears, and answers when `done` does.
+const WORKER: &str = r#"
+token=${line#*\"progressToken\":}
+until [ -f done ]; do
+    printf '{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s}}\n' "${token%%[,\}]*}"
+    echo '{"jsonrpc":"2.0","id":"p","method":"ping"}'
+    read -r pong
+    rm -f tick
+    until [ -f tick ] || [ -f done ]; do sleep 0.01; done
+done
+say finished"#;
+
+#[tokio::test]
+async fn progress_keeps_a_call_alive_for_ten_timeouts() {
+    for (steps, expected) in [(11, "finished"), (12, "not done within its total of 600s")] {
+        let (connection, notes) = scripted(WORKER).await;
+        let tick = notes.path().join("tick");
+        let work = async {
+            for _ in 0..steps {
+                fs::write(&tick, "").unwrap();
+                until(|| !tick.exists()).await;
+                skip(50).await;
+            }
+            fs::write(notes.path().join("done"), "").unwrap();
+        };
+        let (shown, ()) = tokio::join!(ask(&connection, "env"), work);
+        assert!(shown.contains(expected), "{shown}");
+    }
 }

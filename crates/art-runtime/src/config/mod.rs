@@ -14,7 +14,7 @@ use art_core::{ProviderConfig, Result, Secret};
 use serde::{Deserialize, Deserializer};
 
 pub use queue::QueueSettings;
-pub use tables::{McpSettings, ProviderSettings};
+pub use tables::{McpOAuthSettings, McpSettings, ProviderSettings};
 
 use crate::{decode_text, invalid};
 

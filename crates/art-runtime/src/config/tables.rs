@@ -73,10 +73,33 @@ pub struct McpSettings {
     pub url: Option<String>,
     /// Request headers for it, each from the named variable.
     pub headers_env: BTreeMap<String, String>,
-    /// How long it may take to start, and to answer a call.
+    /// How to log in to it, where the defaults do not do.
+    pub oauth: Option<McpOAuthSettings>,
+    /// How long it may take to start, and to answer a call or report progress.
     pub timeout_secs: Option<NonZeroU64>,
+    /// How long a call may take however much progress it reports.
+    pub total_timeout_secs: Option<NonZeroU64>,
     /// Whether its tools need approval; they do by default.
     pub needs_approval: Option<bool>,
+}
+
+/// An `[mcp.NAME.oauth]` table.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct McpOAuthSettings {
+    /// A client that has been registered with the authorisation server.
+    pub client_id: Option<String>,
+    /// The variable that holds that client's secret.
+    pub client_secret_env: Option<String>,
+    /// The address of a client ID metadata document.
+    pub client_metadata_url: Option<String>,
+    /// The only authorisation server to accept.
+    pub issuer: Option<String>,
+    /// The scopes to ask for, instead of those that the server proposes.
+    pub scopes: Vec<String>,
+    /// The port of the redirect address, `http://127.0.0.1:PORT/callback`.
+    pub redirect_port: Option<u16>,
 }
 
 fn secrets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, Secret>, D::Error> {

@@ -4,7 +4,7 @@ use std::{fs::File, io, path::Path, sync::Arc};
 
 use art_core::Result;
 use tracing_subscriber::{
-    EnvFilter, Layer,
+    Layer,
     fmt::writer::{BoxMakeWriter, MakeWriterExt},
     layer::SubscriberExt,
     util::SubscriberInitExt,
@@ -21,7 +21,7 @@ pub(crate) fn start(file: Option<&str>) -> Result<()> {
             BoxMakeWriter::new(io::stdout.and(Arc::new(open(Path::new(path)).map_err(unwritable)?)))
         }
     };
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(DEFAULT_FILTER));
+    let filter = crate::log_filter::from_environment(DEFAULT_FILTER);
     let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_span_list(false);
     // A log that cannot be written must not stop the work.
     let lines = lines.log_internal_errors(false).with_writer(writer);

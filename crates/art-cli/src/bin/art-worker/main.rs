@@ -1,6 +1,8 @@
 //! The `art-worker` command.
 
 mod args;
+#[path = "../../log_filter.rs"]
+mod log_filter;
 mod logs;
 mod monitor;
 #[cfg(feature = "otlp")]

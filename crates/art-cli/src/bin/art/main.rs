@@ -15,7 +15,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     args::{Global, SessionArgs},
-    commands::{call, chat, doctor, hub, jobs, replay, resume, run, threads},
+    commands::{call, chat, doctor, hub, jobs, mcp, replay, resume, run, threads},
     exit::{Exit, Failure},
 };
 
@@ -46,6 +46,9 @@ enum Command {
     Threads(threads::Command),
     /// Submit, list, await and cancel jobs of the Redis queue
     Jobs(jobs::Args),
+    /// Log in to MCP servers, and see what they offer
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     /// Say which providers are usable; with --model, probe one
     Doctor(doctor::Args),
     /// Serve a web page of threads, jobs and workers
@@ -76,6 +79,7 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Replay(args) => replay::run(args, global).await,
         Command::Threads(command) => threads::run(command, global).await,
         Command::Jobs(args) => jobs::run(args, global).await,
+        Command::Mcp(command) => mcp::run(command, global).await,
         Command::Doctor(args) => doctor::run(args, global).await,
         Command::Hub(args) => hub::run(args, global).await,
         Command::Completions { shell } => {

@@ -5,6 +5,7 @@ pub(crate) mod chat;
 pub(crate) mod doctor;
 pub(crate) mod hub;
 pub(crate) mod jobs;
+pub(crate) mod mcp;
 pub(crate) mod replay;
 pub(crate) mod resume;
 pub(crate) mod run;

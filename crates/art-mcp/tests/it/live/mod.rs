@@ -1,5 +1,7 @@
 //! Round trips with servers that others wrote. They are installed under `target/`.
 
+mod conformance;
+
 use std::{
     path::{Path, PathBuf},
     process::Stdio,
