@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
+use art_core::{
+    Usage,
+    journal::{ChildSpending, StepRef},
+};
 use serde::{Deserialize, Serialize};
 
-/// Caps on a run, checked before each model call and tool. A run that reaches one ends as
+/// Caps on a run and its children together, checked before each model call and tool. A run that reaches one ends as
 /// [`BudgetExceeded`](crate::RunStatus::BudgetExceeded). Usage that a provider does not report is estimated.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,16 +41,69 @@ impl Prices {
     }
 }
 
-/// Tokens as a budget counts them: reported where possible, else estimated.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Spent {
+/// What a budget counts. Tokens are as reported where possible, else estimated.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Counts {
     pub(crate) input: u64,
     pub(crate) output: u64,
+    pub(crate) tool_calls: u64,
+}
+
+impl Counts {
+    pub(crate) fn add(&mut self, more: Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+        self.tool_calls = self.tool_calls.saturating_add(more.tool_calls);
+    }
+
+    pub(crate) fn since(self, earlier: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(earlier.input),
+            output: self.output.saturating_sub(earlier.output),
+            tool_calls: self.tool_calls.saturating_sub(earlier.tool_calls),
+        }
+    }
+}
+
+/// What a run has spent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Spent {
+    pub(crate) usage: Usage,
+    pub(crate) counts: Counts,
 }
 
 impl Spent {
-    pub(crate) fn add(&mut self, input: u64, output: u64) {
-        (self.input, self.output) = (self.input.saturating_add(input), self.output.saturating_add(output));
+    pub(crate) fn add(&mut self, more: &Self) {
+        self.usage += &more.usage;
+        self.counts.add(more.counts);
+    }
+
+    /// The record of what a child has spent since it had spent `earlier`, unless that is nothing.
+    pub(crate) fn report_since(&self, earlier: &Self, step: &StepRef) -> Option<ChildSpending> {
+        if self == earlier {
+            return None;
+        }
+        let since = |count: fn(&Usage) -> Option<u64>| {
+            count(&self.usage).map(|now| now.saturating_sub(count(&earlier.usage).unwrap_or(0)))
+        };
+        let counts = self.counts.since(earlier.counts);
+        let mut report = ChildSpending::new(step.clone());
+        report.usage.input_tokens = since(|usage| usage.input_tokens);
+        report.usage.output_tokens = since(|usage| usage.output_tokens);
+        report.usage.cached_tokens = since(|usage| usage.cached_tokens);
+        report.usage.cache_write_tokens = since(|usage| usage.cache_write_tokens);
+        report.usage.reasoning_tokens = since(|usage| usage.reasoning_tokens);
+        report.input_tokens = counts.input;
+        report.output_tokens = counts.output;
+        report.tool_calls = counts.tool_calls;
+        Some(report)
+    }
+}
+
+impl From<&ChildSpending> for Spent {
+    fn from(report: &ChildSpending) -> Self {
+        let counts = Counts { input: report.input_tokens, output: report.output_tokens, tool_calls: report.tool_calls };
+        Self { usage: report.usage.clone(), counts }
     }
 }
 
@@ -76,8 +133,12 @@ impl Budget {
         Self { cost: Some((cost, prices)), ..self }
     }
 
-    /// Names the token or cost cap that `spent` has reached.
-    pub(crate) fn reached_by(&self, spent: &Spent) -> Option<String> {
+    pub(crate) fn tool_calls_reached(&self, spent: &Counts) -> Option<String> {
+        self.tool_calls.filter(|&cap| spent.tool_calls >= cap).map(|cap| format!("{cap} tool calls"))
+    }
+
+    /// Names the cap that `spent` has reached.
+    pub(crate) fn tokens_or_cost_reached(&self, spent: &Counts) -> Option<String> {
         if let Some(cap) = self.tokens.filter(|&cap| spent.input.saturating_add(spent.output) >= cap) {
             return Some(format!("{cap} tokens"));
         }

@@ -6,7 +6,10 @@ use std::{
     task::{Context, Poll},
 };
 
-use art_core::{CancelToken, Notice, ThreadId, ToolCall, TraceId, Usage, journal::Plan};
+use art_core::{
+    ArgumentsDelta, CancelToken, Notice, ThreadId, ToolCall, TraceId, Usage,
+    journal::{Plan, StepEnd, StepRef, StepStart, Suspension},
+};
 use futures_core::Stream;
 use futures_util::{
     StreamExt,
@@ -42,7 +45,7 @@ pub enum RunEvent {
     TurnEnded,
     /// More hidden reasoning.
     Thinking(String),
-    /// A model call or a tool reported these tokens.
+    /// A model call, a tool or a child reported these tokens.
     Usage(Usage),
     /// A tool is about to run.
     ToolStarted(#[serde(with = "crate::tool_record::started")] Box<ToolCall>),
@@ -54,6 +57,38 @@ pub enum RunEvent {
     Notice(Notice),
     /// Always last. A failure is a result with [`error`](RunResult::error) set.
     Finished(Box<RunResult>),
+    /// The agent of this name has taken the run over.
+    HandedOff(String),
+    /// Something has happened in a child. A grandchild's event lies inside the child's.
+    Child(Box<ChildEvent>),
+    /// [Detailed](crate::Run::detailed_events): the thread has this many records, and the events of all of them have
+    /// come. A reader that is cut off reads the journal from here.
+    Position(u64),
+    /// Detailed: follows [`TurnStarted`](Self::TurnStarted) and names that reply. The name stays the same when the
+    /// reply is tried again, also after a crash.
+    MessageId(String),
+    /// Detailed: more of the arguments of a call that the model is still writing. The call may never be completed.
+    ToolArguments(Box<ArgumentsDelta>),
+    /// Detailed: a wait has begun. Other work may go on beside it.
+    Waiting(Box<Suspension>),
+    /// Detailed: a step of a durable function is about to run.
+    StepStarted(Box<StepStart>),
+    /// Detailed: a step has its outcome.
+    StepFinished(Box<StepEnd>),
+}
+
+/// An event of a child run, marked with whose it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChildEvent {
+    /// The name of the agent that was given the task.
+    pub agent: Option<String>,
+    /// The child's thread.
+    pub thread_id: ThreadId,
+    /// The parent's step that the child is. A delegate's has the id of the tool call.
+    pub step: StepRef,
+    /// What happened.
+    pub event: RunEvent,
 }
 
 /// The events of a run. The run advances only while they are read.

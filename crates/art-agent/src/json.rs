@@ -21,6 +21,19 @@ pub(crate) fn find_json(reply: &str) -> Option<Value> {
     parse(reply).or_else(marked).or_else(fenced).or_else(outer)
 }
 
+/// Whether a record with `value` in it would be nested too deeply to be read back.
+pub(crate) fn is_too_deep(value: &Value) -> bool {
+    const MOST_LEVELS: usize = 100;
+    fn exceeds(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(items) => levels == 0 || items.iter().any(|item| exceeds(item, levels - 1)),
+            Value::Object(fields) => levels == 0 || fields.values().any(|field| exceeds(field, levels - 1)),
+            _ => false,
+        }
+    }
+    exceeds(value, MOST_LEVELS)
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

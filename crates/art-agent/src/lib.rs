@@ -1,4 +1,4 @@
-//! ART's agents: the tool-calling loop and plan-execute-synthesise (PES).
+//! ART's agents: the tool-calling loop, plan-execute-synthesise (PES) and workflows, alone or in teams.
 //!
 //! An agent sees providers, tools and storage only through art-core's ports. Its state is a fold over its thread's
 //! journal, and its next move is a pure function of that state, so running, resuming and replaying are the same code.
@@ -21,15 +21,15 @@
 //! ```
 
 mod agent;
-mod agent_tool;
 mod budget;
+mod credentials;
 mod decide;
 mod driver;
 mod event;
-mod guidance;
+mod hook;
 pub mod intent;
 mod json;
-mod pes;
+mod kinds;
 mod policy;
 mod replay;
 mod request;
@@ -38,20 +38,24 @@ mod run;
 mod settings;
 mod spans;
 mod state;
+mod team;
 mod text;
 mod think;
 mod threads;
 mod tool_record;
+mod workflow;
 
 pub use agent::{Agent, AgentBuilder};
-pub use agent_tool::AgentTool;
 pub use art_core::journal::{Decision, RunStatus};
 pub use budget::{Budget, Prices};
-pub use event::{RunEvent, RunEvents};
+pub use credentials::Credentials;
+pub use event::{ChildEvent, RunEvent, RunEvents};
+pub use hook::{Hook, Verdict};
 pub use replay::replay;
 pub use result::{RunError, RunResult};
 pub use run::Run;
 pub use settings::{AgentKind, RunSettings};
+pub use team::{AgentTool, Team};
 pub use threads::{
     Filter, HistoryMessage, Observation, ObservationKind, StateSaving, StreamKind, Subscription, Thread, Threads,
 };
@@ -61,5 +65,5 @@ pub use tool_record::ToolCallRecord;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing {
-    pub use crate::{pes::fuzzing::*, think::fuzzing::split};
+    pub use crate::{kinds::pes::fuzzing::*, think::fuzzing::split};
 }

@@ -1,6 +1,6 @@
 //! What a run stores of a tool policy of its own, so that resuming it never loosens that policy.
 
-use art_core::ToolContext;
+use art_core::{Approval, ApprovalRequest, Approver, ToolContext, async_trait};
 use serde::{Deserialize, Serialize};
 
 /// An approver or a rate limiter cannot be stored, so a resumed run has the agent's.
@@ -30,13 +30,38 @@ impl StoredPolicy {
     pub(crate) fn restrict(&self, context: ToolContext) -> ToolContext {
         let autonomous = self.autonomous || context.is_autonomous();
         let auto_approve_local = self.auto_approve_local && context.auto_approves_local();
-        let context = context.with_autonomous(autonomous).with_auto_approve_local(auto_approve_local);
-        let context = self.working_directory.iter().fold(context, ToolContext::with_working_directory);
+        let mut context = context.with_autonomous(autonomous).with_auto_approve_local(auto_approve_local);
+        if let Some(directory) = &self.working_directory {
+            context = context.with_working_directory(directory);
+        }
         narrowed(context, self.allowed.as_deref(), &self.denied)
     }
 }
 
 /// `context` without the tools that these lists rule out.
 pub(crate) fn narrowed(context: ToolContext, allowed: Option<&[String]>, denied: &[String]) -> ToolContext {
-    allowed.into_iter().fold(context.with_denied(denied), ToolContext::with_allowed)
+    let context = context.with_denied(denied);
+    match allowed {
+        Some(allowed) => context.with_allowed(allowed),
+        None => context,
+    }
+}
+
+/// The context of an agent that works under `above`: that policy, with its own lists and dependencies, and its own
+/// approver if `above` has none.
+pub(crate) fn joined(above: ToolContext, own: &ToolContext) -> ToolContext {
+    let context = narrowed(above, own.allowed(), own.denied()).or_dependencies_of(own);
+    if context.approver().is_none() && own.approver().is_some() {
+        return context.with_approver(ApproverOf(own.clone()));
+    }
+    context
+}
+
+struct ApproverOf(ToolContext);
+
+#[async_trait]
+impl Approver for ApproverOf {
+    async fn decide(&self, request: &ApprovalRequest, context: &ToolContext) -> Approval {
+        self.0.approver().unwrap_or(&Approval::Deny(None)).decide(request, context).await
+    }
 }

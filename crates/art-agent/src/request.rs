@@ -1,27 +1,43 @@
 //! What a [`Run`](crate::Run) hands to the driver.
 
 use art_core::{
-    CancelToken, Message, ModelParams, ProviderConfig, Schema, ThreadId, ToolContext, TraceId,
+    CancelToken, Message, ModelParams, ProviderConfig, Schema, ThreadId, ToolContext, ToolSpec, TraceId,
     journal::{Decision, ExecutionSettings, Guidance, Persona},
 };
 use serde_json::Value;
 
-use crate::Agent;
+use crate::{
+    Agent,
+    driver::{Child, Keys},
+};
 
+/// How many agents can stand above one.
+pub(crate) const MOST_DEPTH: usize = 8;
+
+#[derive(Clone)]
 pub(crate) struct Request {
     pub(crate) agent: Agent,
     pub(crate) opening: Opening,
     pub(crate) given: Given,
     /// The run's own, so that cancelling it reaches nothing else.
     pub(crate) cancel: CancelToken,
+    pub(crate) child: Option<Child>,
 }
 
+impl Request {
+    pub(crate) fn tool_context(&self) -> &ToolContext {
+        self.given.tool_context.as_ref().unwrap_or(&self.agent.parts.tool_context)
+    }
+}
+
+#[derive(Clone)]
 pub(crate) enum Opening {
     Message(Message),
     Resume(ThreadId),
 }
 
-#[derive(Default)]
+/// What the caller has set for this run alone.
+#[derive(Clone, Default)]
 pub(crate) struct Given {
     pub(crate) thread_id: Option<ThreadId>,
     pub(crate) trace_id: Option<TraceId>,
@@ -29,33 +45,53 @@ pub(crate) struct Given {
     pub(crate) session_id: Option<String>,
     pub(crate) history: Vec<Message>,
     pub(crate) model: Option<ProviderConfig>,
+    pub(crate) credential: Option<String>,
+    /// Those of the run above.
+    pub(crate) keys: Option<Keys>,
     pub(crate) params: ModelParams,
     pub(crate) guidance: Option<Guidance>,
     pub(crate) persona: Persona,
     pub(crate) execution: ExecutionSettings,
     pub(crate) output: Option<Schema>,
     pub(crate) tool_context: Option<ToolContext>,
+    pub(crate) run_context: Option<Value>,
+    pub(crate) caller_tools: Vec<ToolSpec>,
     pub(crate) cancel: Option<CancelToken>,
-    pub(crate) decision: Option<(String, Decision)>,
+    pub(crate) decisions: Vec<(String, Decision)>,
     pub(crate) host_data: Value,
     pub(crate) is_watched: bool,
+    pub(crate) is_detailed: bool,
 }
 
 impl Given {
     /// The first option that was given and that a resumed run could only ignore.
     pub(crate) fn first_for_new_runs(&self) -> Option<&'static str> {
-        let options = [
+        first_given([
             ("thread", self.thread_id.is_some()),
             ("trace_id", self.trace_id.is_some()),
             ("user_id", self.user_id.is_some()),
             ("session_id", self.session_id.is_some()),
             ("history", !self.history.is_empty()),
+            ("credential", self.credential.is_some()),
             ("params", self.params != ModelParams::default()),
             ("guidance", self.guidance.is_some()),
             ("persona", self.persona != Persona::default()),
             ("execution", self.execution != ExecutionSettings::default()),
+            ("context", self.run_context.is_some()),
             ("host_data", !self.host_data.is_null()),
-        ];
-        options.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
+        ])
     }
+
+    /// The first option that was given and that a child takes from its parent.
+    pub(crate) fn first_for_top_runs(&self) -> Option<&'static str> {
+        first_given([
+            ("thread", self.thread_id.is_some()),
+            ("cancel_token", self.cancel.is_some()),
+            ("decision", !self.decisions.is_empty()),
+        ])
+    }
+}
+
+fn first_given(options: impl IntoIterator<Item = (&'static str, bool)>) -> Option<&'static str> {
+    options.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
 }

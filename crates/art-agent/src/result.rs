@@ -9,7 +9,7 @@ use art_core::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{AgentKind, ToolCallRecord, state::ThreadState};
+use crate::{ToolCallRecord, kinds::Machine};
 
 /// Everything that a run did, across all the processes that worked on it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct RunResult {
     pub thread_id: ThreadId,
     /// The run, if it began.
     pub trace_id: Option<TraceId>,
+    /// The name of the agent that had it last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     /// The end user.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub user_id: Option<String>,
@@ -41,7 +44,7 @@ pub struct RunResult {
     pub iterations: u32,
     /// The model calls begun, failed ones and summaries too. Retries and fallbacks inside the engine are not counted.
     pub model_calls: u32,
-    /// The sum of what providers and tools reported; `null` in JSON if none did.
+    /// The sum of what providers and tools reported, in its children too; `null` in JSON if none did.
     #[serde(with = "null_if_unknown")]
     pub usage: Usage,
     /// Time spent running.
@@ -50,9 +53,12 @@ pub struct RunResult {
     /// The plan of a PES run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
-    /// What a suspended run waits for.
+    /// The first of its [`suspensions`](Self::suspensions).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suspension: Option<Suspension>,
+    /// Everything that a suspended run and its children wait for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suspensions: Vec<Suspension>,
     /// Why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
@@ -68,6 +74,7 @@ impl RunResult {
         Self {
             thread_id,
             trace_id: None,
+            agent: None,
             user_id: None,
             status: RunStatus::Error,
             response: None,
@@ -81,29 +88,35 @@ impl RunResult {
             duration: Duration::ZERO,
             plan: None,
             suspension: None,
+            suspensions: Vec::new(),
             error: None,
         }
     }
 
     /// The result of the thread's last run. `failure` is one that could not be recorded.
-    pub(crate) fn of(thread_id: ThreadId, state: ThreadState, failure: Option<Error>) -> Self {
-        let Some(run) = state.run else { return Self { error: failure, ..Self::empty(thread_id) } };
-        let is_pes = run.settings.agent == AgentKind::Pes;
+    pub(crate) fn of(thread_id: ThreadId, machine: Machine, failure: Option<Error>) -> Self {
+        let iterations = machine.strategy().iterations(&machine.thread);
+        let plan = machine.strategy().plan().cloned();
+        let Some(run) = machine.thread.run else { return Self { error: failure, ..Self::empty(thread_id) } };
         let so_far = Self {
+            agent: run.current().name.clone(),
             trace_id: Some(run.trace_id),
             user_id: run.start.user_id,
             thinking_blocks: run.thinking,
             tool_calls_made: run.tool_calls,
-            iterations: if is_pes { run.replies } else { state.main.progress.turns },
+            iterations,
             model_calls: run.requests,
-            usage: run.usage,
+            usage: run.spent.usage,
             duration: run.active,
-            plan: state.plan.filter(|_| is_pes),
+            plan,
             ..Self::empty(thread_id)
         };
         match (failure, run.end) {
             (Some(error), _) => Self { error: Some(error), ..so_far },
-            (None, None) => Self { status: RunStatus::Suspended, suspension: run.suspension.map(|it| it.1), ..so_far },
+            (None, None) => {
+                let suspensions: Vec<_> = run.waits.open.into_iter().map(|wait| wait.suspension).collect();
+                Self { status: RunStatus::Suspended, suspension: suspensions.first().cloned(), suspensions, ..so_far }
+            }
             (None, Some(end)) => Self {
                 status: end.status,
                 response: end.response,

@@ -3,21 +3,25 @@
 use std::{fmt, future::IntoFuture, pin::Pin};
 
 use art_core::{
-    CancelToken, Message, ModelParams, ProviderConfig, Schema, ThreadId, ToolContext, TraceId,
+    CancelToken, Message, ModelParams, ProviderConfig, Runnable, Schema, Steps, ThreadId, ToolContext, ToolSpec,
+    TraceId,
     journal::{Decision, ExecutionSettings, Guidance, Persona},
 };
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::{
-    Agent, RunError, RunEvent, RunEvents, RunResult, ToolCallRecord, driver,
+    Agent, RunError, RunEvent, RunEvents, RunResult, ToolCallRecord,
+    driver::{self, Function},
+    policy::joined,
     request::{Given, Opening, Request},
 };
 
 /// A run that has not started. Await it for its result, or read its [`events`](Self::events).
 ///
 /// What is set here beats the thread's config, which beats the agent's settings. A resumed run keeps the settings and
-/// ids that it began with; only its model, output validator, tool context and cancel token can be given anew, and
+/// ids that it began with; only its model, output validator, tools of the caller, tool context, dependencies and cancel
+/// token can be given anew, and
 /// any other option fails it.
 #[must_use = "a run does nothing until it is awaited or its events are read"]
 pub struct Run {
@@ -25,6 +29,8 @@ pub struct Run {
     opening: Opening,
     given: Given,
     callbacks: Callbacks,
+    /// The step that it is, if it is a child.
+    step: Option<(Steps, String)>,
 }
 
 type TextCallback = dyn FnMut(&str, bool) + Send;
@@ -39,10 +45,10 @@ struct Callbacks {
 
 impl Run {
     pub(crate) fn new(agent: Agent, opening: Opening) -> Self {
-        Self { agent, opening, given: Given::default(), callbacks: Callbacks::default() }
+        Self { agent, opening, given: Given::default(), callbacks: Callbacks::default(), step: None }
     }
 
-    fn give(mut self, give: impl FnOnce(&mut Given)) -> Self {
+    pub(crate) fn give(mut self, give: impl FnOnce(&mut Given)) -> Self {
         give(&mut self.given);
         self
     }
@@ -72,7 +78,33 @@ impl Run {
         self.give(|it| it.history.extend(messages))
     }
 
+    /// Sets the run's own data, such as its tenant. It is stored, and tools, hooks and children get it from
+    /// [`ToolContext::run_context`] wherever the run goes on.
+    pub fn context(self, data: Value) -> Self {
+        self.give(|it| it.run_context = Some(data))
+    }
+
+    /// Adds a dependency for this run, in place of the agent's of that type. It is not stored, so a resumed run needs
+    /// it again.
+    pub fn dependency<T: Send + Sync + 'static>(self, dependency: T) -> Self {
+        self.tool_context(|it| it.with_dependency(dependency))
+    }
+
+    /// Names the key that the run and its children use. The name is stored, and the agent's
+    /// [`credentials`](crate::AgentBuilder::credentials) resolve it wherever the run goes on.
+    pub fn credential(self, name: impl Into<String>) -> Self {
+        self.give(|it| it.credential = Some(name.into()))
+    }
+
+    /// Offers a [tool that the caller runs](crate::AgentBuilder::caller_tool), in this run alone.
+    pub fn caller_tool(self, spec: ToolSpec) -> Self {
+        self.give(|it| it.caller_tools.push(spec))
+    }
+
     /// Uses another model.
+    ///
+    /// No key is stored. If this model has a key or a base URL of its own, only the same [`Agent`] can resume the run
+    /// without being given it again.
     pub fn model(self, model: ProviderConfig) -> Self {
         self.give(|it| it.model = Some(model))
     }
@@ -107,7 +139,7 @@ impl Run {
     /// The run stores its lists, its working directory and whether it asks, and is no less strict when it is resumed.
     /// An approver or rate limiter that is set here has to be set again then.
     pub fn tool_context(mut self, change: impl FnOnce(ToolContext) -> ToolContext) -> Self {
-        let context = self.given.tool_context.take().unwrap_or_else(|| self.agent.0.tool_context.clone());
+        let context = self.given.tool_context.take().unwrap_or_else(|| self.agent.parts.tool_context.clone());
         self.give(|it| it.tool_context = Some(change(context)))
     }
 
@@ -116,9 +148,14 @@ impl Run {
         self.give(|it| it.cancel = Some(token))
     }
 
-    /// For a resumed run: answers the open suspension. It fails unless `suspension_id` is open.
+    /// For a resumed run: answers an open suspension, its own or a child's. It fails unless `suspension_id` is open.
+    /// Use it once for each that you answer.
     pub fn decision(self, suspension_id: impl Into<String>, decision: Decision) -> Self {
-        self.give(|it| it.decision = Some((suspension_id.into(), decision)))
+        let id = suspension_id.into();
+        self.give(|it| {
+            it.decisions.retain(|(known, _)| *known != id);
+            it.decisions.push((id, decision));
+        })
     }
 
     /// Stores what the host needs to build the same agent again, in [`RunStart::host`](art_core::journal::RunStart).
@@ -143,6 +180,12 @@ impl Run {
         self.give(|it| it.is_watched = true).start()
     }
 
+    /// As [`events`](Self::events), with those that a web client needs too: positions, message ids, a call's
+    /// arguments as they stream, waits and steps.
+    pub fn detailed_events(self) -> RunEvents {
+        self.give(|it| it.is_detailed = true).events()
+    }
+
     /// Runs to the end and gives the answer as a `T`, whose schema the model is asked to follow.
     ///
     /// To keep the rest of the result too, use [`output`](Self::output) and [`RunResult::parse`].
@@ -153,11 +196,34 @@ impl Run {
     }
 
     pub(crate) fn start(self) -> RunEvents {
-        let Self { agent, opening, given, mut callbacks } = self;
-        let context = given.tool_context.as_ref().unwrap_or(&agent.0.tool_context);
+        let Self { agent, opening, given, mut callbacks, step } = self;
+        let context = given.tool_context.as_ref().unwrap_or(&agent.parts.tool_context);
         let cancel = given.cancel.as_ref().unwrap_or(context.cancel_token()).child();
-        let events = driver::events(Request { agent, opening, given, cancel: cancel.clone() });
-        RunEvents::new(events.inspect(move |event| callbacks.notify(event)).fuse().boxed(), cancel)
+        let request = Request { agent, opening, given, cancel: cancel.clone(), child: None };
+        let notify = move |event: &RunEvent| callbacks.notify(event);
+        let events = match step {
+            None => driver::events(request).inspect(notify).fuse().boxed(),
+            // A child's other events come in the stream of the top run.
+            Some((steps, name)) => {
+                let result = stream::once(driver::run_child(steps, name, request, notify));
+                result.map(|result| RunEvent::Finished(Box::new(result))).fuse().boxed()
+            }
+        };
+        RunEvents::new(events, cancel)
+    }
+}
+
+impl Runnable for Agent {
+    type Run = Run;
+
+    fn run_as_step(&self, steps: &Steps, name: String, message: Message) -> Run {
+        let mut run = self.run(message);
+        if let Some(Function { lineage, .. }) = Function::of(steps) {
+            run.given.tool_context = Some(joined(lineage.context.nested(), &self.parts.tool_context));
+            run.given.keys = Some(lineage.keys.clone());
+        }
+        run.step = Some((steps.clone(), name));
+        run
     }
 }
 

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use art_core::{
-    ModelParams,
-    journal::{ExecutionSettings, Persona},
+    CallId, Error, ErrorKind, ModelParams, Result,
+    journal::{ExecutionSettings, Guidance, Persona, RunStart},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Budget, policy::StoredPolicy};
+
+const PES_HISTORY_LIMIT: usize = 20;
 
 /// Which agent does a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +23,8 @@ pub enum AgentKind {
     Loop,
     /// Plans a todo list, runs each item through the loop, then writes the answer.
     Pes,
+    /// Runs a durable function. Only [`Agent::workflow`](crate::Agent::workflow) makes one.
+    Workflow,
 }
 
 impl AgentKind {
@@ -28,6 +32,7 @@ impl AgentKind {
         match self {
             Self::Loop => "loop",
             Self::Pes => "pes",
+            Self::Workflow => "workflow",
         }
     }
 }
@@ -52,7 +57,7 @@ pub struct RunSettings {
     /// Caps on what a run may spend.
     pub budget: Budget,
     /// The model's context window in tokens. Near it, old exchanges give way to a summary.
-    /// Unset, that happens only when the provider reports an overflow.
+    /// Unset, the engine's figure for the model holds; without one, that happens when the provider reports an overflow.
     pub context_window: Option<u64>,
     /// Whether neighbouring read-only calls of one turn run at the same time.
     pub parallel_tools: bool,
@@ -159,6 +164,11 @@ impl RunSettings {
     pub fn with_execution(self, execution: ExecutionSettings) -> Self {
         Self { execution, ..self }
     }
+
+    /// How many earlier messages a run is shown; 0 is all.
+    pub(crate) fn shown_history(&self) -> usize {
+        self.history_limit.unwrap_or(if self.agent == AgentKind::Pes { PES_HISTORY_LIMIT } else { 0 })
+    }
 }
 
 /// The form of [`RunStart::settings`](art_core::journal::RunStart::settings).
@@ -170,4 +180,39 @@ pub(crate) struct StoredSettings {
     pub(crate) output_schema: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) tool_policy: Option<StoredPolicy>,
+    /// The [`EDITION`] that the run began under; 0 is the first release's.
+    #[serde(default)]
+    pub(crate) edition: u32,
+    /// Whether its key or base URL came with the run, and not with its agent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_own_access: bool,
+    /// The user that its tools are told of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tool_user: Option<String>,
+    /// The run's own guidance, if an agent that takes the run over will need it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) guidance: Option<Guidance>,
+    /// What a workflow's steps are stored under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) call: Option<CallId>,
+}
+
+/// Raised whenever the same records would lead `decide` to another move, so that a replay knows which runs to hold
+/// to today's rules. New wording needs no new edition.
+pub(crate) const EDITION: u32 = 1;
+
+impl StoredSettings {
+    pub(crate) fn read(seq: u64, start: &RunStart) -> Result<Self> {
+        if start.settings.is_null() {
+            return Ok(Self::default());
+        }
+        Self::deserialize(&start.settings).map_err(|error| {
+            Error::new(ErrorKind::Storage, format!("the settings in record {seq} cannot be read: {error}"))
+        })
+    }
+
+    pub(crate) fn to_json(&self) -> Result<Value> {
+        serde_json::to_value(self)
+            .map_err(|error| Error::new(ErrorKind::InvalidConfig, format!("the settings cannot be stored: {error}")))
+    }
 }

@@ -9,7 +9,7 @@ use tracing::{Span, field::Empty, info_span};
 use crate::{RunResult, state::RunState};
 
 pub(crate) fn run(thread: &ThreadId, run: &RunState, model: &ProviderConfig) -> Span {
-    let agent = run.settings.agent.name();
+    let agent = run.current().name.as_deref().unwrap_or(run.settings().agent.name());
     info_span!(
         "invoke_agent",
         otel.name = format!("invoke_agent {agent}"),
@@ -38,8 +38,8 @@ pub(crate) fn model_call(parent: &Span, thread: &ThreadId, run: &RunState, model
         gen_ai.conversation.id = thread.as_str(),
         gen_ai.provider.name = provider_name(model),
         gen_ai.request.model = model.model_id(),
-        gen_ai.request.temperature = run.settings.params.temperature,
-        gen_ai.request.max_tokens = run.settings.params.max_tokens.map(i64::from),
+        gen_ai.request.temperature = run.settings().params.temperature,
+        gen_ai.request.max_tokens = run.settings().params.max_tokens.map(i64::from),
         gen_ai.response.model = Empty,
         gen_ai.response.finish_reasons = Empty,
         gen_ai.usage.input_tokens = Empty,

@@ -2,12 +2,21 @@
 
 use std::borrow::Cow;
 
-use art_core::{Message, Part, ToolSet};
+use art_core::{Message, Part, ToolContent, ToolOutput, ToolSet};
 
 /// Roughly true of English and code on current tokenizers.
-pub(crate) const BYTES_PER_TOKEN: usize = 4;
+const BYTES_PER_TOKEN: usize = 4;
 const TOKENS_PER_MESSAGE: usize = 4;
 const TOKENS_PER_ATTACHMENT: usize = 1_500;
+const MOST_OUTPUT_CHARS: usize = 50_000;
+
+pub(crate) fn tokens_in(text: &str) -> u64 {
+    text.len().div_ceil(BYTES_PER_TOKEN) as u64
+}
+
+pub(crate) fn bytes_of(tokens: u64) -> usize {
+    usize::try_from(tokens).unwrap_or(usize::MAX).saturating_mul(BYTES_PER_TOKEN)
+}
 
 pub(crate) fn estimate_tokens(message: &Message) -> u64 {
     let bytes = message.parts().iter().map(|part| match part {
@@ -31,4 +40,40 @@ pub(crate) fn clip(text: &str, most: usize) -> Cow<'_, str> {
         None => text.into(),
         Some((end, _)) => format!("{} [cut: {most} of {} characters]", &text[..end], text.chars().count()).into(),
     }
+}
+
+/// The largest size to which texts of these sizes can be cut so that together they fit in `room`.
+pub(crate) fn fair_share(sizes: impl IntoIterator<Item = usize>, mut room: usize) -> usize {
+    let mut sizes: Vec<_> = sizes.into_iter().collect();
+    sizes.sort_unstable();
+    for (index, &size) in sizes.iter().enumerate() {
+        let share = room / (sizes.len() - index);
+        if size > share {
+            return share;
+        }
+        room -= size;
+    }
+    usize::MAX
+}
+
+/// Bounds an output that has passed no executor: a child's answer, or a result that the caller brought.
+pub(crate) fn clip_output(output: ToolOutput) -> ToolOutput {
+    clip_output_to(output, MOST_OUTPUT_CHARS)
+}
+
+pub(crate) fn clip_output_to(output: ToolOutput, most: usize) -> ToolOutput {
+    rewrite_output(output, |text| (text.chars().count() > most).then(|| clip(text, most).into_owned()))
+}
+
+/// Changes the text of a success or an error, if `change` gives another.
+pub(crate) fn rewrite_output(mut output: ToolOutput, change: impl FnOnce(&str) -> Option<String>) -> ToolOutput {
+    let changed = match &output.content {
+        ToolContent::Error(reason) => change(reason).map(ToolContent::Error),
+        _ if output.is_success() => change(&output.render()).map(ToolContent::Text),
+        _ => None,
+    };
+    if let Some(content) = changed {
+        output.content = content;
+    }
+    output
 }

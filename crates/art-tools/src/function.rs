@@ -1,8 +1,8 @@
 //! Tools made from async functions.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
-use art_core::{Schema, Tool, ToolContext, ToolOutput, ToolSpec, async_trait};
+use art_core::{Schema, Steps, Tool, ToolContext, ToolOutput, ToolSpec, async_trait};
 use futures_util::{
     FutureExt,
     future::{BoxFuture, ready},
@@ -83,6 +83,25 @@ impl FnTool {
             check: |arguments| read::<A>(arguments).map(drop),
             grant_scope: |_, _| None,
         }
+    }
+
+    /// A tool that is a durable function: it does its work through [`Steps`], and survives a crash or a wait half-way.
+    ///
+    /// Its [time limit](ToolSpec::with_timeout) holds for each time that it is entered, and is an hour.
+    pub fn durable<A, F>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        function: impl Fn(A, Steps) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        F: Future<Output: IntoToolOutput> + Send + 'static,
+    {
+        let tool = Self::new_with_context(name, description, move |arguments, context| {
+            let work = Steps::of(&context).map(|steps| function(arguments, steps));
+            async { Ok::<_, art_core::Error>(work?.await) }
+        });
+        tool.with_spec(|spec| spec.durable().with_timeout(Duration::from_secs(3600)))
     }
 
     /// Changes what the tool says about itself, as in `with_spec(ToolSpec::read_only)`.

@@ -1,54 +1,83 @@
 //! What becomes of an open tool call: run it, or give it a result without running it.
 
 use art_core::{
-    ToolContent, ToolOutput, ToolSpec,
+    ToolContent, ToolKind, ToolOutput, ToolSpec,
     journal::{Decision, Entry, Lane, SuspensionKind, ToolEnd},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Move, View};
-use crate::state::{Exchange, OpenCall};
+use super::{Move, Rules, View};
+use crate::{
+    state::{Exchange, OpenCall, RunState},
+    text::clip_output,
+};
 
 const MOST_AT_ONCE: usize = 16;
 
-pub(super) fn decide(view: View, lane: &Lane, exchange: &Exchange, first: &OpenCall) -> Move {
-    let spec = |open: &OpenCall| exchange.tools().and_then(|tools| tools.find(open.call.name()));
-    if let Some(output) = settled(lane, exchange, first, || spec(first)) {
-        let end = ToolEnd::new(first.call.reference().clone(), output);
-        return Move::Write(vec![(lane.clone(), Entry::ToolFinished(end))]);
+pub(super) fn decide(view: View, lane: &Lane, exchange: &Exchange, rules: &Rules, first: &OpenCall) -> Move {
+    let settled = |open: &OpenCall| {
+        let has_asked = rules.asks_once && exchange.progress.answered.iter().any(|name| name == open.call.name());
+        needs_no_run(view.run, exchange, open).or_else(|| has_asked.then(already_answered))
+    };
+    if let Some(output) = settled(first) {
+        return Move::write(lane, [Entry::ToolFinished(ToolEnd::new(first.call.reference().clone(), output))]);
     }
-    let budget = &view.run.settings.budget;
-    let allowed = budget.tool_calls.map_or(u64::MAX, |cap| cap.saturating_sub(view.run.tool_calls.len() as u64));
-    let calls_cap = budget.tool_calls.filter(|_| allowed == 0).map(|cap| format!("{cap} tool calls"));
-    if let Some(cap) = calls_cap.or_else(|| budget.reached_by(&view.run.spent)) {
+    let (budget, spent) = (&view.run.settings().budget, &view.run.spent.counts);
+    if let Some(cap) = budget.tool_calls_reached(spent).or_else(|| budget.tokens_or_cost_reached(spent)) {
         return Move::Write(view.run.over_budget(&cap));
     }
-    let joins = |open: &&OpenCall| {
-        view.run.settings.parallel_tools
-            && spec(open).is_some_and(|spec| spec.read_only)
-            && settled(lane, exchange, open, || spec(open)).is_none()
+    let leader = exchange.tool(first.call.name());
+    let joins = |open: &&OpenCall| match (leader, exchange.tool(open.call.name())) {
+        (Some(leader), Some(spec)) if waits_beside_others(leader) => spec.kind == leader.kind,
+        (_, Some(spec)) => view.run.settings().parallel_tools && only_reads(spec) && settled(open).is_none(),
+        (_, None) => false,
     };
+    let allowed = budget.tool_calls.map_or(u64::MAX, |cap| cap.saturating_sub(spent.tool_calls));
     let count = exchange.progress.open.iter().take(MOST_AT_ONCE).take_while(joins).count();
     Move::Use { lane: lane.clone(), count: count.clamp(1, usize::try_from(allowed).unwrap_or(usize::MAX)) }
 }
 
+fn waits_beside_others(spec: &ToolSpec) -> bool {
+    matches!(spec.kind, ToolKind::Delegate | ToolKind::RunByCaller)
+}
+
+fn only_reads(spec: &ToolSpec) -> bool {
+    spec.read_only && spec.kind == ToolKind::Plain
+}
+
+/// Whether a call that was cut off is entered again, and gets its finished steps back.
+pub(crate) fn is_durable(run: &RunState, exchange: &Exchange, open: &OpenCall) -> bool {
+    run.functions.of(open.call.id()).is_some()
+        || exchange
+            .tool(open.call.name())
+            .is_some_and(|spec| matches!(spec.kind, ToolKind::Durable | ToolKind::Delegate))
+}
+
 /// The output of a call that must not run.
-fn settled<'a>(
-    lane: &Lane,
-    exchange: &Exchange,
-    open: &OpenCall,
-    spec: impl FnOnce() -> Option<&'a ToolSpec>,
-) -> Option<ToolOutput> {
-    let has_asked = || exchange.progress.answered.iter().any(|name| name == open.call.name());
-    match (&open.decision, open.suspended_for) {
+pub(crate) fn needs_no_run(run: &RunState, exchange: &Exchange, open: &OpenCall) -> Option<ToolOutput> {
+    let may_run_again =
+        || is_durable(run, exchange, open) || exchange.tool(open.call.name()).is_some_and(|spec| spec.idempotent);
+    match (&open.decision, open.waited_for()) {
         (Some(decision), _) if !decision.approved => Some(rejection(decision)),
         (Some(decision), Some(SuspensionKind::Question)) => Some(ToolOutput::json(json!(decision))),
-        _ if open.started && !spec().is_some_and(|spec| spec.idempotent) => Some(unknown_outcome()),
-        _ if matches!(lane, Lane::Step(_)) && has_asked() => {
-            Some(ToolOutput::error("The person has already answered this tool in this step. Use that answer."))
-        }
+        (Some(decision), Some(SuspensionKind::ToolResult)) => Some(callers_result(decision)),
+        _ if open.started && !may_run_again() => Some(unknown_outcome()),
+        (None, _) if !open.is_whole && !open.started => Some(ToolOutput::error(
+            "The reply was cut off before its end, so none of its calls was run. Make the call again, shorter if you can.",
+        )),
         _ => None,
     }
+}
+
+fn callers_result(decision: &Decision) -> ToolOutput {
+    clip_output(match decision.answer.clone().unwrap_or_default() {
+        Value::String(text) => ToolOutput::text(text),
+        value => ToolOutput::json(value),
+    })
+}
+
+fn already_answered() -> ToolOutput {
+    ToolOutput::error("The person has already answered this tool in this step. Use that answer.")
 }
 
 fn rejection(decision: &Decision) -> ToolOutput {

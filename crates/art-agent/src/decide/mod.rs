@@ -1,23 +1,30 @@
 //! The agent's next move, as a pure function of its state. The driver does the I/O.
+//!
+//! Everything here serves every kind of agent. What differs between kinds is a [`Strategy`].
 
 mod answer;
 mod calls;
 mod compaction;
+mod ending;
+mod failure;
+mod leave_out;
+mod reply;
+mod strategy;
 mod turn;
 
 use art_core::{
-    Error, Schema,
-    journal::{Entry, Lane, RunEnd, RunStatus},
+    Notice, NoticeKind, Schema,
+    journal::{Entry, Lane},
 };
 
-pub(crate) use answer::{Verdict, conclude, describe_output};
-pub(crate) use calls::unknown_outcome;
+pub(crate) use answer::{Conclusion, conclude, describe_output, shortfall};
+pub(crate) use calls::{is_durable, needs_no_run, unknown_outcome};
+pub(crate) use failure::{Failure, is_outage};
+pub(crate) use reply::judge;
+pub(crate) use strategy::{Manner, Strategy};
 pub(crate) use turn::{Rules, Turn, advance};
 
-use crate::{
-    AgentKind, pes,
-    state::{RunState, ThreadState},
-};
+use crate::state::{RunState, ThreadState};
 
 pub(crate) type Entries = Vec<(Lane, Entry)>;
 
@@ -29,8 +36,16 @@ pub(crate) enum Move {
     Ask(Ask),
     /// Run the first `count` open calls of a lane, side by side.
     Use { lane: Lane, count: usize },
+    /// Enter the function that is the whole run.
+    Enter,
     /// The run has ended or is suspended.
     Stop,
+}
+
+impl Move {
+    pub(crate) fn write(lane: &Lane, entries: impl IntoIterator<Item = impl Into<Entry>>) -> Self {
+        Self::Write(entries.into_iter().map(|entry| (lane.clone(), entry.into())).collect())
+    }
 }
 
 #[derive(Debug)]
@@ -52,36 +67,6 @@ pub(crate) struct View<'a> {
     pub(crate) output: Option<&'a Schema>,
 }
 
-pub(crate) fn decide(thread: &ThreadState, output: Option<&Schema>) -> Move {
-    let Some(run) = thread.run.as_ref().filter(|run| run.end.is_none()) else { return Move::Stop };
-    let view = View { thread, run, output };
-    match run.settings.agent {
-        AgentKind::Loop => answer::decide(view),
-        AgentKind::Pes => pes::decide(view),
-    }
-}
-
-impl RunState {
-    /// The record that ends this run.
-    pub(crate) fn ending(&self, status: RunStatus, fill: impl FnOnce(&mut RunEnd)) -> Entry {
-        let mut end = RunEnd::new(status);
-        end.usage = self.usage.clone();
-        fill(&mut end);
-        Entry::RunEnded(end)
-    }
-
-    /// Ends the run early, with a notice in place of an answer.
-    pub(crate) fn stopped(&self, status: RunStatus, reason: String) -> Entries {
-        let fill = |end: &mut RunEnd| (end.response, end.reason) = (Some(format!("Stopped: {reason}.")), Some(reason));
-        vec![(Lane::Main, self.ending(status, fill))]
-    }
-
-    pub(crate) fn over_budget(&self, cap: &str) -> Entries {
-        self.stopped(RunStatus::BudgetExceeded, format!("the run reached its budget of {cap}"))
-    }
-
-    /// The record's lane is the stage that failed.
-    pub(crate) fn failed(&self, lane: Lane, error: Error) -> Move {
-        Move::Write(vec![(lane, self.ending(RunStatus::Error, |end| end.error = Some(error)))])
-    }
+pub(crate) fn warning(message: impl Into<String>) -> Entry {
+    Entry::Notice(Notice::new(NoticeKind::Warning, message))
 }

@@ -2,60 +2,76 @@
 //!
 //! The driver is a state machine that the event stream polls, so a token costs no task, channel or lock.
 
+mod calls;
+mod cancellation;
+mod ending;
 mod log;
+mod meter;
 mod model;
-mod open;
-mod opening;
-mod reply;
-mod tools;
+mod prompt;
+mod start;
+mod steps;
+mod waits;
 
-use std::{
-    collections::VecDeque,
-    future::poll_fn,
-    pin::{Pin, pin},
-    task::Poll,
-    time::Duration,
-};
+use std::{collections::VecDeque, sync::Arc};
 
 use art_core::{
     CallOptions, Result, Schema, ToolContext,
     journal::{Entry, Lane, Record, RunStatus, ThreadClaim},
 };
 use futures_core::Stream;
-use futures_util::{StreamExt, future::BoxFuture, stream};
-use tokio::time::Instant;
+use futures_util::{StreamExt, stream};
 use tracing::Span;
 
-pub(crate) use open::stored_schema;
-
+use self::{
+    cancellation::Cancellation,
+    log::{IfAnswered, Log},
+    meter::{Meter, Next},
+    start::Cast,
+};
+pub(crate) use self::{
+    start::{Keys, Remembered, Templates, stored_schema},
+    steps::{Child, Function, run_child},
+};
 use crate::{
-    Agent, RunEvent, RunResult, StateSaving,
-    decide::{Entries, Move, decide},
+    Agent, RunEvent,
+    budget::Counts,
+    decide::{Entries, Move},
+    hook::Hooks,
     request::Request,
-    spans,
 };
 
 pub(crate) fn events(request: Request) -> impl Stream<Item = RunEvent> + Send + 'static {
-    stream::once(Box::pin(open::open(request))).flat_map(|opened| match opened {
+    stream::once(Box::pin(start::open(request))).flat_map(|opened| match opened {
         Ok(driver) => stream::unfold(driver, Driver::next_event).right_stream(),
         Err(result) => stream::iter([RunEvent::Finished(result)]).left_stream(),
     })
 }
 
 struct Driver {
+    /// The agent that has the run now. After a handoff that is not the cast's first.
     agent: Agent,
-    log: log::Log,
+    cast: Cast,
+    hooks: Hooks,
+    keys: Keys,
+    log: Log,
     claim: Option<ThreadClaim>,
-    /// What every model call of the run shares.
+    /// What every model call of the agent shares.
     options: CallOptions,
     context: ToolContext,
     output: Option<Schema>,
+    meter: Arc<Meter>,
+    /// What the run's children inherit, once it has been needed.
+    lineage: Option<Arc<steps::Lineage>>,
+    /// How the run is joined to its parent, if it is a child.
+    child: Option<Child>,
+    /// Whether a child's trouble, or code that no longer fits the journal, has ended the run.
+    was_halted: bool,
     cancellation: Cancellation,
     activity: Activity,
     outbox: VecDeque<RunEvent>,
+    is_detailed: bool,
     is_turn_open: bool,
-    /// When this process took the run, and how long the run had taken by then.
-    clock: (Instant, Duration),
     span: Span,
 }
 
@@ -63,24 +79,8 @@ enum Activity {
     Deciding,
     Asking(Box<model::Pending>),
     Reading(Box<model::Reading>),
-    Using(Box<tools::Batch>),
+    Using(Box<calls::Batch>),
     Finished,
-}
-
-/// Waits for the run's cancel token, through one future that lasts the whole run.
-struct Cancellation(futures_util::future::Fuse<BoxFuture<'static, ()>>);
-
-impl Cancellation {
-    /// `None` if the run is cancelled while `work` waits.
-    async fn unless<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
-        let mut work = pin!(work);
-        poll_fn(|cx| match work.as_mut().poll(cx) {
-            Poll::Ready(done) => Poll::Ready(Some(done)),
-            Poll::Pending if futures_core::FusedFuture::is_terminated(&self.0) => Poll::Ready(None),
-            Poll::Pending => Pin::new(&mut self.0).poll(cx).map(|()| None),
-        })
-        .await
-    }
 }
 
 impl Driver {
@@ -94,7 +94,7 @@ impl Driver {
                 // Boxed, so that the future which is made for each token stays small.
                 Activity::Deciding => Box::pin(self.make_move()).await,
                 Activity::Asking(pending) => Box::pin(self.ask(*pending)).await,
-                Activity::Using(batch) => Box::pin(self.finish_next_call(*batch)).await,
+                Activity::Using(batch) => Box::pin(self.follow_calls(batch)).await,
                 Activity::Finished => return None,
             };
             if let Err(error) = outcome {
@@ -104,29 +104,37 @@ impl Driver {
     }
 
     async fn make_move(&mut self) -> Result<()> {
-        let next = decide(&self.log.state, self.output.as_ref());
-        if let (Move::Ask(_) | Move::Use { .. }, Some(ending)) = (&next, self.reason_to_stop()) {
-            return self.write(ending).await;
+        let mut next = self.log.machine.decide(self.output.as_ref());
+        let reason_to_stop = match &next {
+            Move::Ask(_) | Move::Enter => self.reason_to_stop(Next::ModelCall),
+            Move::Use { .. } => self.reason_to_stop(Next::Tool),
+            Move::Write(_) | Move::Stop => None,
+        };
+        if let Some(ending) = reason_to_stop {
+            next = Move::Write(ending);
         }
         match next {
-            Move::Write(entries) => self.write(entries).await,
+            Move::Write(entries) if matches!(entries.last(), Some((_, Entry::RunEnded(_)))) => {
+                Box::pin(self.end_run(entries)).await
+            }
+            Move::Write(entries) => self.write_unless_answered(entries).await.map(drop),
             Move::Ask(ask) => self.request(ask).await,
             Move::Use { lane, count } => self.start_calls(lane, count).await,
+            Move::Enter => self.enter_workflow(),
             Move::Stop => {
-                self.finish(None).await;
+                Box::pin(self.finish(None)).await;
                 Ok(())
             }
         }
     }
 
-    /// The two reasons that the journal cannot know.
-    fn reason_to_stop(&self) -> Option<Entries> {
-        let run = self.log.state.run.as_ref()?;
+    /// The reasons that the journal cannot know: cancellation, the clock, and what the rest of the tree has spent.
+    fn reason_to_stop(&self, next: Next) -> Option<Entries> {
+        let run = self.log.machine.thread.run.as_ref()?;
         if self.context.cancel_token().is_cancelled() {
             return Some(run.stopped(RunStatus::Cancelled, "the run was cancelled".into()));
         }
-        let cap = run.settings.budget.time.filter(|&cap| self.clock.1 + self.clock.0.elapsed() >= cap)?;
-        Some(run.over_budget(&format!("{cap:?} of time")))
+        self.meter.reached_before(next).map(|cap| run.over_budget(&cap))
     }
 
     async fn write_one(&mut self, lane: &Lane, entry: Entry) -> Result<()> {
@@ -134,25 +142,65 @@ impl Driver {
     }
 
     async fn write(&mut self, entries: Entries) -> Result<()> {
-        for record in self.log.append(entries).await? {
-            self.log.state.apply(&record)?;
-            self.announce(&record);
+        let records = self.log.append(entries, IfAnswered::Append).await?;
+        self.take(&records.unwrap_or_default())
+    }
+
+    /// Says whether the entries were stored.
+    async fn write_unless_answered(&mut self, entries: Entries) -> Result<bool> {
+        match self.log.append(entries, IfAnswered::Yield).await? {
+            Some(records) => self.take(&records).map(|()| true),
+            None => Ok(false),
+        }
+    }
+
+    /// Acts on records that have just been stored.
+    fn take(&mut self, records: &[Record]) -> Result<()> {
+        for record in records {
+            let before = self.spent();
+            self.log.machine.apply(record)?;
+            let more = self.spent().since(before);
+            // A child has put its spending on the meter itself.
+            if more != Counts::default() && !matches!(record.entry(), Entry::ChildSpent(_)) {
+                self.meter.add(more);
+            }
+            self.announce(record);
+        }
+        if self.is_detailed {
+            self.outbox.push_back(RunEvent::Position(self.log.machine.thread.next_seq));
         }
         Ok(())
     }
 
+    fn spent(&self) -> Counts {
+        self.log.machine.thread.run.as_ref().map(|run| run.spent.counts).unwrap_or_default()
+    }
+
     fn announce(&mut self, record: &Record) {
-        let state = &self.log.state;
-        let (event, usage) = match record.entry() {
-            Entry::Notice(notice) => (Some(RunEvent::Notice(notice.clone())), None),
-            Entry::Planned(_) | Entry::ItemChanged(_) => (state.plan.clone().map(Box::new).map(RunEvent::Plan), None),
-            Entry::ModelReplied(reply) => (None, Some(&reply.metadata.usage)),
-            Entry::ModelFailed(failure) => (None, Some(&failure.usage)),
-            Entry::ToolFinished(end) => {
-                let made = state.run.as_ref().and_then(|run| run.tool_calls.last());
-                (made.cloned().map(Box::new).map(RunEvent::ToolFinished), Some(&end.usage))
+        let machine = &self.log.machine;
+        let event = match record.entry() {
+            Entry::Notice(notice) => Some(RunEvent::Notice(notice.clone())),
+            Entry::Planned(_) | Entry::ItemChanged(_) => {
+                machine.strategy().plan().cloned().map(Box::new).map(RunEvent::Plan)
             }
-            _ => (None, None),
+            Entry::ToolFinished(_) => {
+                let made = machine.thread.run.as_ref().and_then(|run| run.tool_calls.last());
+                made.cloned().map(Box::new).map(RunEvent::ToolFinished)
+            }
+            Entry::HandedOff(start) => start.name.clone().map(RunEvent::HandedOff),
+            _ if !self.is_detailed => None,
+            Entry::Suspended(wait) => Some(RunEvent::Waiting(Box::new(wait.clone()))),
+            Entry::StepStarted(start) => Some(RunEvent::StepStarted(Box::new(start.clone()))),
+            Entry::StepFinished(end) => Some(RunEvent::StepFinished(Box::new(end.clone()))),
+            _ => None,
+        };
+        let usage = match record.entry() {
+            Entry::ModelReplied(reply) => Some(&reply.metadata.usage),
+            Entry::ModelFailed(failure) => Some(&failure.usage),
+            Entry::ToolFinished(end) => Some(&end.usage),
+            Entry::Suspended(wait) => wait.usage.as_deref(),
+            Entry::ChildSpent(spending) => Some(&spending.usage),
+            _ => None,
         };
         self.outbox.extend(event);
         self.outbox.extend(usage.filter(|usage| !usage.is_unknown()).cloned().map(RunEvent::Usage));
@@ -162,33 +210,5 @@ impl Driver {
         if std::mem::take(&mut self.is_turn_open) {
             self.outbox.push_back(RunEvent::TurnEnded);
         }
-    }
-
-    /// A failure here is one that the journal could not take, so the run stays open there and can be resumed.
-    async fn finish(&mut self, failure: Option<art_core::Error>) {
-        self.activity = Activity::Finished;
-        self.close_turn();
-        let tidied = self.leave_thread().await;
-        if let Some(claim) = self.claim.take() {
-            claim.release().await;
-        }
-        let result =
-            RunResult::of(self.log.thread.clone(), std::mem::take(&mut self.log.state), failure.or(tidied.err()));
-        spans::record_result(&std::mem::replace(&mut self.span, Span::none()), &result);
-        self.outbox.push_back(RunEvent::Finished(Box::new(result)));
-    }
-
-    async fn leave_thread(&mut self) -> Result<()> {
-        let agent = self.agent.clone();
-        let thread = agent.threads().get(&self.log.thread);
-        if let Some(edited) = thread.take_edited_state().filter(|_| agent.0.state_saving == StateSaving::Implicit) {
-            self.write_one(&Lane::Main, Entry::StateSet(edited)).await?;
-        }
-        let Some((_, suspension)) = self.log.state.run.as_ref().and_then(|run| run.suspension.clone()) else {
-            return Ok(());
-        };
-        self.log.keep_in(agent.threads()).await?;
-        thread.expire_in_time(suspension);
-        Ok(())
     }
 }

@@ -1,115 +1,63 @@
 //! Makes a model call and reads its events.
 
 use art_core::{
-    CallContext, CallOptions, Channel, Error, EventKind, EventStream, Notice, NoticeKind, Prompt, ReplyBuilder, Result,
-    StepContext, StreamEvent, ToolChoice,
-    journal::{Entry, Lane, ModelFailure},
+    CallOptions, Channel, Error, EventKind, EventStream, Message, Part, Prompt, ReplyBuilder, Result, Role,
+    StreamEvent,
+    journal::{Entry, Lane, ModelFailure, ModelReply},
 };
 use tracing::{Instrument, Span};
 
-use super::{Activity, Driver, reply};
+use super::{Activity, Driver};
 use crate::{
-    RunEvent,
-    decide::Ask,
+    RunEvent, Verdict,
+    decide::{Manner, judge},
+    hook::blocked,
     spans,
-    state::Last,
     think::{Delta, ThinkSplitter},
 };
 
 /// A call that is recorded and not yet made.
 pub(super) struct Pending {
-    lane: Lane,
-    prompt: Prompt,
-    options: CallOptions,
+    pub(super) lane: Lane,
+    pub(super) manner: Manner,
+    pub(super) prompt: Prompt,
+    pub(super) options: CallOptions,
 }
 
 /// A call whose events are coming in.
 pub(super) struct Reading {
     lane: Lane,
+    manner: Manner,
+    /// Whether its text is passed on as it comes.
+    is_shown: bool,
     events: EventStream,
     reply: ReplyBuilder,
     splitter: ThinkSplitter,
     span: Span,
 }
 
-fn speaks_to_user(lane: &Lane) -> bool {
-    matches!(lane, Lane::Main | Lane::Synthesis)
-}
-
 impl Driver {
-    pub(super) async fn request(&mut self, ask: Ask) -> Result<()> {
-        let exchange = self.log.state.exchange_mut(&ask.lane);
-        let (prompt, request) = exchange.request(ask.stream);
-        let tools = exchange.tools().cloned().unwrap_or_default();
-        let has_replied = exchange.progress.turns > 0;
-        let failure = exchange.progress.failures.last().filter(|_| ask.is_second_try);
-        let notice = failure.map(|error| Notice::new(NoticeKind::Retry, format!("{error}; asking for a whole reply")));
-        let entries = notice.map(Entry::Notice).into_iter().chain([Entry::ModelRequested(request)]);
-        self.write(entries.map(|entry| (ask.lane.clone(), entry)).collect()).await?;
-
-        if speaks_to_user(&ask.lane) {
-            let was_open = std::mem::replace(&mut self.is_turn_open, true);
-            self.outbox.push_back(if was_open { RunEvent::TextReset } else { RunEvent::TurnStarted });
-        }
-        let mut options = self.in_lane(&ask.lane).with_stream(ask.stream).with_output_schema(ask.schema);
-        // A choice that forces a call holds for the first turn only, or the model could never answer.
-        let choice = match &options.params().tool_choice {
-            _ if ask.forbid_tools => Some(ToolChoice::None),
-            Some(ToolChoice::Required | ToolChoice::Tool(_)) if has_replied => None,
-            Some(ToolChoice::Tool(name)) if tools.find(name).is_none() && ask.lane != Lane::Main => None,
-            choice => choice.clone().filter(|_| !tools.is_empty()),
-        };
-        if choice != options.params().tool_choice {
-            let mut params = options.params().clone();
-            params.tool_choice = choice;
-            options = options.with_params(params);
-        }
-        if ask.is_second_try {
-            options = options.with_retries(0);
-        }
-        self.activity =
-            Activity::Asking(Box::new(Pending { lane: ask.lane, prompt, options: options.with_tools(tools) }));
-        Ok(())
-    }
-
-    fn in_lane(&self, lane: &Lane) -> CallOptions {
-        let options = self.options.clone();
-        match lane {
-            Lane::Planning => options.with_call_context(CallContext::PLANNING_THOUGHTS),
-            Lane::Synthesis => options.with_call_context(CallContext::SYNTHESIS_THOUGHTS),
-            Lane::Compaction => options.with_call_context(CallContext::new("COMPACTION")),
-            Lane::Step(id) => {
-                let item = self.log.state.plan.iter().flat_map(|plan| &plan.items).find(|item| item.id == **id);
-                let step = StepContext::new(&**id, item.map_or("", |item| &item.description));
-                options.with_call_context(CallContext::EXECUTION_THOUGHTS).with_step(step)
-            }
-            _ => options,
-        }
-    }
-
-    pub(super) async fn ask(&mut self, Pending { lane, prompt, options }: Pending) -> Result<()> {
-        let run = self.log.state.last_run(&self.log.thread)?;
-        let span = spans::model_call(&self.span, &self.log.thread, run, options.provider());
-        if self.agent.0.traces_content {
+    pub(super) async fn ask(&mut self, Pending { lane, manner, prompt, options }: Pending) -> Result<()> {
+        let span = spans::model_call(&self.span, &self.log.thread, self.log.run()?, options.provider());
+        if self.agent.parts.traces_content {
             spans::record_input(&span, &prompt);
         }
-        let call = self.agent.0.engine.call(&prompt, &options).instrument(span.clone());
+        let call = self.agent.parts.engine.call(&prompt, &options).instrument(span.clone());
         match self.cancellation.unless(call).await {
             None => Ok(()),
             Some(Err(error)) => self.fail(&lane, &span, ModelFailure::new(error)).await,
             Some(Ok(events)) => {
-                let splitter = self.splitter(&lane);
-                let reading = Reading { lane, events, reply: ReplyBuilder::new(), splitter, span };
+                let (splitter, is_shown) = (self.splitter(manner), manner.speaks_to_user && !self.hooks.hold_text());
+                let reading = Reading { lane, manner, is_shown, events, reply: ReplyBuilder::new(), splitter, span };
                 self.activity = Activity::Reading(Box::new(reading));
                 Ok(())
             }
         }
     }
 
-    fn splitter(&self, lane: &Lane) -> ThinkSplitter {
-        let splitter =
-            ThinkSplitter::new(self.log.state.run.as_ref().is_some_and(|it| it.settings.starts_in_reasoning));
-        if *lane == Lane::Synthesis { splitter.hiding_ui_metadata() } else { splitter }
+    fn splitter(&self, manner: Manner) -> ThinkSplitter {
+        let splitter = ThinkSplitter::new(self.log.run().is_ok_and(|run| run.settings().starts_in_reasoning));
+        if manner.ui_metadata.is_some() { splitter.hiding_ui_metadata() } else { splitter }
     }
 
     /// Takes one event. A cancelled call is dropped, and the next move ends the run.
@@ -118,7 +66,7 @@ impl Driver {
             Box::pin(self.publish_end(&reading.lane)).await;
             return Ok(());
         };
-        self.agent.threads().publish_stream_event(&event);
+        self.log.threads.publish_stream_event(&event);
         let EventKind::Token(token) = event.kind() else { return Box::pin(self.read_other(reading, event)).await };
         if let Err(error) = reading.reply.push_text(token.channel(), token.text()) {
             return Box::pin(self.abort(reading, error)).await;
@@ -127,8 +75,7 @@ impl Driver {
             reading.splitter.saw_marked_reasoning();
             self.outbox.push_back(RunEvent::Thinking(token.text().to_owned()));
         } else {
-            let delta = reading.splitter.push(token.text());
-            self.show(&reading.lane, delta);
+            self.show(reading.splitter.push(token.text()), reading.is_shown);
         }
         self.activity = Activity::Reading(reading);
         Ok(())
@@ -138,9 +85,14 @@ impl Driver {
         match event.kind() {
             EventKind::End => return self.complete(*reading).await,
             EventKind::Notice(notice) => self.write_one(&reading.lane, Entry::Notice(notice.clone())).await?,
+            EventKind::ArgumentsDelta(delta) if self.is_detailed => {
+                self.outbox.push_back(RunEvent::ToolArguments(delta.clone()));
+            }
             EventKind::Discard => {
-                reading.splitter = self.splitter(&reading.lane);
-                self.outbox.extend(speaks_to_user(&reading.lane).then_some(RunEvent::TextReset));
+                reading.splitter = self.splitter(reading.manner);
+                if reading.manner.speaks_to_user {
+                    self.outbox.push_back(RunEvent::TextReset);
+                }
             }
             _ => {}
         }
@@ -151,34 +103,91 @@ impl Driver {
         Ok(())
     }
 
-    fn show(&mut self, lane: &Lane, Delta { visible, thought }: Delta) {
+    fn show(&mut self, Delta { visible, thought }: Delta, is_shown: bool) {
         if !thought.is_empty() {
             self.outbox.push_back(RunEvent::Thinking(thought));
         }
-        if !visible.is_empty() && speaks_to_user(lane) {
+        if !visible.is_empty() && is_shown {
             self.outbox.push_back(RunEvent::Text(visible));
         }
     }
 
-    async fn complete(&mut self, Reading { lane, events, reply, splitter, span }: Reading) -> Result<()> {
+    async fn complete(&mut self, reading: Reading) -> Result<()> {
+        let Reading { lane, manner, is_shown, events, reply, splitter, span } = reading;
         drop(events);
         let (last, split) = splitter.finish();
-        self.show(&lane, last);
-        let follows_tools =
-            self.log.state.exchange(&lane).is_some_and(|it| matches!(it.progress.last, Last::ToolResult));
-        let reply = match reply::judge(reply.finish(), split, &lane, follows_tools) {
+        self.show(last, is_shown);
+        let machine = &self.log.machine;
+        let exchange = machine.thread.exchange(&lane).unwrap_or(&machine.thread.main);
+        let mut reply = match judge(reply.finish(), split, (machine.strategy(), manner), &lane, exchange) {
             Ok(reply) => reply,
             Err(failure) => return self.fail(&lane, &span, *failure).await,
         };
+        reply.message = self.with_mended_arguments(reply.message);
         spans::record_reply(&span, &reply.metadata);
-        if self.agent.0.traces_content {
-            spans::record_output(&span, &reply.message, &reply.metadata);
+        if !self.hooks.is_empty() {
+            return Box::pin(self.review_reply(&lane, manner, &span, reply)).await;
         }
-        self.write_one(&lane, Entry::ModelReplied(reply)).await?;
-        if speaks_to_user(&lane) {
+        self.store_reply(&lane, &span, reply).await?;
+        if manner.speaks_to_user {
             self.close_turn();
         }
         Ok(())
+    }
+
+    async fn store_reply(&mut self, lane: &Lane, span: &Span, reply: ModelReply) -> Result<()> {
+        if self.agent.parts.traces_content {
+            spans::record_output(span, &reply.message, &reply.metadata);
+        }
+        self.write_one(lane, Entry::ModelReplied(reply)).await
+    }
+
+    async fn review_reply(&mut self, lane: &Lane, manner: Manner, span: &Span, mut reply: ModelReply) -> Result<()> {
+        let review = self.hooks.after_model(&reply.message, &self.context);
+        let Some(verdict) = self.cancellation.unless(review).await.transpose()? else { return Ok(()) };
+        let is_held = self.hooks.hold_text();
+        let takes_text_back = manner.speaks_to_user && !is_held && verdict != Verdict::Pass;
+        if takes_text_back {
+            self.outbox.push_back(RunEvent::TextReset);
+        }
+        match verdict {
+            Verdict::Pass => {}
+            Verdict::Change(changed) => reply.message = Message::new(Role::Assistant, changed.parts().iter().cloned()),
+            Verdict::Block(reason) => {
+                let mut failure = ModelFailure::new(blocked("the reply", &reason));
+                failure.usage = reply.metadata.usage;
+                return self.fail(lane, span, failure).await;
+            }
+        }
+        let text = reply.message.text().trim().to_owned();
+        let has_calls = reply.message.tool_calls().next().is_some();
+        self.store_reply(lane, span, reply).await?;
+        if !manner.speaks_to_user {
+            return Ok(());
+        }
+        if !text.is_empty() && (takes_text_back || is_held && has_calls) {
+            self.outbox.push_back(RunEvent::Text(text));
+        }
+        // A reply without calls may be the answer, so its turn stays open until the hooks have seen the run's end.
+        if has_calls {
+            self.close_turn();
+        }
+        Ok(())
+    }
+
+    /// The journal holds the arguments that the tool will get.
+    fn with_mended_arguments(&self, reply: Message) -> Message {
+        let Some(tools) = &self.agent.parts.tools else { return reply };
+        let mut mended: Option<Vec<Part>> = None;
+        for (index, part) in reply.parts().iter().enumerate() {
+            if let Part::ToolCall(call) = part
+                && let Some(arguments) = tools.mended_arguments(call)
+            {
+                mended.get_or_insert_with(|| reply.parts().to_vec())[index] =
+                    Part::ToolCall(call.clone().with_arguments(arguments));
+            }
+        }
+        mended.map_or(reply, |parts| Message::new(Role::Assistant, parts))
     }
 
     async fn abort(&mut self, reading: Box<Reading>, error: Error) -> Result<()> {
@@ -192,8 +201,9 @@ impl Driver {
 
     /// Stream subscribers are owed an `End` also for a call that is not read to its own.
     async fn publish_end(&mut self, lane: &Lane) {
-        let end = EventStream::from_events(&self.in_lane(lane), []).next().await;
-        end.inspect(|end| self.agent.threads().publish_stream_event(end));
+        if let Some(end) = EventStream::from_events(&self.options_in(lane), []).next().await {
+            self.log.threads.publish_stream_event(&end);
+        }
     }
 
     async fn fail(&mut self, lane: &Lane, span: &Span, failure: ModelFailure) -> Result<()> {

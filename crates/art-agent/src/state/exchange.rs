@@ -1,7 +1,7 @@
 //! The messages of one exchange with a model, and the prompt that they make.
 
 use art_core::{
-    Message, Prompt, Role, ToolSet,
+    Message, Prompt, Role, ToolSet, ToolSpec,
     journal::{Compaction, Entry, ModelRequest, PromptRef, Record},
 };
 
@@ -12,6 +12,8 @@ use crate::text::{estimate_tokens, estimate_tool_tokens};
 #[derive(Clone, Debug)]
 pub(crate) struct Item {
     pub(crate) seq: u64,
+    /// The record of the message that this one stands in for; else its own.
+    pub(crate) original: u64,
     /// Its place among the thread's messages. Neighbours in this order can share a span.
     pub(super) ordinal: u64,
     pub(crate) message: Message,
@@ -28,12 +30,18 @@ struct Offer {
 #[derive(Debug, Default)]
 pub(crate) struct Exchange {
     pub(crate) progress: Progress,
+    /// What a stopgap has shortened, and no summary has read yet.
+    pub(crate) unsummarised: Vec<Item>,
+    /// Summaries that have failed since the last good one.
+    pub(crate) failed_summaries: u32,
     offer: Option<Offer>,
     system: Option<Item>,
     items: Vec<Item>,
     /// The first item inside the history limit.
     start: usize,
     summary: Option<u64>,
+    /// The originals of the substitutes that are on trial.
+    set_aside: Vec<Item>,
     /// The size of the next prompt: the provider's last count, plus estimates of what came after.
     tokens: u64,
     built: Built,
@@ -54,6 +62,10 @@ impl Exchange {
         exchange
     }
 
+    pub(crate) fn system(&self) -> Option<&Item> {
+        self.system.as_ref()
+    }
+
     /// The messages after the system prompt.
     pub(crate) fn items(&self) -> &[Item] {
         &self.items[self.start..]
@@ -67,8 +79,18 @@ impl Exchange {
         self.tokens
     }
 
+    /// The estimated size of the system prompt and the tools.
+    pub(crate) fn preamble_tokens(&self) -> u64 {
+        let system = self.system.as_ref().map_or(0, |item| estimate_tokens(&item.message));
+        system + self.offer.as_ref().map_or(0, |offer| offer.tokens)
+    }
+
     pub(crate) fn tools(&self) -> Option<&ToolSet> {
         self.offer.as_ref().map(|offer| &offer.tools).filter(|tools| !tools.is_empty())
+    }
+
+    pub(crate) fn tool(&self, name: &str) -> Option<&ToolSpec> {
+        self.tools()?.find(name)
     }
 
     /// The next prompt, and its record.
@@ -82,24 +104,30 @@ impl Exchange {
         let items = &self.items[self.start..];
         for (index, item) in items.iter().enumerate().skip(*built) {
             prompt.push(item.message.clone());
-            match reference.spans.last_mut() {
-                Some(span) if items[index - 1].ordinal + 1 == item.ordinal => span.1 = item.seq,
-                _ => reference.spans.push((item.seq, item.seq)),
-            }
+            extend_spans(reference, index.checked_sub(1).map(|before| &items[before]), item);
         }
         *built = items.len();
         let mut request = ModelRequest::new(reference.clone());
-        (request.tools, request.stream) = (tools, stream);
+        request.tools = tools;
+        request.stream = stream;
         (prompt.clone(), request)
     }
 
     /// The window moves forward to a question, so that no call is parted from its result.
     pub(super) fn begin_run(&mut self, history_limit: usize) {
+        self.restore_originals();
         let oldest = if history_limit == 0 { 0 } else { self.items.len().saturating_sub(history_limit) };
         let is_question = |item: &Item| oldest == 0 || item.message.role() == Role::User;
         self.start = self.items[oldest..].iter().position(is_question).map_or(self.items.len(), |at| oldest + at);
-        self.system = None;
+        if self.start > 0 {
+            self.unsummarised.clear();
+        }
         self.progress = Progress::default();
+        self.drop_system_prompt();
+    }
+
+    pub(super) fn drop_system_prompt(&mut self) {
+        self.system = None;
         self.rebuild();
     }
 
@@ -126,6 +154,34 @@ impl Exchange {
         }
     }
 
+    /// Puts `substitute` where the message of its original stands, if this exchange has that.
+    pub(super) fn substitute(&mut self, substitute: &Item, is_on_trial: bool) {
+        let Some(item) = self.items.iter_mut().rfind(|item| item.original == substitute.original) else { return };
+        let replaced = std::mem::replace(item, substitute.clone());
+        if is_on_trial {
+            self.set_aside.push(replaced);
+        }
+        self.progress.substitutions += 1;
+        self.progress.failures.clear();
+        self.rebuild();
+    }
+
+    pub(super) fn keep_substitutes(&mut self) {
+        self.set_aside.clear();
+    }
+
+    pub(super) fn restore_originals(&mut self) {
+        if self.set_aside.is_empty() {
+            return;
+        }
+        while let Some(original) = self.set_aside.pop() {
+            if let Some(item) = self.items.iter_mut().rfind(|item| item.original == original.original) {
+                *item = original;
+            }
+        }
+        self.rebuild();
+    }
+
     fn push(&mut self, item: Item) {
         self.tokens = self.tokens.saturating_add(estimate_tokens(&item.message));
         self.items.push(item);
@@ -133,8 +189,18 @@ impl Exchange {
 
     fn compact(&mut self, compaction: &Compaction, summary: Item) {
         let earlier = self.summary.replace(summary.seq);
-        let stays = |seq: u64| Some(seq) != earlier && (seq > compaction.through || Some(seq) == compaction.keeps);
-        self.items.retain(|item| stays(item.seq));
+        let stays = |item: &Item| {
+            Some(item.seq) != earlier && (item.original > compaction.through || Some(item.original) == compaction.keeps)
+        };
+        if compaction.is_stopgap {
+            let earlier_stopgap = earlier.filter(|_| !self.unsummarised.is_empty());
+            let replaced = self.items[self.start..].iter().filter(|it| !stays(it) && Some(it.seq) != earlier_stopgap);
+            self.unsummarised.extend(replaced.cloned());
+        } else {
+            self.unsummarised.clear();
+            self.failed_summaries = 0;
+        }
+        self.items.retain(stays);
         self.items.insert(0, summary);
         self.start = 0;
         self.rebuild();
@@ -142,7 +208,18 @@ impl Exchange {
 
     fn rebuild(&mut self) {
         self.built = Built::default();
-        let messages = self.system.iter().chain(self.items()).map(|item| estimate_tokens(&item.message));
-        self.tokens = messages.sum::<u64>() + self.offer.as_ref().map_or(0, |offer| offer.tokens);
+        self.tokens = self.preamble_tokens() + tokens_of(self.items());
+    }
+}
+
+pub(crate) fn tokens_of<'a>(items: impl IntoIterator<Item = &'a Item>) -> u64 {
+    items.into_iter().map(|item| estimate_tokens(&item.message)).sum()
+}
+
+/// Adds `item`, which follows `before` in a prompt, to that prompt's record.
+pub(crate) fn extend_spans(reference: &mut PromptRef, before: Option<&Item>, item: &Item) {
+    match (reference.spans.last_mut(), before) {
+        (Some(span), Some(before)) if before.ordinal + 1 == item.ordinal => span.1 = item.seq,
+        _ => reference.spans.push((item.seq, item.seq)),
     }
 }

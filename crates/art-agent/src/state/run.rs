@@ -3,32 +3,35 @@
 use std::time::Duration;
 
 use art_core::{
-    ErrorKind, Message, Part, Role, TraceId, Usage,
-    journal::{Entry, ItemStatus, Lane, Record, RunEnd, RunStart, Suspension, Timestamp},
+    ErrorKind, Message, Part, TraceId, Usage,
+    journal::{Entry, Lane, ModelFailure, Record, RunEnd, RunStart, RunStatus, Timestamp},
 };
 
-use super::Exchange;
-use crate::{
-    RunSettings, ToolCallRecord, budget::Spent, policy::StoredPolicy, settings::StoredSettings, text::estimate_tokens,
-};
+use super::{Exchange, Functions, OpenWait, Waits};
+use crate::{RunSettings, ToolCallRecord, budget::Spent, settings::StoredSettings, text::estimate_tokens};
 
 #[derive(Debug)]
 pub(crate) struct RunState {
+    /// The record that started it.
+    pub(crate) seq: u64,
     pub(crate) start: RunStart,
     pub(crate) trace_id: TraceId,
-    pub(crate) settings: RunSettings,
-    pub(crate) output_schema: Option<serde_json::Value>,
-    pub(crate) tool_policy: Option<StoredPolicy>,
+    /// Those of the agent that has the run now.
+    pub(crate) stored: StoredSettings,
+    pub(crate) last_handoff: Option<RunStart>,
+    pub(crate) handoffs: u32,
+    /// The turns that agents used before they handed the run on.
+    pub(crate) turns_before_handoff: u32,
     pub(crate) end: Option<RunEnd>,
-    pub(crate) suspension: Option<(Lane, Suspension)>,
-    /// Whether the run brought a question of its own.
-    pub(crate) has_question: bool,
-    pub(crate) planned: bool,
-    pub(crate) steps_begun: u32,
-    pub(crate) step_failed: bool,
+    pub(crate) waits: Waits,
+    /// Whether nothing can go on until a wait is answered.
+    pub(crate) is_suspended: bool,
+    pub(crate) functions: Functions,
     pub(crate) requests: u32,
     pub(crate) replies: u32,
-    pub(crate) usage: Usage,
+    /// The replies that are not summaries.
+    pub(crate) turns: u32,
+    /// Its children's spending included.
     pub(crate) spent: Spent,
     pub(crate) thinking: Vec<String>,
     pub(crate) tool_calls: Vec<ToolCallRecord>,
@@ -38,22 +41,22 @@ pub(crate) struct RunState {
 }
 
 impl RunState {
-    pub(super) fn new(record: &Record, start: &RunStart, settings: StoredSettings) -> Self {
+    pub(super) fn new(record: &Record, start: &RunStart, stored: StoredSettings) -> Self {
         Self {
+            seq: record.seq,
             start: start.clone(),
             trace_id: record.trace_id.clone().unwrap_or_else(TraceId::generate),
-            settings: settings.run,
-            output_schema: settings.output_schema,
-            tool_policy: settings.tool_policy,
+            stored,
+            last_handoff: None,
+            handoffs: 0,
+            turns_before_handoff: 0,
             end: None,
-            suspension: None,
-            has_question: false,
-            planned: false,
-            steps_begun: 0,
-            step_failed: false,
+            waits: Waits::default(),
+            is_suspended: false,
+            functions: Functions::default(),
             requests: 0,
             replies: 0,
-            usage: Usage::default(),
+            turns: 0,
             spent: Spent::default(),
             thinking: Vec::new(),
             tool_calls: Vec::new(),
@@ -62,65 +65,113 @@ impl RunState {
         }
     }
 
+    pub(crate) fn settings(&self) -> &RunSettings {
+        &self.stored.run
+    }
+
+    /// The name and model of the agent that has the run now.
+    pub(crate) fn current(&self) -> &RunStart {
+        self.last_handoff.as_ref().unwrap_or(&self.start)
+    }
+
     /// Whether the run has asked no model yet, so that messages of the main lane are its input.
     pub(crate) fn is_opening(&self) -> bool {
         self.end.is_none() && self.requests == 0
     }
 
+    /// Whether it has ended in a way that `resume` cannot take up.
+    pub(crate) fn is_over(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| !matches!(end.status, RunStatus::Cancelled | RunStatus::Error))
+    }
+
     /// `exchange` is the record's own, before the record.
     pub(super) fn apply(&mut self, record: &Record, exchange: Option<&Exchange>) {
-        if self.end.is_some() && !matches!(record.entry(), Entry::RunResumed) {
+        if self.end.is_some() && !matches!(record.entry(), Entry::RunResumed | Entry::Signalled(_)) {
             return;
         }
         self.keep_time(record);
-        let prompt_tokens = exchange.map_or(0, Exchange::tokens);
+        self.functions.apply(record);
+        self.apply_to_waits(record);
         match record.entry() {
             Entry::RunResumed => self.end = None,
-            Entry::RunEnded(end) => (self.end, self.suspension) = (Some(end.clone()), None),
-            Entry::Suspended(suspension) => self.suspension = Some((record.lane.clone(), suspension.clone())),
-            Entry::Resolved(_) => self.suspension = None,
-            Entry::Message(saved) if saved.message.role() == Role::User => match record.lane {
-                Lane::Main => self.has_question = true,
-                Lane::Step(_) if exchange.is_none_or(|step| step.progress.turns == 0) => self.steps_begun += 1,
-                _ => {}
-            },
-            Entry::Planned(_) => self.planned = true,
-            Entry::ItemChanged(change) => self.step_failed |= change.status == ItemStatus::Failed,
+            Entry::RunEnded(end) => self.end = Some(end.clone()),
             Entry::ModelRequested(_) => self.requests += 1,
             Entry::ModelReplied(reply) => {
                 self.replies += 1;
-                self.spend(&reply.metadata.usage, prompt_tokens, estimate_tokens(&reply.message));
+                self.turns += u32::from(record.lane != Lane::Compaction);
+                self.spend(
+                    &reply.metadata.usage,
+                    exchange.map_or(0, Exchange::tokens),
+                    estimate_tokens(&reply.message),
+                );
                 self.thinking.extend(thinking_blocks(&reply.message));
             }
             Entry::ModelFailed(failure) => {
-                // A request that was refused, or that never arrived, cost nothing.
-                let was_served = failure.error.status().is_none() && failure.error.kind() != ErrorKind::Connection;
-                self.spend(&failure.usage, if was_served { prompt_tokens } else { 0 }, 0);
+                let served = exchange.filter(|exchange| exchange.progress.is_asking && was_served(failure));
+                self.spend(&failure.usage, served.map_or(0, Exchange::tokens), 0);
                 self.thinking.extend_from_slice(&failure.thinking);
             }
             Entry::ToolFinished(end) => {
                 self.spend(&end.usage, 0, 0);
-                let open = exchange.and_then(|exchange| exchange.progress.open_call(end.call.id()));
-                self.tool_calls.extend(open.map(|open| ToolCallRecord::new(&open.call, end.output.clone())));
+                if let Some(open) = exchange.and_then(|exchange| exchange.progress.open_call(end.call.id())) {
+                    self.tool_calls.push(ToolCallRecord::new(&open.call, end.output.clone()));
+                    self.spent.counts.tool_calls += 1;
+                }
+            }
+            Entry::Suspended(wait) => {
+                if let Some(usage) = &wait.usage {
+                    self.spend(usage, 0, 0);
+                }
+            }
+            Entry::ChildSpent(spending) => self.spent.add(&spending.into()),
+            _ => {}
+        }
+    }
+
+    fn apply_to_waits(&mut self, record: &Record) {
+        match record.entry() {
+            Entry::Suspended(wait) => {
+                self.is_suspended |= wait.stops_the_run();
+                self.waits.open.push(OpenWait { lane: record.lane.clone(), suspension: wait.clone() });
+            }
+            Entry::RunSuspended => self.is_suspended = true,
+            Entry::Resolved(resolution) => {
+                let Some(closed) = self.waits.close(resolution) else { return };
+                self.is_suspended = false;
+                if let Some(step) = &closed.step {
+                    self.functions.answer(step, resolution);
+                }
+            }
+            Entry::Signalled(signal) => self.waits.signals.push(signal.clone()),
+            Entry::RunEnded(_) => {
+                self.is_suspended = false;
+                self.waits.open.clear();
             }
             _ => {}
         }
     }
 
     fn spend(&mut self, usage: &Usage, estimated_input: u64, estimated_output: u64) {
-        self.usage += usage;
-        self.spent.add(usage.input_tokens.unwrap_or(estimated_input), usage.output_tokens.unwrap_or(estimated_output));
+        let Spent { usage: total, counts } = &mut self.spent;
+        *total += usage;
+        counts.input = counts.input.saturating_add(usage.input_tokens.unwrap_or(estimated_input));
+        counts.output = counts.output.saturating_add(usage.output_tokens.unwrap_or(estimated_output));
     }
 
     fn keep_time(&mut self, record: &Record) {
         match record.entry() {
-            Entry::ConfigSet(_) | Entry::StateSet(_) => return,
+            Entry::ConfigSet(_) | Entry::StateSet(_) | Entry::Signalled(_) | Entry::Skipped => return,
             // Nothing was running before these.
             Entry::RunResumed | Entry::Resolved(_) => {}
             _ => self.active += record.at.since(self.last_at),
         }
         self.last_at = record.at;
     }
+}
+
+/// A request that was refused, or that never arrived, cost nothing.
+fn was_served(failure: &ModelFailure) -> bool {
+    failure.error.status().is_none() && failure.error.kind() != ErrorKind::Connection
 }
 
 pub(crate) fn thinking_blocks(message: &Message) -> impl Iterator<Item = String> {

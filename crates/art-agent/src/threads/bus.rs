@@ -1,7 +1,7 @@
 //! Tells subscribers what has happened, without ever waiting for one.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, BTreeSet, HashMap},
     ops::Range,
     sync::{Arc, Mutex, OnceLock, PoisonError, Weak},
 };
@@ -12,7 +12,11 @@ use art_core::{
 };
 use tokio::sync::{Notify, broadcast};
 
+use super::Threads;
+
 const STREAM_BACKLOG: usize = 4096;
+/// The runs without a journal that a subscriber can keep in memory by not reading them.
+const MOST_PASSING: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Bus {
@@ -29,20 +33,30 @@ pub(super) struct Unread {
 
 pub(super) struct Inbox {
     only: Option<ThreadId>,
-    unread: Mutex<VecDeque<Unread>>,
+    backlog: Mutex<Backlog>,
     arrived: Notify,
+}
+
+/// Threads with unread records, each with a number that is its turn.
+#[derive(Default)]
+struct Backlog {
+    unread: BTreeMap<u64, Unread>,
+    turns: HashMap<ThreadId, u64>,
+    passing: BTreeSet<u64>,
+    last_turn: u64,
+    dropped: usize,
 }
 
 impl Bus {
     pub(super) fn inbox(&self, only: Option<ThreadId>) -> Arc<Inbox> {
-        let inbox = Arc::new(Inbox { only, unread: Mutex::default(), arrived: Notify::new() });
+        let inbox = Arc::new(Inbox { only, backlog: Mutex::default(), arrived: Notify::new() });
         self.inboxes.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&inbox));
         inbox
     }
 
-    pub(super) fn stored(&self, journal: &Arc<dyn Journal>, thread: &ThreadId, records: &[Record]) {
+    pub(super) fn stored(&self, threads: &Threads, thread: &ThreadId, records: &[Record]) {
         let (Some(first), Some(last)) = (records.first(), records.last()) else { return };
-        let add = |inbox: Arc<Inbox>| inbox.add(journal, thread, first.seq..last.seq + 1);
+        let add = |inbox: Arc<Inbox>| inbox.add(threads, thread, first.seq..last.seq + 1);
         self.inboxes.lock().unwrap_or_else(PoisonError::into_inner).retain(|inbox| inbox.upgrade().map(add).is_some());
     }
 
@@ -59,24 +73,57 @@ impl Bus {
 }
 
 impl Inbox {
-    fn add(&self, journal: &Arc<dyn Journal>, thread: &ThreadId, seqs: Range<u64>) {
+    fn add(&self, threads: &Threads, thread: &ThreadId, seqs: Range<u64>) {
         if self.only.as_ref().is_some_and(|only| only != thread) {
             return;
         }
-        let mut unread = self.unread.lock().unwrap_or_else(PoisonError::into_inner);
-        match unread.iter_mut().rev().find(|known| known.thread == *thread) {
-            Some(known) => known.seqs = known.seqs.start.min(seqs.start)..known.seqs.end.max(seqs.end),
-            None => unread.push_back(Unread { journal: journal.clone(), thread: thread.clone(), seqs }),
-        }
+        self.backlog.lock().unwrap_or_else(PoisonError::into_inner).add(threads, thread, seqs);
         self.arrived.notify_one();
     }
 
-    pub(super) async fn next(&self) -> Unread {
+    /// The next records to read, or the number of runs that were dropped unread.
+    pub(super) async fn next(&self) -> Result<Unread, usize> {
         loop {
-            if let Some(unread) = self.unread.lock().unwrap_or_else(PoisonError::into_inner).pop_front() {
-                return unread;
+            if let Some(next) = self.backlog.lock().unwrap_or_else(PoisonError::into_inner).take() {
+                return next;
             }
             self.arrived.notified().await;
         }
+    }
+}
+
+impl Backlog {
+    fn add(&mut self, threads: &Threads, thread: &ThreadId, seqs: Range<u64>) {
+        if let Some(known) = self.turns.get(thread).and_then(|turn| self.unread.get_mut(turn)) {
+            known.seqs = known.seqs.start.min(seqs.start)..known.seqs.end.max(seqs.end);
+            return;
+        }
+        self.last_turn += 1;
+        self.turns.insert(thread.clone(), self.last_turn);
+        self.unread.insert(self.last_turn, Unread { journal: threads.journal.clone(), thread: thread.clone(), seqs });
+        if threads.is_passing {
+            self.passing.insert(self.last_turn);
+        }
+        if self.passing.len() > MOST_PASSING
+            && let Some(&oldest) = self.passing.first()
+        {
+            self.remove(oldest);
+            self.dropped += 1;
+        }
+    }
+
+    fn take(&mut self) -> Option<Result<Unread, usize>> {
+        if self.dropped > 0 {
+            return Some(Err(std::mem::take(&mut self.dropped)));
+        }
+        let first = *self.unread.keys().next()?;
+        self.remove(first).map(Ok)
+    }
+
+    fn remove(&mut self, turn: u64) -> Option<Unread> {
+        let unread = self.unread.remove(&turn)?;
+        self.turns.remove(&unread.thread);
+        self.passing.remove(&turn);
+        Some(unread)
     }
 }

@@ -2,7 +2,7 @@
 
 use art_core::{
     Role, ThreadId,
-    journal::{Entry, Lane, Record, Timestamp},
+    journal::{Entry, Lane, Record, Substitute, Timestamp},
 };
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -38,5 +38,17 @@ impl HistoryMessage {
             return Vec::new();
         }
         vec![Self { id: record.seq, thread_id: thread.clone(), role, text: text.into(), at: record.at, metadata }]
+    }
+
+    /// An answer that a hook changed or withheld reads as it does for the model.
+    pub(super) fn apply_substitutes(messages: &mut [Self], records: &[Record]) {
+        for record in records {
+            if let Entry::Substituted(Substitute { message, replaces: Some(id), is_on_trial: false, .. }) =
+                record.entry()
+                && let Ok(index) = messages.binary_search_by_key(id, |message| message.id)
+            {
+                messages[index].text = message.text().into();
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Stored threads: their config, state, history and observations, and subscriptions to them.
 
 mod bus;
+pub(crate) mod deadlines;
 mod filter;
 mod history;
 mod observation;
@@ -29,12 +30,14 @@ pub struct Threads {
     journal: Arc<dyn Journal>,
     bus: Arc<bus::Bus>,
     drafts: Arc<thread::Drafts>,
+    /// Whether the journal lasts only as long as one run.
+    is_passing: bool,
 }
 
 impl Threads {
     /// The threads of `journal`.
     pub fn new(journal: impl Journal + 'static) -> Self {
-        Self { journal: Arc::new(journal), bus: Arc::default(), drafts: Arc::default() }
+        Self { journal: Arc::new(journal), bus: Arc::default(), drafts: Arc::default(), is_passing: false }
     }
 
     /// The journal itself, which lists and deletes threads.
@@ -47,12 +50,13 @@ impl Threads {
         Thread { threads: self.clone(), id: id.into() }
     }
 
-    /// Observations as they are stored. A slow subscriber misses none: it reads them from the journal.
+    /// Observations as they are stored. A slow subscriber reads them from the journal, and misses none of a thread
+    /// that is kept. Of runs that are not kept it can fall 256 behind; an error then says how many it missed.
     pub fn subscribe_observations(&self, filter: Filter<ObservationKind>) -> Subscription<Observation> {
         subscription::stored(self, filter, Observation::from_record, |it| it.kind)
     }
 
-    /// Messages as they are stored. A slow subscriber misses none: it reads them from the journal.
+    /// Messages as they are stored. A slow subscriber fares as one to [observations](Self::subscribe_observations).
     pub fn subscribe_messages(&self, filter: Filter<Role>) -> Subscription<HistoryMessage> {
         subscription::stored(self, filter, HistoryMessage::from_record, |it| it.role)
     }
@@ -65,12 +69,12 @@ impl Threads {
 
     /// A journal of its own that lasts as long as its run, with the same subscribers.
     pub(crate) fn passing(&self) -> Self {
-        Self { journal: Arc::new(MemoryJournal::new()), ..self.clone() }
+        Self { journal: Arc::new(MemoryJournal::new()), is_passing: true, ..self.clone() }
     }
 
     pub(crate) async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()> {
         self.journal.append(thread, records).await?;
-        self.bus.stored(&self.journal, thread, records);
+        self.bus.stored(self, thread, records);
         Ok(())
     }
 

@@ -75,10 +75,10 @@ pub(super) fn stored<T: Send + 'static, K: PartialEq + Send + 'static>(
         current: backlog.map(|thread| Unread { journal: threads.journal.clone(), thread, seqs: 0..u64::MAX }),
         backlog_end: 0,
     };
-    let items = stream::unfold(reader, Reader::next_page).flat_map(move |(thread, page)| {
+    let items = stream::unfold(reader, Reader::next_page).flat_map(move |page| {
         let items: Vec<_> = match page {
             Err(error) => vec![Err(error)],
-            Ok(records) => {
+            Ok((thread, records)) => {
                 let items = records.iter().filter(|it| filter.takes_time(it.at)).flat_map(|it| derive(&thread, it));
                 items.filter(|item| filter.takes_kind(&kind(item))).map(Ok).collect()
             }
@@ -96,10 +96,16 @@ struct Reader {
 }
 
 impl Reader {
-    async fn next_page(mut self) -> Option<((ThreadId, Result<Vec<Record>>), Self)> {
+    async fn next_page(mut self) -> Option<(Result<(ThreadId, Vec<Record>)>, Self)> {
         let mut unread = match self.current.take() {
             Some(unread) => unread,
-            None => self.inbox.next().await,
+            None => match self.inbox.next().await {
+                Ok(unread) => unread,
+                Err(runs) => {
+                    let message = format!("the subscriber was slow and missed {runs} runs that no journal keeps");
+                    return Some((Err(Error::new(ErrorKind::TooLarge, message)), self));
+                }
+            },
         };
         let from = unread.seqs.start.max(self.backlog_end);
         let wanted = unread.seqs.end.saturating_sub(from).min(PAGE);
@@ -112,6 +118,6 @@ impl Reader {
         if unread.seqs.start == from + PAGE {
             self.current = Some(unread);
         }
-        Some(((thread, page), self))
+        Some((page.map(|records| (thread, records)), self))
     }
 }

@@ -7,26 +7,25 @@ use std::{
 
 use art_core::{
     Error, ErrorKind, Result, Role, ThreadId,
-    journal::{
-        AgentState, Decision, Entry, Journal, JournalExt, Plan, Record, Resolution, RunStart, Suspension, ThreadConfig,
-        Timestamp,
-    },
+    journal::{AgentState, Entry, Journal, JournalExt, Plan, Record, RunStart, Suspension, ThreadConfig},
 };
+use serde_json::Value;
 
 use super::{Filter, HistoryMessage, Observation, ObservationKind, Threads};
+use crate::{json::is_too_deep, kinds::Machine};
 
-/// What becomes of [`Thread::edit_state`] when a run stops.
+/// What a run does with the edits of [`Thread::edit_state`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StateSaving {
-    /// The edits are dropped. Only [`Thread::set_state`] saves.
+    /// It drops them when it stops. Only [`Thread::set_state`] saves.
     #[default]
     Explicit,
-    /// They are saved, however the run stops, if the state differs from the stored one.
+    /// It saves them with each tool's result, and when it stops in any way.
     Implicit,
 }
 
-/// Unsaved edits by thread: the state as it was loaded, and as it is now.
+/// Unsaved edits by thread: the state as it is stored, and as it is now.
 pub(super) type Drafts = Mutex<HashMap<ThreadId, (AgentState, AgentState)>>;
 
 /// One thread. Reading it fails if it does not exist; writing creates it.
@@ -58,12 +57,15 @@ impl Thread {
 
     /// Its messages, oldest first.
     pub async fn history(&self, filter: Filter<Role>) -> Result<Vec<HistoryMessage>> {
-        self.read(filter, HistoryMessage::from_record, |it| it.role).await
+        let records = self.records().await?;
+        let mut messages = self.read(&records, filter, HistoryMessage::from_record, |it| it.role);
+        HistoryMessage::apply_substitutes(&mut messages, &records);
+        Ok(messages)
     }
 
     /// Its observations, oldest first.
     pub async fn observations(&self, filter: Filter<ObservationKind>) -> Result<Vec<Observation>> {
-        self.read(filter, Observation::from_record, |it| it.kind).await
+        Ok(self.read(&self.records().await?, filter, Observation::from_record, |it| it.kind))
     }
 
     /// Its plan and todo list, if a PES agent has made one.
@@ -79,9 +81,23 @@ impl Thread {
         Ok(latest(&self.records().await?, |entry| if let Entry::RunStarted(it) = entry { Some(it) } else { None }))
     }
 
-    /// What its run waits for, if it is suspended.
+    /// The first of its [`suspensions`](Self::suspensions).
     pub async fn suspension(&self) -> Result<Option<Suspension>> {
-        Ok(open_suspension(&self.records().await?).map(|(_, suspension)| suspension.clone()))
+        Ok(self.suspensions().await?.into_iter().next())
+    }
+
+    /// Everything that its run and that run's children wait for, oldest first.
+    pub async fn suspensions(&self) -> Result<Vec<Suspension>> {
+        let run = Machine::fold(&self.records().await?)?.thread.run;
+        Ok(run.into_iter().flat_map(|run| run.waits.open).map(|wait| wait.suspension).collect())
+    }
+
+    /// Sends its run the signal `name`, which the run keeps until a step [waits for it](art_core::Steps::signal).
+    /// Resume the run to have it act on the signal.
+    pub async fn signal(&self, name: &str, value: Value) -> Result<()> {
+        let record = self.threads.journal.signal(&self.id, name, value).await?;
+        self.threads.bus.stored(&self.threads, &self.id, &[record]);
+        Ok(())
     }
 
     /// Its config. What that leaves unset follows the agent.
@@ -94,7 +110,7 @@ impl Thread {
         self.write(|records| {
             let mut config = stored_config(records);
             change(&mut config);
-            Some(Record::new(0, Entry::ConfigSet(config)))
+            Entry::ConfigSet(config)
         })
         .await
     }
@@ -122,7 +138,7 @@ impl Thread {
 
     /// Saves its agent state at once.
     pub async fn set_state(&self, state: AgentState) -> Result<()> {
-        self.write(|_| Some(Record::new(0, Entry::StateSet(state.clone())))).await?;
+        self.write(|_| Entry::StateSet(state.clone())).await?;
         self.drafts().remove(&self.id);
         Ok(())
     }
@@ -130,54 +146,54 @@ impl Thread {
     /// Edits its agent state in memory, such as from a tool. See [`StateSaving`] for when that is saved.
     pub async fn edit_state(&self, edit: impl FnOnce(&mut AgentState) + Send) -> Result<()> {
         let stored = stored_state(&self.threads.journal.read_all(&self.id).await?);
-        edit(&mut self.drafts().entry(self.id.clone()).or_insert_with(|| (stored.clone(), stored)).1);
+        let mut drafts = self.drafts();
+        let (saved, edited) = drafts.entry(self.id.clone()).or_insert_with(|| (stored.clone(), stored));
+        edit(edited);
+        if is_too_deep(&edited.data) {
+            edited.clone_from(saved);
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                "the state is nested too deeply to be stored; its edits are dropped",
+            ));
+        }
         Ok(())
     }
 
-    pub(crate) fn take_edited_state(&self) -> Option<AgentState> {
-        self.drafts().remove(&self.id).and_then(|(loaded, edited)| (edited != loaded).then_some(edited))
+    /// Its state, if that has edits which are not saved.
+    pub(crate) fn edited_state(&self) -> Option<AgentState> {
+        self.drafts().get(&self.id).filter(|(saved, edited)| edited != saved).map(|(_, edited)| edited.clone())
     }
 
-    /// While this process lives, the timeout is recorded when it is due. Otherwise the next to touch the run does it.
-    pub(crate) fn expire_in_time(self, suspension: Suspension) {
-        let Some(due) = suspension.expires_at else { return };
-        tokio::spawn(async move {
-            tokio::time::sleep(due.since(Timestamp::now())).await;
-            let expire = |records: &[Record]| {
-                let (open, _) = open_suspension(records).filter(|(_, open)| open.id == suspension.id)?;
-                let mut overdue = suspension.clone();
-                overdue.expires_at = Some(Timestamp::default());
-                let mut record = Record::new(0, Entry::Resolved(Resolution::new(&overdue, Decision::deny())));
-                (record.trace_id, record.lane) = (open.trace_id.clone(), open.lane.clone());
-                Some(record)
-            };
-            if let Err(error) = self.write(expire).await {
-                tracing::warn!(thread = %self.id, %error, "the timeout of a suspension could not be recorded");
-            }
-        });
+    pub(crate) fn mark_saved(&self, state: AgentState) {
+        if let Some((saved, _)) = self.drafts().get_mut(&self.id) {
+            *saved = state;
+        }
+    }
+
+    pub(crate) fn forget_edits(&self) {
+        self.drafts().remove(&self.id);
     }
 
     fn drafts(&self) -> MutexGuard<'_, HashMap<ThreadId, (AgentState, AgentState)>> {
         self.threads.drafts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn read<T, K: PartialEq>(
+    fn read<T, K: PartialEq>(
         &self,
+        records: &[Record],
         filter: Filter<K>,
         derive: fn(&ThreadId, &Record) -> Vec<T>,
         kind: fn(&T) -> K,
-    ) -> Result<Vec<T>> {
-        let records = self.records().await?;
+    ) -> Vec<T> {
         let items = records.iter().filter(|it| filter.takes_time(it.at)).flat_map(|it| derive(&self.id, it));
-        Ok(filter.keep_newest(items.filter(|item| filter.takes_kind(&kind(item))).collect()))
+        filter.keep_newest(items.filter(|item| filter.takes_kind(&kind(item))).collect())
     }
 
     /// Appends what `make` makes of the thread as it is, again if another writer comes first.
-    async fn write(&self, mut make: impl FnMut(&[Record]) -> Option<Record>) -> Result<()> {
+    async fn write(&self, mut make: impl FnMut(&[Record]) -> Entry) -> Result<()> {
         let mut records = self.threads.journal.read_all(&self.id).await?;
         loop {
-            let Some(mut record) = make(&records) else { return Ok(()) };
-            record.seq = records.len() as u64;
+            let record = Record::new(records.len() as u64, make(&records));
             match self.threads.append(&self.id, &[record]).await {
                 Err(conflict) if conflict.kind() == ErrorKind::Conflict => {
                     let missed = self.threads.journal.read(&self.id, records.len() as u64, usize::MAX).await?;
@@ -202,11 +218,4 @@ fn stored_config(records: &[Record]) -> ThreadConfig {
 
 fn stored_state(records: &[Record]) -> AgentState {
     latest(records, |entry| if let Entry::StateSet(it) = entry { Some(it) } else { None }).unwrap_or_default()
-}
-
-fn open_suspension(records: &[Record]) -> Option<(&Record, &Suspension)> {
-    let bears_on_it =
-        |it: &&Record| matches!(it.entry(), Entry::Suspended(_) | Entry::Resolved(_) | Entry::RunEnded(_));
-    let record = records.iter().rev().find(bears_on_it)?;
-    if let Entry::Suspended(suspension) = record.entry() { Some((record, suspension)) } else { None }
 }

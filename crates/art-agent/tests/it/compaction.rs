@@ -65,5 +65,7 @@ async fn two_compactions_that_do_not_help_end_in_the_overflow() {
     }
     let failure = agent.run("Too long.").thread("t").await.unwrap_err();
     assert_eq!(failure.error().kind(), ErrorKind::ContextOverflow);
-    assert_eq!(model.calls().iter().filter(|seen| is_summary(&seen.options)).count(), 2);
+    let records = agent.threads().get("t").records().await.unwrap();
+    assert_eq!(records.iter().filter(|record| matches!(record.entry(), Entry::Compacted(_))).count(), 2);
+    assert_eq!(agent.run("Fine.").thread("t").await.unwrap().status, RunStatus::Success);
 }

@@ -92,7 +92,7 @@ async fn an_unusable_plan_gets_one_repair_that_names_the_fault() {
 async fn a_failed_step_stops_execution_and_the_answer_is_partial() {
     let steps = || plan(json!([{"id": "1", "task": "a", "tools": ["calculator"]}, {"id": "2", "task": "b"}]));
     let failures = [
-        (vec![fail(ErrorKind::Auth)], "it broke"),
+        (vec![fail(ErrorKind::ContentFilter)], "it broke"),
         (vec![say("no"); 3], "never called calculator"),
         (vec![call("calculator", "no expression"), say("no"), say("no"), say("no")], "never called calculator"),
         (vec![calculate("1"); 5], "within 5 model calls"),

@@ -127,7 +127,7 @@ async fn every_kind_of_observation_is_produced() {
     assert_eq!(all.iter().map(|it| &it.id).collect::<HashSet<_>>().len(), all.len());
     let find = |kind| all.iter().find(|it| it.kind == kind).unwrap();
     assert_eq!(find(ObservationKind::Thoughts).parent.as_deref(), Some("1"));
-    assert_eq!(find(ObservationKind::Error).content["stage"], "synthesis");
+    assert_eq!(find(ObservationKind::Error).content["stage"], "execution");
 }
 
 #[tokio::test]

@@ -87,7 +87,7 @@ async fn thinking_of_every_turn_is_kept_in_order_also_on_failure() {
 #[tokio::test]
 async fn only_failures_that_streaming_can_cause_are_tried_again_whole() {
     use ErrorKind::*;
-    for kind in [Connection, Timeout, Truncated, Protocol, Server, Overloaded, InvalidRequest] {
+    for kind in [Connection, Truncated, Protocol, Server, Overloaded, InvalidRequest] {
         let model = ScriptedModel::new([fail(kind), say("whole")]);
         let result = result_of(builder(&model).build().run("Go.").events()).await;
         assert_eq!(
@@ -99,7 +99,7 @@ async fn only_failures_that_streaming_can_cause_are_tried_again_whole() {
         assert_eq!((first.options.stream(), second.options.stream(), second.options.retries()), (true, false, Some(0)));
         assert_eq!(first.prompt, second.prompt);
     }
-    for kind in [Auth, RateLimited, Quota, ContextOverflow, NotFound, UnknownProvider, TooLarge] {
+    for kind in [Auth, Timeout, RateLimited, Quota, ContextOverflow, NotFound, UnknownProvider, TooLarge] {
         let model = ScriptedModel::new([art_core::Error::new(kind, "no").with_status(400).into(), say("never")]);
         let result = result_of(builder(&model).build().run("Go.").events()).await;
         assert_eq!((result.error.unwrap().kind(), model.remaining()), (kind, 1));
@@ -108,7 +108,7 @@ async fn only_failures_that_streaming_can_cause_are_tried_again_whole() {
 
 #[tokio::test]
 async fn a_provider_that_asks_for_a_wait_or_no_retry_is_not_asked_again_at_once() {
-    for kind in [ErrorKind::Server, ErrorKind::Overloaded, ErrorKind::Timeout] {
+    for kind in [ErrorKind::Server, ErrorKind::Overloaded] {
         let refusal = || art_core::Error::new(kind, "not now");
         for error in [refusal().with_retry_after(std::time::Duration::from_secs(300)), refusal().with_transient(false)]
         {
@@ -137,7 +137,7 @@ async fn an_empty_reply_is_judged_by_what_came_before_and_why_it_ended() {
     };
     assert_eq!(run(vec![say("<think>only</think>"), say("now")]).await, (None, Some("now".into())));
     assert_eq!(run(vec![say(" "), say("")]).await, (Some(ErrorKind::EmptyReply), None));
-    assert_eq!(run(vec![calculate("1"), say("")]).await, (None, None));
+    assert_eq!(run(vec![calculate("1"), say(""), say("now")]).await, (None, Some("now".into())));
     for (finish, kind) in [
         (FinishReason::Length, ErrorKind::TokenLimit),
         (FinishReason::ContentFilter, ErrorKind::ContentFilter),

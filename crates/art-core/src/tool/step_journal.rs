@@ -25,8 +25,8 @@ pub trait StepJournal: Any + Send + Sync {
     /// Returns when the step's start is stored. The step is at work until the guard is dropped.
     async fn start(&self, name: &str) -> Box<dyn Send + Sync>;
 
-    /// Returns when the step's outcome is stored.
-    async fn finish(&self, name: &str, outcome: Result<Value>);
+    /// Stores the step's outcome, and returns what was stored.
+    async fn finish(&self, name: &str, outcome: Result<Value>) -> Result<Value>;
 
     async fn wait(&self, name: &str, kind: SuspensionKind, question: Question) -> Result<Resolution>;
 

@@ -198,8 +198,7 @@ impl Steps {
                 let _place = self.place().await;
                 let _at_work = self.journal.start(&name).await;
                 let outcome = to_stored(&name, within_step(&self.journal, work()).await);
-                self.journal.finish(&name, outcome.clone()).await;
-                outcome?
+                self.journal.finish(&name, outcome).await?
             }
         };
         // Also a fresh result goes through JSON, so that the function sees the same value each time.

@@ -162,6 +162,9 @@ fn outcome(result: RunResult) -> Outcome {
         (Some(error), _) => Outcome::failed(error),
         (None, RunStatus::Cancelled) => Outcome::canceled(true),
         (None, RunStatus::Suspended) => Outcome::new(JobStatus::Suspended, []),
+        (None, RunStatus::Partial) if result.response.is_none() => {
+            Outcome::failed(&Error::new(ErrorKind::EmptyReply, result.reason.clone().unwrap_or_default()))
+        }
         (None, _) => Outcome::new(JobStatus::Ok, [("final_text", json!(result.response))]),
     };
     outcome.fields.insert("run".into(), json!(result));

@@ -1,7 +1,7 @@
 //! `art resume`
 
 use art_agent::{Decision, RunSettings, Threads};
-use art_core::{AdapterOptions, Approval, Error, ErrorKind, journal::Suspension};
+use art_core::{Approval, Error, ErrorKind, ProviderConfig, journal::Suspension};
 use art_runtime::{Config, Runtime};
 use serde::Deserialize;
 
@@ -61,9 +61,9 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let mut config = Config::load(global.config.as_deref().or(invocation.config.as_deref()))?;
     (config.tools, config.retries) = (invocation.tools.clone(), invocation.retries);
     config.fallback.clone_from(&invocation.fallback);
-    let options = args.base_url.iter().fold(start.model.options().clone(), AdapterOptions::with_base_url);
-    let model = start.model.with_options(options);
-    let session = Session::open(&connect::runtime(config)?, model.clone(), RunSettings::default(), invocation).await?;
+    let runtime = connect::runtime(config)?;
+    let model = with_whole_address(&runtime, start.model, args.base_url.as_deref());
+    let session = Session::open(&runtime, model.clone(), RunSettings::default(), invocation).await?;
     let mut run = session.agent.resume(thread.id());
     if args.base_url.is_some() {
         run = run.model(model);
@@ -76,6 +76,16 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     }
     let streams = terminal::streams(global.json) && start.settings.get("output_schema").is_none();
     super::run::finish(session, run, streams, global).await
+}
+
+/// A stored address has lost its password and query. The flag has them, or the provider's own address may.
+fn with_whole_address(runtime: &Runtime, stored: ProviderConfig, flag: Option<&str>) -> ProviderConfig {
+    let registered = runtime.provider(stored.provider_name()).ok().map(|provider| &provider.options);
+    let registered = registered.filter(|options| options.has_address_of(stored.options()));
+    match flag.or(registered.and_then(|options| options.base_url.as_deref())) {
+        Some(url) => stored.clone().with_options(stored.options().clone().with_base_url(url)),
+        None => stored,
+    }
 }
 
 fn decision(answer: Approval, reason_flag: Option<String>) -> Decision {

@@ -6,37 +6,51 @@ use art_core::{
 };
 use serde_json::json;
 
-use super::{parse, prompts, revise};
-use crate::decide::{Move, Rules, Turn, View, advance};
+use super::{Pes, fit, parse, prompts, revise};
+use crate::{
+    decide::{Failure, Move, Rules, Turn, View, advance, shortfall},
+    text::estimate_tokens,
+};
 
 const REPAIRS: u32 = 1;
+/// How much of each earlier result the planner sees.
+const RESULT_CHARS: usize = 500;
 
-pub(super) fn decide(view: View) -> Move {
-    let saved = view.thread.plan.as_ref();
+pub(super) fn decide(view: View, pes: &Pes) -> Move {
+    let (lane, saved) = (&Lane::Planning, pes.plan.as_ref());
     let tools = view.thread.main.tools().cloned().unwrap_or_default();
-    let Some(exchange) = view.thread.exchange(&Lane::Planning) else {
-        let opening = [prompts::planner(&view.run.settings, &tools), prompts::plan_request(saved)];
-        return Move::Write(opening.map(|message| (Lane::Planning, message.into())).into());
+    let request = |chars| prompts::plan_request(saved, &pes.unsettled, chars);
+    let Some(exchange) = view.thread.exchange(lane) else {
+        let planner = prompts::planner(view.run.settings(), &tools, fit::opening_tokens(view).map(|all| all / 3 * 2));
+        let request = fit::request(view, estimate_tokens(&planner), RESULT_CHARS, &request);
+        return Move::write(lane, [planner, request]);
     };
     let schema = plan_schema(&tools);
-    let rules = Rules { max_turns: Some(REPAIRS + 3), schema: Some(&schema) };
-    let error = match advance(view, &Lane::Planning, exchange, &rules) {
+    let rules = Rules { max_turns: Some(REPAIRS + 3), schema: Some(&schema), ..Rules::default() };
+    let error = match advance(view, lane, exchange, &rules) {
         Turn::Next(next) => return next,
-        Turn::Failed(error) => error,
-        Turn::OutOfTurns(_) => Error::new(ErrorKind::PlanningFailed, "the model never wrote a plan"),
-        Turn::Replied { message, .. } => {
-            match parse::plan(&message.text()).and_then(|draft| revise::refine(saved, draft, &tools)) {
-                Ok(plan) => return Move::Write(vec![(Lane::Planning, Entry::Planned(plan))]),
+        Turn::Failed(Failure::TooLong(error)) => {
+            match pes.run.plan_request.and_then(|seq| fit::shrink(lane, exchange, seq, RESULT_CHARS, &request)) {
+                Some(next) => return next,
+                None => error,
+            }
+        }
+        Turn::Failed(failure) => failure.into_error(),
+        Turn::OutOfTurns => Error::new(ErrorKind::PlanningFailed, "the model never wrote a plan"),
+        Turn::Replied { message, finish } => {
+            let draft = shortfall(finish).map_or_else(|| parse::plan(&message.text()), Err);
+            match draft.and_then(|draft| revise::refine(saved, draft, &tools)) {
+                Ok(plan) => return Move::write(lane, [Entry::Planned(plan)]),
                 Err(fault) if exchange.progress.corrections < REPAIRS => {
                     let request = format!("That plan cannot be used: {fault}. Reply with the corrected JSON alone.");
-                    return Move::Write(vec![(Lane::Planning, Message::user(request).into())]);
+                    return Move::write(lane, [Message::user(request)]);
                 }
                 Err(fault) => Error::new(ErrorKind::PlanningFailed, fault),
             }
         }
     };
     let error = error.with_kind(ErrorKind::PlanningFailed).map_message(|cause| format!("planning failed: {cause}"));
-    view.run.failed(Lane::Planning, error)
+    Move::Write(view.run.failed(lane, error))
 }
 
 /// For providers that can enforce a shape. The parser takes more than this, and does the checking.

@@ -1,16 +1,16 @@
 //! The wording of the three stages. Each format that is asked for here is the one that `parse` reads.
 
 use art_core::{
-    Message, Schema, ToolSet,
+    Message, Schema, ToolCall, ToolSet,
     journal::{ItemStatus, Plan, TodoItem},
 };
 
-use super::step::lane_of;
+use super::lane_of;
 use crate::{
     RunSettings,
     decide::describe_output,
     state::{Exchange, ThreadState},
-    text::clip,
+    text::{bytes_of, clip, fair_share, tokens_in},
 };
 
 const PLAN_FORMAT: &str = r#"Reply with one JSON object and nothing else:
@@ -37,16 +37,38 @@ fn system(settings: &RunSettings, role: &str, style: Option<&str>, format: &str)
     Message::system(format!("You are {name}. {role}\n\n{guidance}{format}"))
 }
 
-pub(super) fn planner(settings: &RunSettings, tools: &ToolSet) -> Message {
-    let described =
-        tools.iter().map(|tool| format!("- {}: {} Arguments: {}\n", tool.name, tool.description, tool.parameters));
+pub(super) fn planner(settings: &RunSettings, tools: &ToolSet, tool_tokens: Option<u64>) -> Message {
     let tools = if tools.is_empty() {
         "There are no tools.\n".into()
     } else {
-        format!("Tools:\n{}", described.collect::<String>())
+        format!("Tools:\n{}", tool_list(tools, tool_tokens))
     };
     let role = "You break the user's request into steps that will be carried out one at a time.";
     system(settings, role, settings.persona.planning.as_deref(), &format!("{tools}\n{PLAN_FORMAT}"))
+}
+
+/// A step gets its tools' schemas anyway, so where room is short the planner does without them.
+fn tool_list(tools: &ToolSet, most_tokens: Option<u64>) -> String {
+    const LINE_BYTES: usize = 32;
+    let whole: String = tools
+        .iter()
+        .map(|tool| format!("- {}: {} Arguments: {}\n", tool.name, tool.description, tool.parameters))
+        .collect();
+    let Some(most) = most_tokens.filter(|&most| tokens_in(&whole) > most) else { return whole };
+    let names: usize = tools.iter().map(|tool| tool.name.len() + LINE_BYTES).sum();
+    let share = fair_share(tools.iter().map(|tool| tool.description.len()), bytes_of(most).saturating_sub(names));
+    tools.iter().map(|tool| format!("- {}: {}\n", tool.name, clip(&tool.description, share))).collect()
+}
+
+pub(super) fn caveat(unsettled: &[ToolCall]) -> Option<String> {
+    caveat_within(unsettled, usize::MAX)
+}
+
+fn caveat_within(unsettled: &[ToolCall], chars: usize) -> Option<String> {
+    const ARGUMENT_CHARS: usize = 500;
+    let describe = |call: &ToolCall| format!("{} {}", call.name(), clip(call.arguments(), chars.min(ARGUMENT_CHARS)));
+    let calls = unsettled.iter().map(describe).collect::<Vec<_>>().join("; ");
+    (!calls.is_empty()).then(|| format!("An unfinished attempt made these calls, which may have taken effect: {calls}"))
 }
 
 pub(super) fn executor(settings: &RunSettings) -> Message {
@@ -58,26 +80,26 @@ pub(super) fn writer(settings: &RunSettings, output: Option<&Schema>) -> Message
     system(settings, "You write the final answer.", settings.persona.synthesis.as_deref(), &format)
 }
 
-pub(super) fn plan_request(saved: Option<&Plan>) -> Message {
-    const RESULT_CHARS: usize = 500;
+pub(super) fn plan_request(saved: Option<&Plan>, unsettled: &[ToolCall], result_chars: usize) -> Message {
+    let caveat = caveat_within(unsettled, result_chars).map(|caveat| caveat + "\n").unwrap_or_default();
     let Some(plan) = saved.filter(|plan| !plan.items.is_empty()) else {
-        return Message::user("Write the plan for the request above.");
+        return Message::user(format!("{caveat}Write the plan for the request above."));
     };
     Message::user(format!(
-        "The steps so far:\n{}\nWrite the plan for the request above. Completed steps are kept, and you can name them \
+        "The steps so far:\n{}\n{caveat}Write the plan for the request above. Completed steps are kept, and you can name them \
         in \"needs\". List every other step that is still wanted, and give new steps new ids.",
-        listing(plan.items.iter(), RESULT_CHARS)
+        listing(plan.items.iter(), result_chars)
     ))
 }
 
-pub(super) fn step_request(plan: &Plan, item: &TodoItem, result_chars: usize) -> Message {
+pub(super) fn step_request(plan: &Plan, item: &TodoItem, unsettled: &[ToolCall], result_chars: usize) -> Message {
     let others = plan.items.iter().filter(|other| other.id != item.id && other.status != ItemStatus::Cancelled);
     let others = listing(others, result_chars);
     let lines = [
         (!others.is_empty()).then(|| format!("The other steps:\n{others}")),
         Some(format!("Current step ({}): {}", item.id, item.description)),
         item.expected_outcome.as_ref().map(|outcome| format!("Expected outcome: {outcome}")),
-        item.result.clone(),
+        caveat_within(unsettled, result_chars),
         (!item.required_tools.is_empty()).then(|| format!("You must call: {}", item.required_tools.join(", "))),
     ];
     Message::user(lines.into_iter().flatten().collect::<Vec<_>>().join("\n"))

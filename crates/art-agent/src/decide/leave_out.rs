@@ -1,0 +1,85 @@
+//! Leaves out of the prompt what an earlier turn brought and the provider will not take, so that the thread goes on.
+//!
+//! A provider seldom says which message it refuses, so suspects are tried in the order of what their loss costs. Each
+//! is only on trial: if the prompt is refused without it too, it comes back.
+
+use art_core::{
+    Message, Part, Role, ToolResult,
+    journal::{Entry, Lane, Substitute},
+};
+
+use super::{Move, View, warning};
+use crate::state::{Cause, Exchange, Item};
+
+/// Leaves out the next group of suspects, if there is one.
+pub(super) fn suspects(view: View, lane: &Lane, exchange: &Exchange, cause: Cause) -> Option<Move> {
+    let known = &view.thread.acceptance;
+    let try_without =
+        |what, is_suspect: &dyn Fn(&Item) -> bool, strip| leave_out(view, lane, exchange, what, is_suspect, strip);
+    let is_input = |item: &Item| item.message.role() != Role::Assistant;
+    // A filter may be about the reply, and a second sample may pass it by chance.
+    let may_be_old = cause != Cause::Withheld || known.has_cost_a_run();
+    try_without("the attachments of an unanswered turn", &|item| known.is_unproven(item), without_attachments)
+        .or_else(|| refused_turns(view, lane, exchange))
+        .or_else(|| try_without("an unanswered turn", &|item| known.is_unproven(item) && is_input(item), blanked))
+        .or_else(|| try_without("the earlier attachments", &|_| may_be_old, without_attachments))
+        .or_else(|| try_without("the last reply", &|item| known.is_unproven(item) && known.has_cost_a_run(), blanked))
+}
+
+/// Leaves out what runs that ended on a refusal had added.
+pub(super) fn refused_turns(view: View, lane: &Lane, exchange: &Exchange) -> Option<Move> {
+    let was_refused = |item: &Item| view.thread.acceptance.was_refused(item);
+    leave_out(view, lane, exchange, "an earlier turn that the provider refused", &was_refused, blanked)
+}
+
+fn leave_out(
+    view: View,
+    lane: &Lane,
+    exchange: &Exchange,
+    what: &str,
+    is_suspect: &dyn Fn(&Item) -> bool,
+    strip: fn(&Message) -> Message,
+) -> Option<Move> {
+    // What this run wrote outside the conversation is its task, as the question is.
+    let is_task = |item: &Item| {
+        view.thread.question.as_ref().is_some_and(|question| question.original == item.original)
+            || *lane != Lane::Main && item.original > view.run.seq && item.message.role() == Role::User
+    };
+    let earlier = exchange.items().iter().filter(|item| {
+        view.thread.acceptance.is_from_before_this_attempt(item) && !is_task(item) && !exchange.is_summary(item)
+    });
+    let substitutes = earlier.filter(|item| is_suspect(item)).filter_map(|item| {
+        let mut substitute = Substitute::new(strip(&item.message), Some(item.original));
+        substitute.is_on_trial = true;
+        (substitute.message != item.message).then_some(Entry::Substituted(substitute))
+    });
+    let mut entries: Vec<_> = substitutes.collect();
+    if entries.is_empty() {
+        return None;
+    }
+    entries.insert(0, warning(format!("the model is asked without {what}; if it answers, that stays left out")));
+    Some(Move::write(lane, entries))
+}
+
+fn without_attachments(message: &Message) -> Message {
+    let is_attachment = |part: &Part| matches!(part, Part::Image(_) | Part::Document(_));
+    if !message.parts().iter().any(is_attachment) {
+        return message.clone();
+    }
+    let note = || Part::text("(An attachment was left out here, because the provider refused it.)\n");
+    Message::new(
+        message.role(),
+        message.parts().iter().map(|part| if is_attachment(part) { note() } else { part.clone() }),
+    )
+}
+
+/// Calls and results stay in pairs, so that the model still knows what was done.
+fn blanked(message: &Message) -> Message {
+    if let Some(result) = message.tool_results().next() {
+        let note = "The call was made, but its output is left out here, because the provider refused it.";
+        return Message::tool(ToolResult::new(&result.call, note));
+    }
+    let calls = message.tool_calls().map(|call| Part::ToolCall(call.clone().with_arguments("{}")));
+    let note = Part::text("(A message was left out here, because the provider refused it.)");
+    Message::new(message.role(), [note].into_iter().chain(calls))
+}

@@ -1,0 +1,176 @@
+//! Calls that run side by side, polled in place, so that dropping a run stops all its work at once.
+
+use std::{
+    collections::VecDeque,
+    future::poll_fn,
+    pin::{Pin, pin},
+    sync::Arc,
+    task::{Context, Poll, Waker},
+};
+
+use art_core::{
+    ApprovalRequest, CancelToken, Result, ToolContext, ToolOutput,
+    journal::{Lane, Timestamp},
+};
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tokio::time::Sleep;
+
+use crate::{
+    driver::{
+        Function,
+        cancellation::Cancellation,
+        steps::{Halt, Mailbox, Request, Sleepers},
+    },
+    state::OpenCall,
+};
+
+pub(in crate::driver) struct Batch {
+    pub(in crate::driver) lane: Lane,
+    /// In the order in which their results are stored.
+    pub(in crate::driver) calls: VecDeque<Running>,
+    /// The call after these, whose approver has already asked for a suspension.
+    pub(super) suspends_for: Option<ApprovalRequest>,
+    pub(in crate::driver) mailbox: Arc<Mailbox>,
+    pub(in crate::driver) sleepers: Sleepers,
+    /// Why no further step begins. The run ends when those at work have finished.
+    pub(in crate::driver) halt: Option<Halt>,
+    /// The next deadline of an open wait.
+    alarm: Option<(Timestamp, Pin<Box<Sleep>>)>,
+    cancel: CancelToken,
+}
+
+pub(in crate::driver) struct Running {
+    pub(super) open: OpenCall,
+    pub(super) function: Arc<Function>,
+    pub(super) context: ToolContext,
+    pub(super) was_admitted: bool,
+    pub(super) was_polled: bool,
+    pub(super) outcome: Option<Outcome>,
+    pub(super) work: Option<BoxFuture<'static, Outcome>>,
+}
+
+pub(in crate::driver) enum Outcome {
+    /// With how many milliseconds it took, if it ran.
+    Tool(ToolOutput, Option<u64>),
+    Workflow(Result<Value>),
+}
+
+/// What the driver has to act on.
+pub(super) enum News {
+    Requests(Vec<Request>),
+    FirstHasFinished,
+    Cancelled,
+    Due(Timestamp),
+    /// Every call has finished, or can do nothing until something outside it happens.
+    Idle,
+}
+
+impl Running {
+    pub(in crate::driver) fn new(open: OpenCall, function: Arc<Function>, context: ToolContext) -> Self {
+        Self { open, function, context, was_admitted: false, was_polled: false, outcome: None, work: None }
+    }
+
+    pub(in crate::driver) fn start(&mut self, work: BoxFuture<'static, Outcome>) {
+        self.was_admitted = true;
+        self.work = Some(work);
+    }
+
+    pub(super) fn refuse(&mut self, output: ToolOutput) {
+        self.outcome = Some(Outcome::Tool(output, None));
+    }
+}
+
+impl Batch {
+    pub(in crate::driver) fn new(lane: Lane, cancel: CancelToken) -> Self {
+        Self {
+            lane,
+            calls: VecDeque::new(),
+            suspends_for: None,
+            mailbox: Mailbox::new(),
+            sleepers: Sleepers::default(),
+            halt: None,
+            alarm: None,
+            cancel,
+        }
+    }
+
+    pub(in crate::driver) fn set_alarm(&mut self, due: Option<Timestamp>) {
+        if self.alarm.as_ref().map(|(set, _)| *set) != due {
+            self.alarm = due.map(|due| (due, Box::pin(tokio::time::sleep(due.since(Timestamp::now())))));
+        }
+    }
+
+    /// Keeps the calls going while `other` waits. One of them may hold the very connection that it waits for.
+    pub(in crate::driver) async fn beside<T>(&mut self, other: impl Future<Output = T>) -> T {
+        let mut other = pin!(other);
+        poll_fn(|cx| {
+            let polled = other.as_mut().poll(cx);
+            if polled.is_pending() {
+                self.poll_calls(cx);
+            }
+            polled
+        })
+        .await
+    }
+
+    pub(super) async fn news(&mut self, cancellation: &mut Cancellation, reports_idle: bool) -> News {
+        poll_fn(|cx| {
+            self.poll_calls(cx);
+            let requests = self.mailbox.take();
+            if !requests.is_empty() {
+                return Poll::Ready(News::Requests(requests));
+            }
+            if self.calls.front().is_some_and(|first| first.outcome.is_some()) {
+                return Poll::Ready(News::FirstHasFinished);
+            }
+            // Children see the cancellation too, and are left to record it.
+            if cancellation.has_come(cx) && self.calls.iter().all(|call| !call.function.has_child_at_work()) {
+                return Poll::Ready(News::Cancelled);
+            }
+            if let Some((due, alarm)) = &mut self.alarm
+                && alarm.as_mut().poll(cx).is_ready()
+            {
+                let due = *due;
+                self.alarm = None;
+                return Poll::Ready(News::Due(due));
+            }
+            if reports_idle && self.is_idle(cx) { Poll::Ready(News::Idle) } else { Poll::Pending }
+        })
+        .await
+    }
+
+    fn poll_calls(&mut self, cx: &mut Context<'_>) {
+        if !self.mailbox.take_wake(cx.waker()) {
+            return;
+        }
+        let waker = Waker::from(self.mailbox.clone());
+        for call in &mut self.calls {
+            let Some(work) = call.work.as_mut().filter(|_| call.was_polled || !self.cancel.is_cancelled()) else {
+                continue;
+            };
+            call.was_polled = true;
+            if let Poll::Ready(outcome) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
+                call.outcome = Some(outcome);
+                call.work = None;
+            }
+        }
+    }
+
+    fn is_idle(&self, cx: &mut Context<'_>) -> bool {
+        let is_stuck = |call: &Running| {
+            let waits =
+                || self.halt.is_some() || call.function.holds_a_step() || self.sleepers.has(call.open.call.id());
+            call.work.is_none() || !call.function.is_at_work() && waits()
+        };
+        if !self.calls.iter().all(is_stuck) || self.mailbox.is_woken() {
+            return false;
+        }
+        // A task that has used up its turn is told to wait by everything that it polls, and is woken only later.
+        let had_its_turn = tokio::task::coop::has_budget_remaining();
+        if !had_its_turn {
+            cx.waker().wake_by_ref();
+        }
+        had_its_turn
+    }
+}

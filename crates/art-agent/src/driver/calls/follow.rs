@@ -1,0 +1,183 @@
+//! Follows running calls to their ends, and records those.
+
+use std::time::Duration;
+
+use art_core::{
+    ApprovalRequest, Error, ErrorKind, Result, ToolContent, ToolOutput,
+    journal::{Entry, Lane, SuspensionKind, Timestamp, ToolEnd},
+};
+
+use super::{Batch, Outcome, Running, batch::News};
+use crate::{
+    Verdict,
+    decide::{is_durable, needs_no_run, unknown_outcome},
+    driver::{
+        Activity, Driver,
+        steps::{Halt, close_children},
+        waits::withdrawn,
+    },
+    json::is_too_deep,
+    state::Exchange,
+    text::{clip_output_to, rewrite_output},
+};
+
+/// How long a function that has a new step held back may take to come to the next of its stored ones.
+const TIME_TO_REACH_A_STEP: Duration = Duration::from_secs(2);
+
+impl Driver {
+    /// Acts on one piece of news. A batch that is not put back is over, and its calls are dropped.
+    pub(in crate::driver) async fn follow_calls(&mut self, mut batch: Box<Batch>) -> Result<()> {
+        let news = batch.news(&mut self.cancellation, true).await;
+        let goes_on = match news {
+            News::Idle => Box::pin(self.when_idle(&mut batch)).await?,
+            news => self.act_on(news, &mut batch).await?,
+        };
+        if goes_on {
+            self.activity = Activity::Using(batch);
+        }
+        Ok(())
+    }
+
+    /// Says whether the batch goes on.
+    async fn act_on(&mut self, news: News, batch: &mut Batch) -> Result<bool> {
+        match news {
+            News::FirstHasFinished => self.finish_first(batch).await,
+            News::Requests(requests) => Box::pin(self.serve(requests, batch)).await.map(|()| true),
+            News::Due(due) => Box::pin(self.tend_waits(batch, due.max(Timestamp::now()))).await.map(|()| true),
+            News::Cancelled => Box::pin(self.cancel_calls(batch)).await.map(|()| false),
+            News::Idle => Ok(true),
+        }
+    }
+
+    async fn when_idle(&mut self, batch: &mut Batch) -> Result<bool> {
+        if let Some(halt) = batch.halt.take() {
+            batch.calls.clear();
+            return self.halt(halt).await.map(|()| false);
+        }
+        if batch.calls.is_empty() {
+            if let Some(request) = batch.suspends_for.take() {
+                let wait = self.new_wait(SuspensionKind::Approval, request)?;
+                self.write_one(&batch.lane, Entry::Suspended(wait)).await?;
+            }
+            return Ok(false);
+        }
+        let holding = batch.calls.iter().find(|call| call.function.holds_a_step()).map(|call| call.function.clone());
+        if let Some(function) = holding {
+            let unreached = function.unreached();
+            match tokio::time::timeout(TIME_TO_REACH_A_STEP, batch.news(&mut self.cancellation, false)).await {
+                Ok(news) => return self.act_on(news, batch).await,
+                Err(_) if function.unreached() < unreached => {}
+                Err(_) => batch.halt = Some(Halt::Failed(Error::new(ErrorKind::Diverged, function.mismatch()))),
+            }
+            return Ok(true);
+        }
+        if self.suspend_run(&batch.lane).await? {
+            return Ok(false);
+        }
+        self.tend_waits(batch, Timestamp::now()).await.map(|()| true)
+    }
+
+    async fn finish_first(&mut self, batch: &mut Batch) -> Result<bool> {
+        let Some(mut first) = batch.calls.pop_front() else { return Ok(true) };
+        let lane = batch.lane.clone();
+        // A call before it that was settled without running has to get its result first.
+        let next_open = self.log.machine.thread.exchange(&lane).and_then(|exchange| exchange.progress.open.front());
+        if let Some(next) = next_open.filter(|next| next.call.id() != first.open.call.id()) {
+            let (run, exchange) = (self.log.run()?, self.log.machine.thread.exchange(&lane));
+            if let Some(output) = exchange.and_then(|exchange| needs_no_run(run, exchange, next)) {
+                let call = next.call.clone();
+                batch.calls.push_front(first);
+                return batch.beside(self.refuse(&lane, &call, output)).await.map(|()| true);
+            }
+        }
+        match first.outcome.take() {
+            Some(Outcome::Workflow(outcome)) => Box::pin(self.finish_workflow(outcome)).await.map(|()| false),
+            Some(Outcome::Tool(ToolOutput { content: ToolContent::Suspended(question), .. }, _)) => {
+                batch.calls.clear();
+                Box::pin(self.ask_for_tool(&lane, first, question)).await.map(|()| false)
+            }
+            Some(Outcome::Tool(output, duration_ms)) => {
+                batch.beside(self.record_end(&lane, first, output, duration_ms)).await?;
+                Ok(!batch.calls.is_empty() || batch.suspends_for.is_some())
+            }
+            None => Ok(true),
+        }
+    }
+
+    async fn ask_for_tool(&mut self, lane: &Lane, running: Running, question: String) -> Result<()> {
+        let mut wait = self.new_wait(SuspensionKind::Question, ApprovalRequest::new(running.open.call, question))?;
+        wait.usage = Some(running.context.reported_usage()).filter(|usage| !usage.is_unknown()).map(Box::new);
+        self.write_with_state(vec![(lane.clone(), Entry::Suspended(wait))]).await
+    }
+
+    /// A durable call stays open, to be entered again if the run is resumed. The next move ends the run.
+    async fn cancel_calls(&mut self, batch: &mut Batch) -> Result<()> {
+        for call in &mut batch.calls {
+            call.work = None;
+        }
+        while let Some(mut call) = batch.calls.pop_front() {
+            let exchange = self.log.machine.thread.exchange(&batch.lane);
+            let is_open = |exchange: &&Exchange| exchange.progress.open_call(call.open.call.id()).is_some();
+            let Some(exchange) = exchange.filter(is_open) else { break };
+            let (output, duration_ms) = match call.outcome.take() {
+                _ if is_durable(self.log.run()?, exchange, &call.open) => break,
+                Some(Outcome::Tool(ToolOutput { content: ToolContent::Suspended(_), .. }, _)) => break,
+                Some(Outcome::Tool(output, duration_ms)) => (output, duration_ms),
+                _ if call.was_polled => (unknown_outcome(), None),
+                _ => (ToolOutput::error("The run was cancelled before this call, so it was not made."), None),
+            };
+            self.record_end(&batch.lane, call, output, duration_ms).await?;
+        }
+        Ok(())
+    }
+
+    async fn record_end(
+        &mut self,
+        lane: &Lane,
+        running: Running,
+        mut output: ToolOutput,
+        duration_ms: Option<u64>,
+    ) -> Result<()> {
+        let Running { open, context, .. } = running;
+        if !self.hooks.is_empty() && duration_ms.is_some() {
+            match Box::pin(self.hooks.after_tool(&open.call, &output, &context)).await? {
+                Verdict::Pass => {}
+                Verdict::Change(changed) => output = changed,
+                Verdict::Block(reason) => {
+                    output = ToolOutput::error(format!("The call was made, but its output is withheld: {reason}"))
+                }
+            }
+        }
+        let run = self.log.run()?;
+        if let Some(most) = self.log.machine.strategy().manner(lane, run).output_chars {
+            output = clip_output_to(output, most);
+        }
+        if open.decision.as_ref().is_some_and(|decision| decision.arguments.is_some()) {
+            let changed = open.call.arguments();
+            output =
+                rewrite_output(output, |text| Some(format!("(A person changed the arguments to {changed}.)\n{text}")));
+        }
+        let mut entries = withdrawn(run, |wait| wait.step.as_ref().is_some_and(|step| step.call == *open.call.id()));
+        if run.functions.were_used {
+            Box::pin(close_children(&self.log.threads, run.functions.open_children(Some(open.call.id())))).await?;
+        }
+        let mut end = ToolEnd::new(open.call.reference().clone(), storable(output));
+        end.usage = context.reported_usage();
+        end.duration_ms = duration_ms;
+        entries.push((lane.clone(), Entry::ToolFinished(end)));
+        self.write_with_state(entries).await
+    }
+}
+
+/// A store refuses a record that it could not read back, which would stop the run at this call for good.
+fn storable(mut output: ToolOutput) -> ToolOutput {
+    if let ToolContent::Json(value) = &output.content
+        && is_too_deep(value)
+    {
+        output.content = ToolContent::Text(value.to_string());
+    }
+    for value in output.metadata.values_mut().filter(|value| is_too_deep(value)) {
+        *value = value.to_string().into();
+    }
+    output
+}

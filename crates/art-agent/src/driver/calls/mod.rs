@@ -1,0 +1,158 @@
+//! Starts tool calls: each passes the hooks and its checks, and its start is stored before it runs.
+
+mod admission;
+mod batch;
+mod follow;
+
+use std::sync::Arc;
+
+use art_core::{
+    Admission, ApprovalRequest, Result, ToolCall, ToolContent, ToolKind, ToolOutput,
+    journal::{ChangedArguments, Entry, Lane, SuspensionKind, ToolEnd},
+};
+use futures_util::{FutureExt, future::BoxFuture};
+use tokio::time::Instant;
+use tracing::Instrument;
+
+pub(super) use self::batch::{Batch, Outcome, Running};
+use super::{Activity, Driver, Function};
+use crate::{
+    RunEvent, Verdict,
+    decide::{Entries, is_durable, needs_no_run},
+    spans,
+    state::OpenCall,
+};
+
+impl Driver {
+    pub(super) async fn start_calls(&mut self, lane: Lane, count: usize) -> Result<()> {
+        let Some(wanted) = self.calls_past_hooks(&lane, count).await? else { return Ok(()) };
+        let Some(first) = wanted.first() else { return Ok(()) };
+        match self.kind_of(&lane, &first.call) {
+            ToolKind::Handoff => Box::pin(self.hand_off(&lane, &first.call)).await,
+            ToolKind::RunByCaller => Box::pin(self.wait_for_caller(&lane, &wanted)).await,
+            _ => self.run_calls(lane, wanted).await,
+        }
+    }
+
+    /// A call that the run's policy forbids goes to the executor, which refuses it in its own words.
+    fn kind_of(&self, lane: &Lane, call: &ToolCall) -> ToolKind {
+        let spec = self.log.machine.thread.exchange(lane).and_then(|exchange| exchange.tool(call.name()));
+        spec.filter(|_| self.context.permits(call.name())).map(|spec| spec.kind).unwrap_or_default()
+    }
+
+    /// Those of the first `count` open calls that are to go on now, or `None` if the run must decide again.
+    async fn calls_past_hooks(&mut self, lane: &Lane, count: usize) -> Result<Option<Vec<OpenCall>>> {
+        let (run, thread) = (self.log.run()?, &self.log.machine.thread);
+        let exchange = thread.exchange(lane).unwrap_or(&thread.main);
+        // One that has its result already gets it in its turn.
+        let unsettled =
+            exchange.progress.open.iter().take(count).filter(|it| needs_no_run(run, exchange, it).is_none());
+        let mut wanted: Vec<_> = unsettled.cloned().collect();
+        if self.hooks.is_empty() {
+            return Ok(Some(wanted));
+        }
+        for (index, open) in wanted.iter_mut().enumerate().filter(|(_, open)| !open.has_passed_hooks) {
+            let context = self.context.for_call(open.call.id());
+            let review = Box::pin(self.hooks.before_tool(&open.call, &context));
+            match self.cancellation.unless(review).await.transpose()? {
+                None => return Ok(None),
+                Some(Verdict::Pass) => {}
+                Some(Verdict::Change(arguments)) => {
+                    open.call = open.call.clone().with_arguments(arguments.to_string());
+                    let changed = ChangedArguments::new(open.call.id().clone(), open.call.arguments());
+                    self.write_one(lane, Entry::ArgumentsChanged(changed)).await?;
+                }
+                // Results come in the order of the calls, so a later one is asked about again when it is first.
+                Some(Verdict::Block(_)) if index > 0 => {
+                    wanted.truncate(index);
+                    break;
+                }
+                Some(Verdict::Block(reason)) => {
+                    self.refuse(lane, &open.call, ToolContent::Rejected(reason).into()).await?;
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(wanted))
+    }
+
+    pub(super) async fn refuse(&mut self, lane: &Lane, call: &ToolCall, output: ToolOutput) -> Result<()> {
+        self.write_one(lane, Entry::ToolFinished(ToolEnd::new(call.reference().clone(), output))).await
+    }
+
+    async fn wait_for_caller(&mut self, lane: &Lane, wanted: &[OpenCall]) -> Result<()> {
+        let mut entries = Entries::new();
+        for (index, open) in wanted.iter().enumerate() {
+            if open.wait.as_ref().is_some_and(|wait| self.log.run().is_ok_and(|run| run.waits.find(&wait.id).is_some()))
+            {
+                continue;
+            }
+            match self.fault_in_arguments(lane, &open.call) {
+                Some(output) if index == 0 => return self.refuse(lane, &open.call, output).await,
+                Some(_) => continue,
+                None => {}
+            }
+            let request =
+                ApprovalRequest::new(open.call.clone(), format!("`{}` is run by the caller.", open.call.name()));
+            entries.push((lane.clone(), Entry::Suspended(self.new_wait(SuspensionKind::ToolResult, request)?)));
+        }
+        entries.push((lane.clone(), Entry::RunSuspended));
+        self.write_unless_answered(entries).await.map(drop)
+    }
+
+    async fn run_calls(&mut self, lane: Lane, wanted: Vec<OpenCall>) -> Result<()> {
+        let mut batch = Batch::new(lane, self.context.cancel_token().clone());
+        let mut starts = Entries::new();
+        for open in wanted {
+            let thread = &self.log.machine.thread;
+            let exchange = thread.exchange(&batch.lane).unwrap_or(&thread.main);
+            let is_entered_again = open.started && is_durable(self.log.run()?, exchange, &open);
+            let function = self.function_for(&open.call, &batch)?;
+            let context = self.context_for(&batch.lane, &open, function.clone(), is_entered_again);
+            let Some(admission) = self.admit(&batch.lane, &open.call, &context).await else { return Ok(()) };
+            let mut running = Running::new(open, function.clone(), context);
+            match admission {
+                Admission::Run(admitted) => {
+                    if !is_entered_again {
+                        starts.push((batch.lane.clone(), Entry::ToolStarted(running.open.call.reference().clone())));
+                    }
+                    running.start(self.observed(&running.open.call, function, admitted.into_future()));
+                }
+                Admission::Suspend(request) => {
+                    batch.suspends_for = Some(request);
+                    break;
+                }
+                Admission::Refuse(output) => running.refuse(output),
+                _ => running.refuse(ToolOutput::error("the call was not admitted")),
+            }
+            batch.calls.push_back(running);
+        }
+        if !starts.is_empty() {
+            self.write(starts).await?;
+        }
+        let started = batch.calls.iter().filter(|running| running.was_admitted);
+        self.outbox.extend(started.map(|running| RunEvent::ToolStarted(Box::new(running.open.call.clone()))));
+        self.activity = Activity::Using(Box::new(batch));
+        Ok(())
+    }
+
+    fn observed(
+        &self,
+        call: &ToolCall,
+        function: Arc<Function>,
+        work: BoxFuture<'static, ToolOutput>,
+    ) -> BoxFuture<'static, Outcome> {
+        let with_content = self.agent.parts.traces_content;
+        let span = spans::tool(&self.span, call, with_content);
+        async move {
+            let began = Instant::now();
+            let output = work.instrument(span.clone()).await;
+            if output.is_success() {
+                function.has_returned().await;
+            }
+            spans::record_tool_output(&span, &output, with_content);
+            Outcome::Tool(output, began.elapsed().as_millis().try_into().ok())
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,80 @@
+//! Gives the run to another agent of the team.
+
+use art_core::{
+    Message, Result, ToolCall, ToolOutput,
+    journal::{Entry, Lane, RunStart, ToolEnd},
+};
+
+use super::{begin::resolve_settings, call_options};
+use crate::{
+    Budget,
+    decide::Entries,
+    driver::{Driver, Meter},
+    request::Given,
+    settings::StoredSettings,
+    team::tools::handoff_target,
+};
+
+/// Agents that keep passing a run back and forth would otherwise never reach a turn limit.
+const MOST_HANDOFFS: u32 = 10;
+
+impl Driver {
+    pub(in crate::driver) async fn hand_off(&mut self, lane: &Lane, call: &ToolCall) -> Result<()> {
+        let (run, name) = (self.log.run()?, handoff_target(call));
+        if run.handoffs >= MOST_HANDOFFS {
+            let refusal = format!("The conversation has changed hands {MOST_HANDOFFS} times. Answer it yourself.");
+            return self.refuse(lane, call, ToolOutput::error(refusal)).await;
+        }
+        let agent = self.agent.teammate(name)?;
+        let context = self.cast.context_of(&agent);
+        let model = self.keys.lend_to(&agent.parts.model);
+        let unlocked = self.keys.unlock(model.clone(), &agent).await?;
+        let output = self.output.clone().or_else(|| agent.parts.output.clone());
+
+        let is_watched = run.settings().stream.unwrap_or(false);
+        let given = Given { guidance: run.stored.guidance.clone(), is_watched, ..Given::default() };
+        let mut settings = resolve_settings(&agent, &model, &context, &self.log, &given).await?;
+        let keeps_budget = run.settings().budget != Budget::default();
+        if keeps_budget {
+            settings.budget = run.settings().budget.clone();
+        }
+        let system = self.log.machine.system_prompt(&settings, output.as_ref()).map(Message::system);
+        let mut start = RunStart::new(settings.agent.name(), model);
+        start.name = Some(name.to_owned());
+        let output_schema = output.as_ref().map(|schema| schema.json().clone());
+        start.settings = StoredSettings { run: settings, output_schema, ..run.stored.clone() }.to_json()?;
+
+        let mut entries = self.results_at_handoff(lane, call, name);
+        entries.push((Lane::Main, Entry::HandedOff(start)));
+        entries.extend(system.map(|message| (Lane::Main, message.into())));
+        entries.extend(self.cast.new_offer(&agent, &context, &self.log)?);
+        self.write(entries).await?;
+
+        let run = self.log.run()?;
+        self.options = call_options(&self.log.thread, run, unlocked);
+        if !keeps_budget {
+            self.meter = Meter::new(run, self.meter.parent.clone());
+        }
+        self.hooks = self.cast.hooks_of(&agent);
+        self.agent = agent;
+        self.context = context;
+        self.output = output;
+        self.lineage = None;
+        Ok(())
+    }
+
+    /// The handoff's own result, and one for each call after it, whose tools leave with the agent that called them.
+    fn results_at_handoff(&self, lane: &Lane, handoff: &ToolCall, name: &str) -> Entries {
+        let open = self.log.machine.thread.exchange(lane).into_iter().flat_map(|exchange| &exchange.progress.open);
+        let result = |call: &ToolCall| match call.id() == handoff.id() {
+            true => {
+                ToolOutput::text(format!("The conversation is now with `{name}`, who answers the user from here on."))
+            }
+            false => ToolOutput::error("The conversation was handed on before this call, so it was not made."),
+        };
+        open.map(|open| {
+            (lane.clone(), Entry::ToolFinished(ToolEnd::new(open.call.reference().clone(), result(&open.call))))
+        })
+        .collect()
+    }
+}

@@ -1,0 +1,209 @@
+//! A run as a step of another.
+//!
+//! The child has a thread of its own in its parent's journal. When it is suspended its waits are copied to the parent,
+//! and so on up to the top thread; the answers come back down when the parent's function is entered again.
+
+use std::{
+    future::pending,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use art_core::{
+    Error, ErrorKind, Result, Steps, ThreadId,
+    journal::{Parent, Resolution, RunStatus, StepEnd, StepRef, StepStart, Suspension},
+    refuse_within_step,
+};
+use futures_util::StreamExt;
+use serde::Deserialize;
+
+use super::{Function, Halt, Request, function::Wanted};
+use crate::{
+    ChildEvent, RunEvent, RunResult, Threads,
+    budget::{Counts, Spent},
+    driver::{self, Meter, Next},
+    request::{self, MOST_DEPTH},
+};
+
+/// What a child's driver gets from its parent.
+#[derive(Clone)]
+pub(crate) struct Child {
+    pub(in crate::driver) thread: ThreadId,
+    pub(in crate::driver) threads: Threads,
+    pub(in crate::driver) parent: Parent,
+    pub(in crate::driver) parent_meter: Arc<Meter>,
+    /// What the parent's journal already counts of the child's spending.
+    pub(in crate::driver) reported: Counts,
+    pub(in crate::driver) answers: Vec<Resolution>,
+    report: Arc<Mutex<Option<Report>>>,
+}
+
+/// What a child's driver tells its parent when it stops.
+struct Report {
+    spent: Spent,
+    /// Whether its failure, if it failed, is no outcome of its task.
+    was_interrupted: bool,
+}
+
+impl Child {
+    pub(in crate::driver) fn report(&self, spent: Spent, was_interrupted: bool) {
+        *self.report.lock().unwrap_or_else(PoisonError::into_inner) = Some(Report { spent, was_interrupted });
+    }
+}
+
+/// Runs `request` as the step `name`. The result has no tool calls or thinking; those are in the child's thread.
+pub(crate) async fn run_child(
+    steps: Steps,
+    name: String,
+    request: request::Request,
+    mut watch: impl FnMut(&RunEvent) + Send,
+) -> RunResult {
+    let Some(function) = Function::of(&steps) else {
+        let error = Error::new(ErrorKind::InvalidState, "these steps belong to another copy of art-agent");
+        return RunResult::unstarted(name.into(), error);
+    };
+    let step = ChildStep {
+        steps: &steps,
+        function,
+        step: function.step_ref(&name),
+        thread: function.child_thread(&name),
+        request,
+    };
+    step.run(&mut watch).await.unwrap_or_else(|error| RunResult::unstarted(step.thread.clone(), error))
+}
+
+struct ChildStep<'a> {
+    steps: &'a Steps,
+    function: &'a Function,
+    step: StepRef,
+    thread: ThreadId,
+    request: request::Request,
+}
+
+impl ChildStep<'_> {
+    async fn run(&self, watch: &mut (impl FnMut(&RunEvent) + Send)) -> Result<RunResult> {
+        self.check()?;
+        let stored = self.function.reach(&self.step.name, Wanted::Child).await?;
+        if let Some(end) = stored.filter(|step| !step.has_ended_the_run).and_then(|step| step.end.as_ref()) {
+            return RunResult::deserialize(&end.value).map_err(|error| {
+                Error::new(
+                    ErrorKind::Storage,
+                    format!("the result of step `{}` cannot be read: {error}", self.step.name),
+                )
+            });
+        }
+        let mut reported = stored.map(|step| step.spent.clone()).unwrap_or_default();
+        let mut answers = stored.map(|step| step.answers.clone()).unwrap_or_default();
+        loop {
+            let (result, was_interrupted) = self.take_a_turn(&mut reported, answers, watch).await;
+            if result.status == RunStatus::Suspended {
+                let waits = result.suspensions.into_iter().map(|wait| self.copy_of(wait)).collect();
+                answers = self.function.mailbox.ask(|answered| Request::Wait(self.step.clone(), waits, answered)).await;
+            } else {
+                return Ok(self.conclude(result, was_interrupted).await);
+            }
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        refuse_within_step(self.steps.journal(), &self.step.name)?;
+        if self.function.lineage.context.depth() >= MOST_DEPTH {
+            return Err(Error::new(ErrorKind::InvalidState, format!("agents can be nested only {MOST_DEPTH} deep")));
+        }
+        match self.request.given.first_for_top_runs() {
+            Some(option) => {
+                Err(Error::new(ErrorKind::InvalidConfig, format!("a child run cannot be given `{option}`")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Begins or resumes the child, and follows it until it stops.
+    async fn take_a_turn(
+        &self,
+        reported: &mut Spent,
+        answers: Vec<Resolution>,
+        watch: &mut (impl FnMut(&RunEvent) + Send),
+    ) -> (RunResult, bool) {
+        let Function { lineage, mailbox, .. } = self.function;
+        let _place = self.steps.place().await;
+        let start = StepStart::new(self.step.clone(), Some(self.thread.clone()));
+        let seq = mailbox.ask(|stored| Request::Start(start, stored)).await;
+        let _at_work = self.function.child_at_work();
+        let child = Child {
+            thread: self.thread.clone(),
+            threads: lineage.threads.clone(),
+            parent: Parent::new(lineage.thread.clone(), lineage.trace_id.clone(), seq),
+            parent_meter: lineage.meter.clone(),
+            reported: reported.counts,
+            answers,
+            report: Arc::default(),
+        };
+        let result = self.follow(child.clone(), watch).await;
+        let report = child.report.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let Some(Report { spent, was_interrupted }) = report else {
+            // It never began, which is its task's outcome only if the task itself was turned down.
+            let is_refused = |error: &Error| matches!(error.kind(), ErrorKind::Blocked | ErrorKind::InvalidRequest);
+            let was_interrupted = !result.error.as_ref().is_some_and(is_refused);
+            return (result, was_interrupted);
+        };
+        if let Some(spending) = spent.report_since(reported, &self.step) {
+            mailbox.send(Request::Spent(spending));
+        }
+        *reported = spent;
+        (result, was_interrupted)
+    }
+
+    async fn follow(&self, child: Child, watch: &mut (impl FnMut(&RunEvent) + Send)) -> RunResult {
+        let lineage = &self.function.lineage;
+        let mut request = self.request.clone();
+        request.child = Some(child);
+        request.given.user_id = request.given.user_id.or_else(|| lineage.user_id.clone());
+        request.given.session_id = request.given.session_id.or_else(|| lineage.session_id.clone());
+        request.given.is_watched |= lineage.streams;
+        request.given.is_detailed = lineage.is_detailed;
+        let agent = request.agent.name().map(str::to_owned);
+        let mut events = driver::events(request).boxed();
+        loop {
+            let event = events.next().await.expect("the last event is `Finished`");
+            watch(&event);
+            let result = if let RunEvent::Finished(result) = &event { Some(RunResult::clone(result)) } else { None };
+            let marked =
+                ChildEvent { agent: agent.clone(), thread_id: self.thread.clone(), step: self.step.clone(), event };
+            self.function.mailbox.ask(|taken| Request::Event(RunEvent::Child(Box::new(marked)), taken)).await;
+            if let Some(result) = result {
+                return result;
+            }
+        }
+    }
+
+    fn copy_of(&self, mut wait: Suspension) -> Suspension {
+        wait.step = Some(self.step.clone());
+        wait.child.get_or_insert_with(|| self.thread.clone());
+        wait.usage = None;
+        wait
+    }
+
+    /// What stops the whole tree never returns to the function, which would take it for the task's outcome and might
+    /// have the task done again.
+    async fn conclude(&self, mut result: RunResult, was_interrupted: bool) -> RunResult {
+        let Function { lineage, mailbox, .. } = self.function;
+        let halt = match (&result.error, result.status) {
+            (_, RunStatus::Cancelled) if lineage.context.cancel_token().is_cancelled() => return pending().await,
+            (_, RunStatus::BudgetExceeded) => lineage.meter.reached_before(Next::Tool).map(Halt::OverBudget),
+            (Some(error), _) if was_interrupted => {
+                Some(Halt::Failed(error.clone().map_message(|cause| format!("`{}` stopped: {cause}", self.step.name))))
+            }
+            _ => None,
+        };
+        if let Some(halt) = halt {
+            mailbox.send(Request::Halt(halt));
+            return pending().await;
+        }
+        result.tool_calls_made.clear();
+        result.thinking_blocks.clear();
+        let mut end = StepEnd::new(self.step.clone(), Ok(serde_json::json!(result)));
+        end.error.clone_from(&result.error);
+        mailbox.ask(|stored| Request::Finish(end, stored)).await;
+        result
+    }
+}

@@ -1,0 +1,258 @@
+//! One entry of a durable function: which stored steps it has come to, and what it is doing now.
+
+use std::{
+    any::Any,
+    collections::HashSet,
+    future::pending,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use art_core::{
+    ApprovalRequest, Error, ErrorKind, Question, Result, StepJournal, Steps, ThreadId, ToolCall, TraceId, async_trait,
+    journal::{Resolution, StepEnd, StepRef, StepStart, Suspension, SuspensionKind, Timestamp},
+};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use super::{Halt, Lineage, Mailbox, Request};
+use crate::{
+    json::is_too_deep,
+    state::{Step, StepKind, StoredSteps},
+};
+
+pub(crate) struct Function {
+    call: ToolCall,
+    /// As they were when the function was entered.
+    stored: StoredSteps,
+    pub(crate) lineage: Arc<Lineage>,
+    pub(super) mailbox: Arc<Mailbox>,
+    ledger: Arc<Mutex<Ledger>>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    reached: HashSet<String>,
+    /// How many stored steps it has not come to.
+    unreached: usize,
+    /// New steps that wait until it has come to all of them: one of those may be the same step under its old name.
+    held: Vec<(String, oneshot::Sender<()>)>,
+    steps_at_work: usize,
+    children_at_work: usize,
+}
+
+/// What the code takes a step to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Wanted {
+    Work,
+    IdempotentWork,
+    Child,
+    Wait(SuspensionKind),
+}
+
+impl Wanted {
+    fn fits(self, stored: &StepKind) -> bool {
+        match (self, stored) {
+            (Self::Work | Self::IdempotentWork, StepKind::Work) | (Self::Child, StepKind::Child(_)) => true,
+            (Self::Wait(kind), StepKind::Wait(wait)) => wait.kind == kind,
+            _ => false,
+        }
+    }
+}
+
+/// Counts a step or a child as at work until it is dropped.
+pub(super) struct AtWork {
+    ledger: Arc<Mutex<Ledger>>,
+    count: fn(&mut Ledger) -> &mut usize,
+}
+
+impl Drop for AtWork {
+    fn drop(&mut self) {
+        *(self.count)(&mut self.ledger.lock().unwrap_or_else(PoisonError::into_inner)) -= 1;
+    }
+}
+
+impl Function {
+    pub(super) fn new(call: ToolCall, stored: StoredSteps, lineage: Arc<Lineage>, mailbox: Arc<Mailbox>) -> Self {
+        let ledger = Ledger { unreached: stored.len(), ..Ledger::default() };
+        Self { call, stored, lineage, mailbox, ledger: Arc::new(Mutex::new(ledger)) }
+    }
+
+    pub(crate) fn of(steps: &Steps) -> Option<&Self> {
+        (&**steps.journal() as &dyn Any).downcast_ref()
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn step_ref(&self, name: &str) -> StepRef {
+        StepRef::new(self.call.id().clone(), name)
+    }
+
+    pub(super) fn child_thread(&self, name: &str) -> ThreadId {
+        format!("{}/{}/{name}", self.lineage.thread, self.call.id()).into()
+    }
+
+    pub(in crate::driver) fn is_at_work(&self) -> bool {
+        let ledger = self.ledger();
+        ledger.steps_at_work + ledger.children_at_work > 0
+    }
+
+    pub(in crate::driver) fn has_child_at_work(&self) -> bool {
+        self.ledger().children_at_work > 0
+    }
+
+    pub(in crate::driver) fn holds_a_step(&self) -> bool {
+        !self.ledger().held.is_empty()
+    }
+
+    pub(in crate::driver) fn unreached(&self) -> usize {
+        self.ledger().unreached
+    }
+
+    pub(super) fn child_at_work(&self) -> AtWork {
+        self.at_work(|ledger| &mut ledger.children_at_work)
+    }
+
+    fn at_work(&self, count: fn(&mut Ledger) -> &mut usize) -> AtWork {
+        *count(&mut self.ledger()) += 1;
+        AtWork { ledger: self.ledger.clone(), count }
+    }
+
+    /// Says how the code differs from the journal.
+    pub(in crate::driver) fn mismatch(&self) -> String {
+        let ledger = self.ledger();
+        let missing = self.stored.iter().filter(|(name, _)| !ledger.reached.contains(*name));
+        let missing = missing.min_by_key(|(_, step)| step.seq).map_or("", |(name, _)| name);
+        let instead = ledger.held.first().map_or("returned".to_owned(), |(name, _)| format!("asked for `{name}`"));
+        format!(
+            "`{}` has a stored step `{missing}`, but {instead} without coming to it; put that step back, or `retire` it",
+            self.call.name()
+        )
+    }
+
+    /// Never returns if the function has passed over a stored step.
+    pub(in crate::driver) async fn has_returned(&self) {
+        if !self.stored.is_empty() && self.unreached() > 0 {
+            self.diverge(self.mismatch());
+            pending().await
+        }
+    }
+
+    /// Notes that the function has come to `name`, and says whether it is the first time.
+    fn tick_off(&self, name: &str) -> bool {
+        let mut ledger = self.ledger();
+        let is_first = ledger.reached.insert(name.to_owned());
+        if is_first && self.stored.contains_key(name) {
+            ledger.unreached -= 1;
+        }
+        if ledger.unreached == 0 {
+            for (_, release) in ledger.held.drain(..) {
+                // A step that was dropped needs no release.
+                let _ = release.send(());
+            }
+        }
+        is_first
+    }
+
+    /// The stored step of this name, or `None` once a new one may begin.
+    pub(super) async fn reach(&self, name: &str, wanted: Wanted) -> Result<Option<&Step>> {
+        if !self.tick_off(name) {
+            let message = format!("`{}` has two steps named `{name}`; each needs a name of its own", self.call.name());
+            return Err(Error::new(ErrorKind::InvalidConfig, message));
+        }
+        match self.stored.get(name) {
+            Some(step) if wanted.fits(&step.kind) => return Ok(Some(step)),
+            Some(_) => {
+                self.diverge(format!(
+                    "`{}` has a stored step `{name}` of another kind; give the new one a new name",
+                    self.call.name()
+                ));
+                return pending().await;
+            }
+            None if wanted == Wanted::IdempotentWork => {}
+            None => {
+                if let Some(released) = self.hold(name) {
+                    let _ = released.await;
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn hold(&self, name: &str) -> Option<oneshot::Receiver<()>> {
+        let mut ledger = self.ledger();
+        if ledger.unreached == 0 {
+            return None;
+        }
+        let (release, released) = oneshot::channel();
+        ledger.held.push((name.to_owned(), release));
+        Some(released)
+    }
+
+    fn new_wait(&self, name: &str, kind: SuspensionKind, question: Question) -> Suspension {
+        let request = ApprovalRequest::new(self.call.clone(), question.text);
+        let timeout = question.timeout.or(self.lineage.suspension_timeout.filter(|_| kind == SuspensionKind::Question));
+        let mut wait = Suspension::new(TraceId::generate().as_str(), kind, request);
+        wait.expires_at = timeout.map(|timeout| Timestamp::now().after(timeout));
+        wait.answer_schema = question.schema;
+        wait.signal = (kind == SuspensionKind::Signal).then(|| name.to_owned());
+        wait.step = Some(self.step_ref(name));
+        wait.agent.clone_from(&self.lineage.agent);
+        wait
+    }
+}
+
+#[async_trait]
+impl StepJournal for Function {
+    fn has(&self, name: &str) -> bool {
+        self.stored.contains_key(name)
+    }
+
+    fn retire(&self, name: &str) {
+        self.tick_off(name);
+    }
+
+    async fn look_up(&self, name: &str, is_idempotent: bool) -> Result<Option<Value>> {
+        let wanted = if is_idempotent { Wanted::IdempotentWork } else { Wanted::Work };
+        let Some(step) = self.reach(name, wanted).await? else { return Ok(None) };
+        match &step.end {
+            _ if is_idempotent && (step.end.is_none() || step.has_ended_the_run) => Ok(None),
+            Some(StepEnd { error: Some(error), .. }) => Err(error.clone()),
+            Some(end) => Ok(Some(end.value.clone())),
+            None => Err(Error::new(
+                ErrorKind::OutcomeUnknown,
+                format!("step `{name}` was interrupted and its outcome is unknown: it may have taken effect"),
+            )),
+        }
+    }
+
+    async fn start(&self, name: &str) -> Box<dyn Send + Sync> {
+        self.mailbox.ask(|stored| Request::Start(StepStart::new(self.step_ref(name), None), stored)).await;
+        Box::new(self.at_work(|ledger| &mut ledger.steps_at_work))
+    }
+
+    async fn finish(&self, name: &str, mut outcome: Result<Value>) -> Result<Value> {
+        if outcome.as_ref().is_ok_and(is_too_deep) {
+            let message = format!("step `{name}` failed: it ran, but its result is nested too deeply to be stored");
+            outcome = Err(Error::new(ErrorKind::StepFailed, message));
+        }
+        self.mailbox.ask(|stored| Request::Finish(StepEnd::new(self.step_ref(name), outcome.clone()), stored)).await;
+        outcome
+    }
+
+    async fn wait(&self, name: &str, kind: SuspensionKind, question: Question) -> Result<Resolution> {
+        let wait = match self.reach(name, Wanted::Wait(kind)).await? {
+            Some(Step { answers, .. }) if !answers.is_empty() => return Ok(answers[0].clone()),
+            // It keeps its id and its deadline.
+            Some(Step { kind: StepKind::Wait(wait), .. }) => Suspension::clone(wait),
+            _ => self.new_wait(name, kind, question),
+        };
+        let mut answers = self.mailbox.ask(|answered| Request::Wait(self.step_ref(name), vec![wait], answered)).await;
+        Ok(answers.swap_remove(0))
+    }
+
+    fn diverge(&self, fault: String) {
+        self.mailbox.send(Request::Halt(Halt::Failed(Error::new(ErrorKind::Diverged, fault))));
+    }
+}

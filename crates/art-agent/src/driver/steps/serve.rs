@@ -1,0 +1,155 @@
+//! Stores what running functions ask to have stored, and answers them.
+
+use art_core::{
+    CallId, ErrorKind, Result,
+    journal::{Entry, Lane, Resolution, StepRef, Suspension, Timestamp},
+};
+use tokio::sync::oneshot;
+
+use super::{Halt, Request};
+use crate::{
+    decide::Entries,
+    driver::{
+        Driver, Next,
+        calls::Batch,
+        waits::{settled, withdrawn},
+    },
+    state::RunState,
+};
+
+/// Further waits of a run are opened as earlier ones end.
+const MOST_OPEN_WAITS: usize = 1_000;
+
+/// The steps that wait.
+#[derive(Default)]
+pub(in crate::driver) struct Sleepers {
+    all: Vec<Sleeper>,
+    /// How many answers the run had when they were last looked at.
+    answers_seen: u64,
+}
+
+struct Sleeper {
+    step: StepRef,
+    waits: Vec<Suspension>,
+    /// Whether the journal has been given a chance to take its waits, and whether it has taken them all.
+    is_new: bool,
+    is_recorded: bool,
+    answered: oneshot::Sender<Vec<Resolution>>,
+}
+
+impl Sleepers {
+    pub(in crate::driver) fn has(&self, call: &CallId) -> bool {
+        self.all.iter().any(|sleeper| sleeper.step.call == *call && !sleeper.answered.is_closed())
+    }
+
+    /// Wakes those that have an answer, and gives the records of the waits that are yet to be opened.
+    fn tend(&mut self, run: &RunState, lane: &Lane) -> Entries {
+        let has_news = std::mem::replace(&mut self.answers_seen, run.functions.answers) != run.functions.answers;
+        let answers_of = |sleeper: &Sleeper| run.functions.step(&sleeper.step).map_or(&[][..], |step| &step.answers);
+        let is_answered = |sleeper: &mut Sleeper| {
+            let is_its_own = |answer: &Resolution| sleeper.waits.iter().any(|wait| wait.id == answer.suspension);
+            (has_news || sleeper.is_new) && answers_of(sleeper).iter().any(is_its_own)
+        };
+        for sleeper in self.all.extract_if(.., is_answered) {
+            let answers = answers_of(&sleeper).to_vec();
+            // A step that was dropped needs no answer.
+            let _ = sleeper.answered.send(answers);
+        }
+        let mut entries = Entries::new();
+        for sleeper in self.all.iter_mut().filter(|sleeper| !sleeper.is_recorded) {
+            sleeper.is_new = false;
+            let room = MOST_OPEN_WAITS.saturating_sub(run.waits.open.len() + entries.len());
+            if room == 0 {
+                continue;
+            }
+            let unopened: Vec<_> = sleeper.waits.iter().filter(|wait| run.waits.find(&wait.id).is_none()).collect();
+            sleeper.is_recorded = unopened.len() <= room;
+            entries.extend(unopened.into_iter().take(room).map(|wait| (lane.clone(), Entry::Suspended(wait.clone()))));
+        }
+        entries
+    }
+}
+
+impl Driver {
+    /// The requests that have come in together share one append.
+    pub(in crate::driver) async fn serve(&mut self, requests: Vec<Request>, batch: &mut Batch) -> Result<()> {
+        let (mut entries, mut started, mut finished) = (Entries::new(), Vec::new(), Vec::new());
+        let lane = batch.lane.clone();
+        for request in requests {
+            let run = self.log.run()?;
+            match request {
+                Request::Start(start, stored) if self.may_start_a_step(batch) => {
+                    started.push((start.step.clone(), stored));
+                    if run.functions.step(&start.step).is_none_or(|step| step.end.is_some()) {
+                        entries.push((lane.clone(), Entry::StepStarted(start)));
+                    }
+                }
+                Request::Start(..) => {}
+                Request::Finish(end, stored) => {
+                    entries.extend(withdrawn(run, |wait| wait.step.as_ref() == Some(&end.step)));
+                    entries.push((lane.clone(), Entry::StepFinished(end)));
+                    finished.push(stored);
+                }
+                Request::Spent(spending) => entries.push((lane.clone(), Entry::ChildSpent(spending))),
+                Request::Wait(step, waits, answered) => {
+                    let is_gone = |open: &Suspension| waits.iter().all(|wait| wait.id != open.id);
+                    entries.extend(withdrawn(run, |open| open.step.as_ref() == Some(&step) && is_gone(open)));
+                    batch.sleepers.all.push(Sleeper { step, waits, is_new: true, is_recorded: false, answered });
+                }
+                Request::Event(event, taken) => {
+                    self.outbox.push_back(event);
+                    let _ = taken.send(());
+                }
+                Request::Halt(halt) => drop(batch.halt.get_or_insert(halt)),
+            }
+        }
+        if !entries.is_empty() {
+            batch.beside(self.write_with_state(entries)).await?;
+        }
+        // Sending fails only for a step that was dropped meanwhile.
+        for (step, stored) in started {
+            let _ = stored.send(self.log.run()?.functions.step(&step).map_or(0, |step| step.seq));
+        }
+        for stored in finished {
+            let _ = stored.send(());
+        }
+        self.tend_waits(batch, Timestamp::now()).await
+    }
+
+    fn may_start_a_step(&self, batch: &mut Batch) -> bool {
+        if batch.halt.is_none() {
+            batch.halt = self.meter.reached_before(Next::ModelCall).map(Halt::OverBudget);
+        }
+        batch.halt.is_none() && !self.context.cancel_token().is_cancelled()
+    }
+
+    /// Opens, ends and wakes until the journal and the sleepers agree.
+    pub(in crate::driver) async fn tend_waits(&mut self, batch: &mut Batch, now: Timestamp) -> Result<()> {
+        loop {
+            let run = self.log.run()?;
+            let mut entries = batch.sleepers.tend(run, &batch.lane);
+            entries.extend(settled(run, now));
+            if entries.is_empty() {
+                batch.set_alarm(run.waits.next_deadline().filter(|_| run.start.parent.is_none()));
+                return Ok(());
+            }
+            batch.beside(self.write(entries)).await?;
+        }
+    }
+
+    pub(in crate::driver) async fn halt(&mut self, halt: Halt) -> Result<()> {
+        let run = self.log.run()?;
+        let ending = match halt {
+            // As when the run's own append fails: it stays open.
+            Halt::Failed(error)
+                if matches!(error.kind(), ErrorKind::Storage | ErrorKind::Conflict | ErrorKind::ThreadBusy) =>
+            {
+                return Err(error);
+            }
+            Halt::Failed(error) => run.failed(&Lane::Main, error),
+            Halt::OverBudget(cap) => run.over_budget(&cap),
+        };
+        self.was_halted = true;
+        self.end_run(ending).await
+    }
+}

@@ -1,0 +1,60 @@
+//! Which messages a model is known to take, and which may be why it refuses the thread.
+
+use std::ops::Range;
+
+use art_core::journal::{Entry, Lane, Record};
+
+use super::{Cause, Item};
+
+#[derive(Debug, Default)]
+pub(crate) struct Acceptance {
+    /// The last reply. Its prompt was taken.
+    last_reply: u64,
+    /// Why the last call failed, unless a reply has come since.
+    pub(crate) last_failure: Option<Cause>,
+    /// What each run since that reply had added when it ended on a refusal.
+    refused: Vec<Range<u64>>,
+    /// Where the run began, or was taken up again after its end.
+    attempt: u64,
+}
+
+impl Acceptance {
+    pub(super) fn apply(&mut self, record: &Record, question: Option<&Item>) {
+        match record.entry() {
+            _ if record.lane == Lane::Compaction => {}
+            Entry::ModelReplied(_) => {
+                self.last_reply = record.seq;
+                self.last_failure = None;
+                self.refused.clear();
+            }
+            Entry::ModelFailed(failure) => self.last_failure = Some(Cause::of(&failure.error)),
+            Entry::RunEnded(_) if self.last_failure.is_some_and(Cause::may_be_the_input) => {
+                let asked = question.map_or(0, |question| question.original);
+                self.refused.push(asked.max(self.last_reply + 1)..record.seq);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn begin_attempt(&mut self, seq: u64) {
+        self.attempt = seq;
+        self.last_failure = None;
+    }
+
+    pub(crate) fn is_from_before_this_attempt(&self, item: &Item) -> bool {
+        item.original < self.attempt
+    }
+
+    /// Whether no prompt that held it has got a reply.
+    pub(crate) fn is_unproven(&self, item: &Item) -> bool {
+        item.original >= self.last_reply
+    }
+
+    pub(crate) fn was_refused(&self, item: &Item) -> bool {
+        self.refused.iter().any(|records| records.contains(&item.original))
+    }
+
+    pub(crate) fn has_cost_a_run(&self) -> bool {
+        !self.refused.is_empty()
+    }
+}
