@@ -7,6 +7,7 @@ use std::{
     process::Stdio,
 };
 
+use art_core::journal::Decision;
 use art_mcp::McpServer;
 use serde_json::json;
 use tokio::{
@@ -14,7 +15,10 @@ use tokio::{
     process::Command,
 };
 
-use crate::support::{assert_error, call};
+use crate::{
+    memory::Memory,
+    support::{assert_error, call},
+};
 
 /// Runs `command` with a folder as its last argument, unless that has been done.
 async fn installed(name: &str, command: &[&str]) -> PathBuf {
@@ -59,6 +63,11 @@ async fn python_sdk_servers_of_both_eras_over_http() {
         let divide = async |by| call(&connection, "math__divide", json!({"dividend": 84, "divisor": by})).await;
         assert_eq!(divide(2).await, "42");
         assert_error(&divide(0).await, "divide");
+        assert_eq!(call(&connection, "math__read_resource", json!({"uri": "square://7"})).await, "49");
+        assert_eq!(connection.prompt("explain", [("topic", "zero")]).await.unwrap()[0].text(), "Explain zero.");
+        let double = connection.tools().into_iter().find(|tool| tool.spec().name == "math__double").unwrap();
+        let answer = Decision::answer(json!({"number": 21}));
+        assert_eq!(Memory::default().run_answering(&double, &json!({}), answer).await.render(), "42");
         server.kill().await.unwrap();
         assert_error(&divide(2).await, "could not be reached");
     }
