@@ -72,8 +72,9 @@ impl StepJournal for Journal {
         Box::new(())
     }
 
-    async fn finish(&self, name: &str, outcome: Result<Value>) {
-        self.steps.lock().unwrap().insert(name.into(), Some(outcome));
+    async fn finish(&self, name: &str, outcome: Result<Value>) -> Result<Value> {
+        self.steps.lock().unwrap().insert(name.into(), Some(outcome.clone()));
+        outcome
     }
 
     async fn wait(&self, name: &str, kind: SuspensionKind, question: Question) -> Result<Resolution> {
