@@ -1,15 +1,15 @@
 //! Reads and writes one thread outside of its runs, or beside them.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet, VecDeque},
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use art_core::{
     Error, ErrorKind, Result, Role, ThreadId,
-    journal::{AgentState, Entry, Journal, JournalExt, Plan, Record, RunStart, Suspension, ThreadConfig},
+    journal::{AgentState, Entry, Journal, JournalExt, Plan, Record, RunStart, StepStart, Suspension, ThreadConfig},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Filter, HistoryMessage, Observation, ObservationKind, Threads};
 use crate::{json::is_too_deep, kinds::Machine};
@@ -52,7 +52,29 @@ impl Thread {
 
     /// Its records as JSON lines, which art-testkit replays and [`Record::from_json`] reads.
     pub async fn export(&self) -> Result<String> {
-        self.records().await?.iter().map(|record| Ok(record.to_json()? + "\n")).collect()
+        json_lines(&self.records().await?)
+    }
+
+    /// Its [`export`](Self::export), then that of each child at any depth, after a line `{"thread": ID}`. This is the
+    /// file from which art-testkit replays a team.
+    pub async fn export_with_children(&self) -> Result<String> {
+        let records = self.records().await?;
+        let mut export = json_lines(&records)?;
+        let mut pending: VecDeque<_> = children(&records).collect();
+        let mut seen = HashSet::from([self.id.clone()]);
+        while let Some(child) = pending.pop_front() {
+            // A child that was resumed has been started more than once.
+            if !seen.insert(child.clone()) {
+                continue;
+            }
+            let records = self.threads.journal.read_all(&child).await?;
+            // The link is stored first, so a crash can leave a child without records.
+            if !records.is_empty() {
+                export += &format!("{}\n{}", json!({ "thread": child }), json_lines(&records)?);
+                pending.extend(children(&records));
+            }
+        }
+        Ok(export)
     }
 
     /// Its messages, oldest first.
@@ -206,6 +228,17 @@ impl Thread {
             }
         }
     }
+}
+
+fn json_lines(records: &[Record]) -> Result<String> {
+    records.iter().map(|record| Ok(record.to_json()? + "\n")).collect()
+}
+
+fn children(records: &[Record]) -> impl Iterator<Item = ThreadId> {
+    records.iter().filter_map(|record| match record.entry() {
+        Entry::StepStarted(StepStart { child, .. }) => child.clone(),
+        _ => None,
+    })
 }
 
 fn latest<T: Clone>(records: &[Record], pick: impl Fn(&Entry) -> Option<&T>) -> Option<T> {
