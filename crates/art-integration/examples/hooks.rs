@@ -1,5 +1,5 @@
-//! Hooks around model and tool calls. Each port can be wrapped by its own kind, so these need nothing from ART: the
-//! engine here also holds a slot of a shared limit for as long as a reply streams.
+//! Wrappers around the engine and the tools, for what an `art_agent::Hook` cannot do: the engine here holds a slot of a
+//! shared limit for as long as a reply streams.
 //!
 //! ```sh
 //! cargo run -p art-integration --example hooks -- ollama:qwen3:8b
@@ -32,6 +32,10 @@ impl<E: ReasoningEngine> ReasoningEngine for WatchedEngine<E> {
         (self.log)(format!("asking {} with {} messages", options.provider(), prompt.len()));
         Ok(self.inner.call(prompt, options).await?.holding(slot))
     }
+
+    fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
+        self.inner.context_window(model)
+    }
 }
 
 struct WatchedTools<T> {
@@ -43,6 +47,10 @@ struct WatchedTools<T> {
 impl<T: ToolExecutor> ToolExecutor for WatchedTools<T> {
     fn offered(&self, context: &ToolContext) -> ToolSet {
         self.inner.offered(context)
+    }
+
+    fn mended_arguments(&self, call: &ToolCall) -> Option<String> {
+        self.inner.mended_arguments(call)
     }
 
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission {

@@ -14,6 +14,12 @@ mod docs {
     struct Hub;
     #[doc = include_str!("../../../docs/providers.md")]
     struct Providers;
+    #[doc = include_str!("../../../docs/teams.md")]
+    struct Teams;
+    #[doc = include_str!("../../../docs/workflows.md")]
+    struct Workflows;
+    #[doc = include_str!("../../../docs/hooks.md")]
+    struct Hooks;
     #[doc = include_str!("../../../docs/testing.md")]
     struct Testing;
     #[doc = include_str!("../../../docs/tools.md")]

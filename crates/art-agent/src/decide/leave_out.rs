@@ -16,19 +16,22 @@ pub(super) fn suspects(view: View, lane: &Lane, exchange: &Exchange, cause: Caus
     let known = &view.thread.acceptance;
     let try_without =
         |what, is_suspect: &dyn Fn(&Item) -> bool, strip| leave_out(view, lane, exchange, what, is_suspect, strip);
-    let is_input = |item: &Item| item.message.role() != Role::Assistant;
+    let is_reply = |item: &Item| item.message.role() == Role::Assistant;
+    let is_unanswered = |item: &Item| known.is_unproven(item) && !is_reply(item) && !exchange.is_summary(item);
     // A filter may be about the reply, and a second sample may pass it by chance.
     let may_be_old = cause != Cause::Withheld || known.has_cost_a_run();
-    try_without("the attachments of an unanswered turn", &|item| known.is_unproven(item), without_attachments)
+    let is_last_resort = |item: &Item| known.is_unproven(item) && known.has_cost_a_run();
+    try_without("the attachments of an unanswered turn", &is_unanswered, without_attachments)
         .or_else(|| refused_turns(view, lane, exchange))
-        .or_else(|| try_without("an unanswered turn", &|item| known.is_unproven(item) && is_input(item), blanked))
+        .or_else(|| try_without("an unanswered turn", &is_unanswered, blanked))
         .or_else(|| try_without("the earlier attachments", &|_| may_be_old, without_attachments))
-        .or_else(|| try_without("the last reply", &|item| known.is_unproven(item) && known.has_cost_a_run(), blanked))
+        .or_else(|| try_without("its last reply", &|item| is_last_resort(item) && is_reply(item), blanked))
+        .or_else(|| try_without("the summary of the conversation", &is_last_resort, blanked))
 }
 
 /// Leaves out what runs that ended on a refusal had added.
 pub(super) fn refused_turns(view: View, lane: &Lane, exchange: &Exchange) -> Option<Move> {
-    let was_refused = |item: &Item| view.thread.acceptance.was_refused(item);
+    let was_refused = |item: &Item| view.thread.acceptance.was_refused(item) && !exchange.is_summary(item);
     leave_out(view, lane, exchange, "an earlier turn that the provider refused", &was_refused, blanked)
 }
 
@@ -45,9 +48,10 @@ fn leave_out(
         view.thread.question.as_ref().is_some_and(|question| question.original == item.original)
             || *lane != Lane::Main && item.original > view.run.seq && item.message.role() == Role::User
     };
-    let earlier = exchange.items().iter().filter(|item| {
-        view.thread.acceptance.is_from_before_this_attempt(item) && !is_task(item) && !exchange.is_summary(item)
-    });
+    let earlier = exchange
+        .items()
+        .iter()
+        .filter(|item| view.thread.acceptance.is_from_before_this_attempt(item) && !is_task(item));
     let substitutes = earlier.filter(|item| is_suspect(item)).filter_map(|item| {
         let mut substitute = Substitute::new(strip(&item.message), Some(item.original));
         substitute.is_on_trial = true;

@@ -124,6 +124,9 @@ impl Driver {
             Err(failure) => return self.fail(&lane, &span, *failure).await,
         };
         reply.message = self.with_mended_arguments(reply.message);
+        if self.log.run()?.settings().context_window.is_none() {
+            reply.context_window = self.agent.parts.engine.context_window(self.options.provider());
+        }
         spans::record_reply(&span, &reply.metadata);
         if !self.hooks.is_empty() {
             return Box::pin(self.review_reply(&lane, manner, &span, reply)).await;

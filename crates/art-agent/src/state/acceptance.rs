@@ -14,6 +14,8 @@ pub(crate) struct Acceptance {
     pub(crate) last_failure: Option<Cause>,
     /// What each run since that reply had added when it ended on a refusal.
     refused: Vec<Range<u64>>,
+    /// What was unproven when a stopgap took its place.
+    shortened: Vec<Range<u64>>,
     /// Where the run began, or was taken up again after its end.
     attempt: u64,
 }
@@ -28,6 +30,10 @@ impl Acceptance {
                 self.refused.clear();
             }
             Entry::ModelFailed(failure) => self.last_failure = Some(Cause::of(&failure.error)),
+            Entry::Compacted(compaction) if compaction.is_stopgap => {
+                self.shortened.push(self.last_reply..compaction.through + 1);
+            }
+            Entry::Compacted(_) if record.lane == Lane::Main => self.shortened.clear(),
             Entry::RunEnded(_) if self.last_failure.is_some_and(Cause::may_be_the_input) => {
                 let asked = question.map_or(0, |question| question.original);
                 self.refused.push(asked.max(self.last_reply + 1)..record.seq);
@@ -47,7 +53,7 @@ impl Acceptance {
 
     /// Whether no prompt that held it has got a reply.
     pub(crate) fn is_unproven(&self, item: &Item) -> bool {
-        item.original >= self.last_reply
+        item.original >= self.last_reply || self.shortened.iter().any(|records| records.contains(&item.original))
     }
 
     pub(crate) fn was_refused(&self, item: &Item) -> bool {

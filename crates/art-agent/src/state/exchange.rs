@@ -72,7 +72,7 @@ impl Exchange {
     }
 
     pub(crate) fn is_summary(&self, item: &Item) -> bool {
-        self.summary == Some(item.seq)
+        self.summary == Some(item.original)
     }
 
     pub(crate) fn tokens(&self) -> u64 {
@@ -190,11 +190,13 @@ impl Exchange {
     fn compact(&mut self, compaction: &Compaction, summary: Item) {
         let earlier = self.summary.replace(summary.seq);
         let stays = |item: &Item| {
-            Some(item.seq) != earlier && (item.original > compaction.through || Some(item.original) == compaction.keeps)
+            Some(item.original) != earlier
+                && (item.original > compaction.through || Some(item.original) == compaction.keeps)
         };
         if compaction.is_stopgap {
             let earlier_stopgap = earlier.filter(|_| !self.unsummarised.is_empty());
-            let replaced = self.items[self.start..].iter().filter(|it| !stays(it) && Some(it.seq) != earlier_stopgap);
+            let replaced =
+                self.items[self.start..].iter().filter(|it| !stays(it) && Some(it.original) != earlier_stopgap);
             self.unsummarised.extend(replaced.cloned());
         } else {
             self.unsummarised.clear();

@@ -98,6 +98,7 @@ impl RunState {
             Entry::ModelRequested(_) => self.requests += 1,
             Entry::ModelReplied(reply) => {
                 self.replies += 1;
+                self.stored.run.context_window = self.stored.run.context_window.or(reply.context_window);
                 self.turns += u32::from(record.lane != Lane::Compaction);
                 self.spend(
                     &reply.metadata.usage,

@@ -20,6 +20,9 @@ pub(crate) struct Piece {
     pub(crate) next: Option<Cursor>,
     /// How often pieces have been halved because the model refused their size.
     pub(crate) halvings: u32,
+    /// Whether the model has refused the record, so that what no model has ever taken is left out of it.
+    #[serde(default)]
+    pub(crate) omits_unproven: bool,
 }
 
 impl Piece {
@@ -44,7 +47,9 @@ pub(crate) struct Summarising {
 
 impl Summarising {
     pub(super) fn begin_piece(&mut self, piece: Piece) {
-        if piece.from != self.piece.from {
+        if piece.from == Cursor::default() {
+            self.so_far.clear();
+        } else if piece.from != self.piece.from {
             self.so_far = std::mem::take(&mut self.last_reply);
         }
         self.piece = piece;

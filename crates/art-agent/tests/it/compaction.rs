@@ -1,8 +1,14 @@
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicUsize, Ordering},
+};
 
-use art_agent::{Filter, RunSettings, RunStatus};
-use art_core::{CallOptions, ErrorKind, Role, Usage, journal::Entry};
-use art_testkit::ScriptedModel;
+use art_agent::{Agent, Filter, RunSettings, RunStatus};
+use art_core::{
+    CallOptions, ErrorKind, EventStream, FinishReason, Message, Prompt, ProviderConfig, ReasoningEngine, Role,
+    ToolContext, Usage, async_trait, journal::Entry,
+};
+use art_testkit::{ScriptedModel, ScriptedReply};
 
 use crate::support::*;
 
@@ -43,11 +49,7 @@ async fn old_exchanges_give_way_near_the_window_and_on_overflow() {
         assert_eq!(thread.history(Filter::only([Role::Tool])).await.unwrap().len(), 20, "the originals are kept");
 
         let records = thread.records().await.unwrap();
-        let stored = records.iter().filter_map(|record| match record.entry() {
-            Entry::ModelRequested(request) => Some(request.prompt.resolve(&records)),
-            _ => None,
-        });
-        assert_eq!(stored.collect::<Vec<_>>(), model.prompts(), "the journal gives each prompt as it was sent");
+        assert_stores_its_prompts(&agent, "t", &model).await;
         assert_eq!(art_agent::replay("t", &records).unwrap().tool_calls_made, result.tool_calls_made);
     }
 }
@@ -68,4 +70,126 @@ async fn two_compactions_that_do_not_help_end_in_the_overflow() {
     let records = agent.threads().get("t").records().await.unwrap();
     assert_eq!(records.iter().filter(|record| matches!(record.entry(), Entry::Compacted(_))).count(), 2);
     assert_eq!(agent.run("Fine.").thread("t").await.unwrap().status, RunStatus::Success);
+}
+
+const WINDOW: usize = 2_000;
+
+fn facts(text: &str) -> Vec<&str> {
+    text.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| word.starts_with("FACT")).collect()
+}
+
+/// A model with a window, whose summariser keeps every fact unless `instead` has a reply.
+fn windowed(instead: impl Fn() -> Option<ScriptedReply> + Send + Sync + 'static) -> ScriptedModel {
+    ScriptedModel::from_fn(move |prompt, options| match () {
+        () if all_text(prompt).len() > 4 * WINDOW => fail(ErrorKind::ContextOverflow),
+        () if is_summary(options) => {
+            instead().unwrap_or_else(|| say(&format!("Kept: {}", facts(&all_text(prompt)).join(" "))))
+        }
+        () => say("fine"),
+    })
+}
+
+fn small_window() -> RunSettings {
+    RunSettings::default().with_context_window(WINDOW as u64)
+}
+
+async fn tell(agent: &Agent, facts: std::ops::Range<usize>) {
+    for fact in facts {
+        let result = agent.run(format!("{} FACT{fact}", "word ".repeat(200))).thread("t").await.unwrap();
+        assert_eq!(result.status, RunStatus::Success);
+        assert_replays(agent, "t", &result).await;
+    }
+}
+
+fn known_facts(model: &ScriptedModel) -> usize {
+    facts(&all_text(&model.prompts().pop().unwrap())).into_iter().collect::<std::collections::HashSet<_>>().len()
+}
+
+#[tokio::test]
+async fn a_summariser_that_keeps_all_it_is_shown_loses_nothing() {
+    for settings in [small_window(), RunSettings::default()] {
+        let model = windowed(|| None);
+        let agent = agent(&model, settings);
+        tell(&agent, 0..40).await;
+        assert_eq!(known_facts(&model), 40);
+        assert_stores_its_prompts(&agent, "t", &model).await;
+    }
+}
+
+#[tokio::test]
+async fn a_message_longer_than_the_window_is_read_in_pieces() {
+    let model = windowed(|| None);
+    let long: String = (0..30).map(|fact| format!("FACT{fact} {}", "wörd ".repeat(300))).collect();
+    let history = [Message::user(long), Message::assistant("Noted.")];
+    agent(&model, small_window()).run("Go.").history(history).await.unwrap();
+    assert_eq!(known_facts(&model), 30);
+}
+
+#[tokio::test]
+async fn a_bad_summary_is_announced_ends_no_run_and_is_made_up_for() {
+    let bad: [fn() -> ScriptedReply; 5] = [
+        || say("The user began by").with_finish(FinishReason::Length),
+        || say(""),
+        || fail(ErrorKind::Server),
+        || fail(ErrorKind::Auth),
+        || say(&"longer ".repeat(2_000)),
+    ];
+    for reply in bad {
+        let is_broken = Arc::new(AtomicBool::new(false));
+        let breaks = is_broken.clone();
+        let model = windowed(move || breaks.load(Ordering::Relaxed).then(reply));
+        let agent = agent(&model, small_window());
+        tell(&agent, 0..8).await;
+        is_broken.store(true, Ordering::Relaxed);
+        tell(&agent, 8..20).await;
+
+        let notices = notices(&agent, "t").await;
+        assert!(
+            notices.iter().any(|it| it.contains("stays as it is")) && notices.iter().any(|it| it.contains("shortened"))
+        );
+        assert!(
+            all_text(&model.prompts().pop().unwrap()).contains("Kept: FACT0 FACT1"),
+            "the earlier summary is whole"
+        );
+        is_broken.store(false, Ordering::Relaxed);
+        tell(&agent, 20..26).await;
+        assert_eq!(known_facts(&model), 26);
+    }
+}
+
+#[tokio::test]
+async fn a_large_system_prompt_does_not_bring_a_summary_on_every_turn() {
+    let model = ScriptedModel::from_fn(|prompt, options| match () {
+        () if is_summary(options) => say("Sums."),
+        () if prompt.len() < 14 => calculate("1"),
+        () => say("done"),
+    });
+    let settings = small_window().with_system_prompt("Rule. ".repeat(950));
+    let result = agent(&model, settings).run("Go.").await.unwrap();
+    assert_eq!((result.status, result.model_calls), (RunStatus::Success, 7));
+}
+
+/// Knows its window only once it has been called, as a local server does.
+struct Learning(ScriptedModel);
+
+#[async_trait]
+impl ReasoningEngine for Learning {
+    async fn call(&self, prompt: &Prompt, options: &CallOptions) -> art_core::Result<EventStream> {
+        self.0.call(prompt, options).await
+    }
+
+    fn context_window(&self, _: &ProviderConfig) -> Option<u64> {
+        (!self.0.calls().is_empty()).then_some(WINDOW as u64)
+    }
+}
+
+#[tokio::test]
+async fn the_engines_window_holds_as_soon_as_it_is_known() {
+    let model = chatty(usize::MAX);
+    let builder = Agent::builder(Learning(model.clone()), ProviderConfig::new("test", "model"));
+    let agent = builder.tools(tools(&Effects::default())).tool_context(ToolContext::new().with_autonomous(false));
+    let agent = agent.settings(|it| it.with_max_iterations(None)).build();
+    let result = agent.run("Go.").thread("t").await.unwrap();
+    assert!(model.prompts().iter().all(|prompt| all_text(prompt).len() < 4 * WINDOW));
+    assert_replays(&agent, "t", &result).await;
 }

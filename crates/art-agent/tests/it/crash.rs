@@ -1,60 +1,14 @@
 //! Stops a run before and after every append in turn, and resumes it.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering},
-};
-
 use art_agent::{Decision, RunResult, RunSettings, RunStatus};
 use art_core::{
-    Error, ErrorKind, Phase, Result, Role, ThreadId, async_trait,
-    journal::{Entry, Journal, JournalExt, MemoryJournal, Record, ThreadClaim, ThreadQuery, ThreadSummary},
+    Phase, Role,
+    journal::{Entry, JournalExt},
 };
 use art_testkit::ScriptedModel;
 use serde_json::json;
 
 use crate::support::*;
-
-/// Goes through JSON, as a real store does, and fails its `fatal`th append, before or after storing it.
-#[derive(Clone)]
-struct Crashing {
-    stored: MemoryJournal,
-    appends: Arc<AtomicUsize>,
-    fatal: usize,
-    stores_first: bool,
-}
-
-#[async_trait]
-impl Journal for Crashing {
-    async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()> {
-        let is_fatal = self.appends.fetch_add(1, Ordering::SeqCst) == self.fatal;
-        if !is_fatal || self.stores_first {
-            let copies: Vec<_> = records.iter().map(|it| Record::from_json(&it.to_json().unwrap()).unwrap()).collect();
-            self.stored.append(thread, &copies).await?;
-        }
-        if is_fatal { Err(Error::new(ErrorKind::Storage, "crash")) } else { Ok(()) }
-    }
-
-    async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>> {
-        self.stored.read(thread, from, limit).await
-    }
-
-    async fn summary(&self, thread: &ThreadId) -> Result<Option<ThreadSummary>> {
-        self.stored.summary(thread).await
-    }
-
-    async fn list(&self, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
-        self.stored.list(query).await
-    }
-
-    async fn delete(&self, thread: &ThreadId) -> Result<bool> {
-        self.stored.delete(thread).await
-    }
-
-    async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
-        self.stored.claim(thread).await
-    }
-}
 
 /// Answers by its prompt alone. Each exchange sends two notes and calculates once, in two turns.
 fn model() -> ScriptedModel {
@@ -76,13 +30,14 @@ fn model() -> ScriptedModel {
 
 /// Runs to the end, approving every call, each time with a new agent. Also counts the crashes.
 async fn complete(
-    journal: &Crashing,
+    journal: &Stored,
     model: &ScriptedModel,
     effects: &Effects,
     settings: &RunSettings,
 ) -> (RunResult, usize) {
     let mut crashes = 0;
     for _ in 0..20 {
+        journal.restart();
         let agent = builder(model).tools(tools(effects)).tool_context(suspending()).settings(|_| settings.clone());
         let agent = agent.journal(journal.clone()).build();
         let run = match agent.threads().get("t").suspension().await {
@@ -104,7 +59,7 @@ async fn complete(
 
 async fn crash_everywhere(settings: RunSettings, notes: &[&str], model_calls: usize) {
     for (fatal, stores_first) in (0..).flat_map(|append| [(append, false), (append, true)]) {
-        let journal = Crashing { stored: MemoryJournal::new(), appends: Arc::default(), fatal, stores_first };
+        let journal = Stored::crashing(fatal, stores_first);
         let (model, effects) = (model(), Effects::default());
         let (result, crashes) = complete(&journal, &model, &effects, &settings).await;
         let at = format!("append {fatal}, stored: {stores_first}");

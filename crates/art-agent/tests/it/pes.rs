@@ -1,9 +1,10 @@
-use art_agent::{Filter, RunEvent, RunResult, RunStatus};
+use art_agent::{Filter, RunEvent, RunResult, RunSettings, RunStatus};
 use art_core::{
-    ErrorKind, Phase, Role,
-    journal::{ExecutionSettings, Guidance, ItemStatus, Persona},
+    Approval, CancelToken, ErrorKind, FinishReason, Phase, Role, ToolContext,
+    journal::{ExecutionSettings, Guidance, ItemStatus, MemoryJournal, Persona},
 };
 use art_testkit::{ScriptedModel, ScriptedReply};
+use art_tools::{FnTool, ToolRegistry};
 use serde_json::json;
 
 use crate::support::*;
@@ -210,4 +211,111 @@ async fn the_call_beats_the_thread_which_beats_the_agent_and_guidance_is_fenced(
         "{planner}"
     );
     assert!(writer.contains("Agent writes."));
+}
+
+fn pay_then_report() -> ScriptedReply {
+    plan(json!([{"id": "1", "task": "Pay.", "tools": ["send"]}, {"id": "2", "task": "Report.", "needs": ["1"]}]))
+}
+
+#[tokio::test]
+async fn an_outage_inside_a_step_leaves_a_run_that_resume_finishes() {
+    let effects = Effects::default();
+    let script =
+        [pay_then_report(), call("send", "paid"), fail(ErrorKind::RateLimited), say("Paid."), say("R"), say("Done.")];
+    let agent = builder(&ScriptedModel::new(script)).tools(tools(&effects)).settings(|_| pes()).build();
+    let failure = agent.run("Go.").thread("t").await.unwrap_err();
+    assert_eq!(
+        (failure.error().kind(), statuses(failure.result())),
+        (ErrorKind::RateLimited, vec!["1 pending".into(), "2 pending".into()])
+    );
+
+    let result = agent.resume("t").await.unwrap();
+
+    assert_eq!((result.status, effects.all()), (RunStatus::Success, vec!["paid".into()]));
+    assert_eq!(statuses(&result), ["1 completed", "2 completed"]);
+    assert_replays(&agent, "t", &result).await;
+}
+
+#[tokio::test]
+async fn a_new_run_of_either_kind_is_told_what_an_unfinished_step_did() {
+    const NOTE: &str = r#"may have taken effect: send {"text":"paid"}"#;
+    for ending in [vec![fail(ErrorKind::Quota)], vec![fail(ErrorKind::ContentFilter), say("Sorry.")]] {
+        let (journal, model) = (MemoryJournal::new(), ScriptedModel::new([pay_then_report(), call("send", "paid")]));
+        let replan = plan(json!([{"id": "9", "task": "Pay if unpaid."}]));
+        let later = [say("Hello."), replan, say("Was paid."), say("Done."), say("Hello.")];
+        ending.into_iter().chain(later).for_each(|reply| model.push(reply));
+        let [planner, plain] =
+            [pes(), RunSettings::default()].map(|it| builder(&model).journal(journal.clone()).settings(|_| it).build());
+        let _ = planner.run("Go.").thread("t").await;
+        let before = model.calls().len();
+
+        for agent in [&plain, &planner, &plain] {
+            agent.run("Again.").thread("t").await.unwrap();
+        }
+
+        let told: Vec<_> = model.prompts()[before..].iter().map(|prompt| all_text(prompt).contains(NOTE)).collect();
+        assert_eq!(told, [true, true, true, false, false]);
+    }
+}
+
+#[tokio::test]
+async fn a_step_whose_required_call_was_denied_is_not_completed() {
+    let model = ScriptedModel::new([pay_then_report(), call("send", "paid"), say("Paid."), say("Not paid.")]);
+    let denying = ToolContext::new().with_approver(Approval::Deny(None));
+    let result = builder(&model).tool_context(denying).settings(|_| pes()).build().run("Go.").await.unwrap();
+    assert_eq!((result.status, statuses(&result)), (RunStatus::Partial, vec!["1 failed".into(), "2 pending".into()]));
+    assert!(result.reason.unwrap().contains("send was not approved"));
+}
+
+#[tokio::test]
+async fn a_cancelled_run_has_no_item_in_progress_and_goes_on_where_it_was() {
+    let script = [pay_then_report(), call("send", "paid"), say("Paid."), say("R"), say("Done.")];
+    let (agent, token) = (agent(&ScriptedModel::new(script), pes()), CancelToken::new());
+    let cancels = token.clone();
+    let cancelled = agent.run("Go.").thread("t").cancel_token(token).on_tool(move |_| cancels.cancel()).await.unwrap();
+    assert_eq!(
+        (cancelled.status, statuses(&cancelled)),
+        (RunStatus::Cancelled, vec!["1 pending".into(), "2 pending".into()])
+    );
+    let result = agent.resume("t").await.unwrap();
+    assert_eq!((result.status, result.tool_calls_made.len()), (RunStatus::Success, 1));
+    assert_replays(&agent, "t", &result).await;
+}
+
+#[tokio::test]
+async fn an_unfinished_reply_is_neither_a_plan_nor_a_steps_result() {
+    let cut = |reply: ScriptedReply| reply.with_finish(FinishReason::Length);
+    let (result, _) = run([cut(plan(json!(["a"]))), plan(json!(["a", "b"])), cut(say("Hal")), say("Sorry.")]).await;
+    assert_eq!(statuses(&result), ["1 failed", "2 pending"]);
+}
+
+#[tokio::test]
+async fn every_stages_prompt_fits_the_window_whether_it_is_known_or_not() {
+    for window in [Some(4_000), None] {
+        let model = ScriptedModel::from_fn(|prompt, options| match options.origin().phase() {
+            _ if all_text(prompt).len() > 16_000 => fail(ErrorKind::ContextOverflow),
+            Some(Phase::Planning) => plan(json!(["a", "b", "c", "d", "e", "f", "g", "h"])),
+            Some(Phase::Execution) => say(&"word ".repeat(1_500)),
+            _ => say("Short."),
+        });
+        let mut settings = pes();
+        settings.context_window = window;
+        let agent = agent(&model, settings);
+        let result = agent.run("Go.").thread("t").await.unwrap();
+        assert_eq!(result.status, RunStatus::Success);
+        assert!(window.is_none() || result.model_calls == 10, "{} calls", result.model_calls);
+        assert_replays(&agent, "t", &result).await;
+    }
+}
+
+#[tokio::test]
+async fn the_planner_does_without_schemas_that_would_not_fit() {
+    let many = ToolRegistry::new();
+    for number in 0..40 {
+        many.register(FnTool::new(format!("tool{number}"), "Does things. ".repeat(50), async |_: Note| "")).unwrap();
+    }
+    let model = ScriptedModel::new([plan(json!([])), say("Hello.")]);
+    builder(&model).tools(many).settings(|_| pes().with_context_window(4_000)).build().run("Go.").await.unwrap();
+    let prompt = all_text(&model.prompts()[0]);
+    assert!(prompt.len() < 10_000 && prompt.contains("- tool39: Does things."), "{}", prompt.len());
 }

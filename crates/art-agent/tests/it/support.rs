@@ -1,10 +1,15 @@
 use std::sync::{Arc, Mutex};
 
 use art_agent::{Agent, AgentBuilder, AgentKind, RunEvent, RunEvents, RunResult, RunSettings};
-use art_core::{Approval, Error, ErrorKind, Prompt, ProviderConfig, Role, ToolContext, ToolOutput, ToolSpec};
+use art_core::{
+    Approval, Error, ErrorKind, NoticeKind, Prompt, ProviderConfig, Role, ToolContext, ToolOutput, ToolSpec,
+    journal::{Entry, ThreadQuery},
+};
 use art_testkit::{ScriptedModel, ScriptedReply};
 use art_tools::{Calculator, FnTool, ToolRegistry};
 use serde_json::{Value, json};
+
+pub(crate) use crate::stored::Stored;
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 pub(crate) struct Note {
@@ -106,4 +111,42 @@ pub(crate) async fn result_of(mut events: RunEvents) -> RunResult {
             return *result;
         }
     }
+}
+
+pub(crate) fn delegate(name: &str) -> ScriptedReply {
+    ScriptedReply::tool_call(name, json!({"task": "Do it."}))
+}
+
+pub(crate) fn transfer(name: &str) -> ScriptedReply {
+    ScriptedReply::tool_call(format!("transfer_to_{name}"), json!({}))
+}
+
+pub(crate) async fn assert_replays(agent: &Agent, thread: &str, result: &RunResult) {
+    let records = agent.threads().get(thread).records().await.unwrap();
+    assert_eq!(&art_agent::replay(thread, &records).unwrap_or_else(|failure| failure.into_result()), result);
+}
+
+pub(crate) async fn assert_stores_its_prompts(agent: &Agent, thread: &str, model: &ScriptedModel) {
+    let records = agent.threads().get(thread).records().await.unwrap();
+    let stored = records.iter().filter_map(|record| match record.entry() {
+        Entry::ModelRequested(request) => Some(request.prompt.resolve(&records)),
+        _ => None,
+    });
+    assert_eq!(stored.collect::<Vec<_>>(), model.prompts());
+}
+
+pub(crate) async fn notices(agent: &Agent, thread: &str) -> Vec<String> {
+    let records = agent.threads().get(thread).records().await.unwrap();
+    let warning = |entry: &Entry| match entry {
+        Entry::Notice(notice) if notice.kind == NoticeKind::Warning => Some(notice.message.clone()),
+        _ => None,
+    };
+    records.iter().filter_map(|record| warning(record.entry())).collect()
+}
+
+/// A parent's comes before its children's.
+pub(crate) async fn statuses_of_threads(agent: &Agent) -> Vec<String> {
+    let mut threads = agent.threads().journal().list(&ThreadQuery::page(0, 100)).await.unwrap();
+    threads.sort_by(|a, b| a.id.cmp(&b.id));
+    threads.iter().map(|thread| thread.status.to_string()).collect()
 }

@@ -59,12 +59,15 @@ pub struct ModelReply {
     /// Usage, the finish reason and timings.
     #[serde(default)]
     pub metadata: Metadata,
+    /// The model's context window, if it became known only with this reply, as a local server's does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context_window: Option<u64>,
 }
 
 impl ModelReply {
     /// A reply and what is known about it.
     pub fn new(message: Message, metadata: Metadata) -> Self {
-        Self { message, metadata }
+        Self { message, metadata, context_window: None }
     }
 }
 

@@ -5,6 +5,7 @@ mod docs;
 mod exported_threads;
 mod hosts;
 mod live;
+mod long_threads;
 mod promises;
 mod scenario;
 mod traffic;

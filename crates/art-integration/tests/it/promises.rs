@@ -9,5 +9,6 @@ const _: () = {
     shared::<(art_tools::ToolRegistry, art_tools::FnTool, art_tools::Builtins, art_mcp::McpConnection)>();
     shared::<(art_http::Endpoint, art_runtime::Runtime, art_runtime::Config, art_runtime::Toolbox)>();
     shared::<(art_queue::Client, art_queue::Worker, art_hub::Hub, art_testkit::ScriptedModel)>();
+    shared::<(art_agent::Team, art_agent::AgentBuilder, art_core::Steps)>();
     movable::<(art_agent::Run, art_agent::RunEvents, art_agent::Subscription<art_agent::Observation>)>();
 };

@@ -7,14 +7,14 @@ mod cut;
 mod transcript;
 
 use art_core::{
-    Message,
+    Message, Role,
     journal::{Compaction, Entry, Lane},
 };
 
 use self::cut::{Cut, Space};
 use super::{Failure, Move, Rules, Turn, View, advance, leave_out, shortfall, warning};
 use crate::{
-    state::{Cursor, Exchange, Item, Piece, tokens_of},
+    state::{Cause, Cursor, Exchange, Item, Piece, tokens_of},
     text::{bytes_of, tokens_in},
 };
 
@@ -86,28 +86,49 @@ impl Job<'_> {
         let (Some(summarising), Some(summariser)) = (&thread.summarising, thread.exchange(&Lane::Compaction)) else {
             // A turn that was refused for its size or content must not get into the summary.
             let without_refused = leave_out::refused_turns(self.view, self.lane, self.exchange);
-            return without_refused.unwrap_or_else(|| self.ask_about(Cursor::default(), "", 0));
+            return without_refused.unwrap_or_else(|| self.ask_about(Piece::default(), ""));
         };
-        let Piece { from, next, halvings } = summarising.piece;
-        let rules = Rules { max_turns: Some(3), ..Rules::default() };
-        match advance(self.view, &Lane::Compaction, summariser, &rules) {
+        let piece = summarising.piece;
+        let can_halve = self.piece_tokens(piece.halvings) > SMALL_TOKENS && piece.halvings < MOST_HALVINGS;
+        let can_omit = || !piece.omits_unproven && (1..self.cut.to_read.len()).contains(&self.proven().len());
+        match advance(self.view, &Lane::Compaction, summariser, &Rules { max_turns: Some(3), ..Rules::default() }) {
             Turn::Next(next) => next,
-            Turn::Replied { message, finish } => {
-                let summary = message.text();
-                match (shortfall(finish).or_else(|| self.fault_of(summary.trim())), next) {
-                    (Some(fault), _) => self.give_up(&fault),
-                    (None, Some(next)) => self.ask_about(next, summary.trim(), halvings),
-                    (None, None) => Move::write(self.lane, [self.compacted(summary.trim(), false)]),
-                }
+            Turn::Replied { message, finish } => match shortfall(finish) {
+                Some(fault) => self.give_up(&fault),
+                None => self.go_on(piece, message.text().trim()),
+            },
+            Turn::Failed(Failure::TooLong(_)) if can_halve => {
+                self.ask_about(Piece { halvings: piece.halvings + 1, ..piece }, &summarising.so_far)
             }
-            Turn::Failed(Failure::TooLong(_))
-                if self.piece_tokens(halvings) > SMALL_TOKENS && halvings < MOST_HALVINGS =>
-            {
-                self.ask_about(from, &summarising.so_far, halvings + 1)
+            Turn::Failed(Failure::Work(error)) if Cause::of(&error).may_be_the_input() && can_omit() => {
+                self.ask_about(Piece { from: Cursor::default(), omits_unproven: true, ..piece }, "")
             }
             Turn::Failed(failure) => self.give_up(failure.into_error().message()),
             Turn::OutOfTurns => self.give_up("the model never wrote one"),
         }
+    }
+
+    /// `summary` covers everything up to the end of `piece`.
+    fn go_on(&self, piece: Piece, summary: &str) -> Move {
+        if let Some(fault) = self.fault_of(summary) {
+            return self.give_up(&fault);
+        }
+        if let Some(from) = piece.next {
+            return self.ask_about(Piece { from, ..piece }, summary);
+        }
+        let notice = piece.omits_unproven.then(|| warning("the summary leaves out messages that the provider refused"));
+        Move::write(self.lane, notice.into_iter().chain([self.compacted(summary, false)]))
+    }
+
+    /// The messages that a model has taken before, or has written.
+    fn proven(&self) -> Vec<&Item> {
+        let is_own = |item: &Item| item.message.role() == Role::Assistant || summary_in(item).is_some();
+        self.cut
+            .to_read
+            .iter()
+            .copied()
+            .filter(|it| is_own(it) || !self.view.thread.acceptance.is_unproven(it))
+            .collect()
     }
 
     /// The summariser has the same window, and needs room for its reply.
@@ -115,13 +136,15 @@ impl Job<'_> {
         (self.space.limit / 4 * 3) >> halvings
     }
 
-    fn ask_about(&self, from: Cursor, so_far: &str, halvings: u32) -> Move {
-        let whole = self.piece_tokens(halvings);
+    /// Asks for the summary of `so_far` and of the piece that begins at `piece.from`.
+    fn ask_about(&self, piece: Piece, so_far: &str) -> Move {
+        let whole = self.piece_tokens(piece.halvings);
         let tokens = whole.saturating_sub(tokens_in(so_far)).max(whole / 4).max(SMALL_TOKENS);
-        let (text, next) = transcript::piece(&self.cut.to_read, from, bytes_of(tokens));
+        let to_read = if piece.omits_unproven { &self.proven() } else { &self.cut.to_read };
+        let (text, next) = transcript::piece(to_read, piece.from, bytes_of(tokens));
         let question =
             if so_far.is_empty() { text } else { format!("{HEADING}{so_far}\n\nThe record goes on:\n{text}") };
-        let question = Piece { from, next, halvings }.attached_to(Message::user(question));
+        let question = Piece { next, ..piece }.attached_to(Message::user(question));
         Move::write(&Lane::Compaction, [Message::system(INSTRUCTIONS).into(), Entry::Message(question)])
     }
 
@@ -154,8 +177,7 @@ impl Job<'_> {
 
     /// An earlier summary is kept whole. Only if that leaves no room is it held back, for the next summary to read.
     fn stopgap(&self) -> String {
-        let summary_of = |item: &Item| item.message.text().strip_prefix(HEADING).map(str::to_owned);
-        let earlier = self.cut.to_read.first().and_then(|first| summary_of(first));
+        let earlier = self.cut.to_read.first().and_then(|first| summary_in(first));
         let rest = &self.cut.to_read[usize::from(earlier.is_some())..];
         let shortened = transcript::shortened(rest, bytes_of(self.space.room / 8));
         match earlier {
@@ -166,4 +188,8 @@ impl Job<'_> {
             None => shortened,
         }
     }
+}
+
+fn summary_in(item: &Item) -> Option<String> {
+    item.message.text().strip_prefix(HEADING).map(str::to_owned)
 }

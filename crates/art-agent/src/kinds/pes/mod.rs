@@ -12,7 +12,7 @@ mod step;
 mod synthesis;
 
 use art_core::{
-    CallContext, CallOptions, Message, Role, StepContext,
+    CallContext, CallOptions, Error, ErrorKind, Message, Role, StepContext,
     journal::{ExecutionSettings, ItemStatus, Lane, Plan, Record, TodoItem},
 };
 
@@ -143,6 +143,15 @@ impl Strategy for Pes {
     fn iterations(&self, thread: &ThreadState) -> u32 {
         thread.run.as_ref().map_or(0, |run| run.replies)
     }
+}
+
+/// Ends the run with the stage's own kind of error, unless a hook has blocked it.
+fn fail_stage(view: View, lane: &Lane, stage: &str, kind: ErrorKind, error: Error) -> Move {
+    let error = match error.kind() {
+        ErrorKind::Blocked => error,
+        _ => error.with_kind(kind).map_message(|cause| format!("{stage} failed: {cause}")),
+    };
+    Move::Write(view.run.failed(lane, error))
 }
 
 fn lane_of(item: &TodoItem) -> Lane {

@@ -49,8 +49,7 @@ pub(super) fn decide(view: View, pes: &Pes) -> Move {
             }
         }
     };
-    let error = error.with_kind(ErrorKind::PlanningFailed).map_message(|cause| format!("planning failed: {cause}"));
-    Move::Write(view.run.failed(lane, error))
+    super::fail_stage(view, lane, "planning", ErrorKind::PlanningFailed, error)
 }
 
 /// For providers that can enforce a shape. The parser takes more than this, and does the checking.

@@ -57,8 +57,7 @@ pub(super) fn decide(stage: Stage) -> Move {
             }
         },
     };
-    let error = error.with_kind(ErrorKind::SynthesisFailed).map_message(|cause| format!("synthesis failed: {cause}"));
-    Move::Write(view.run.failed(lane, error))
+    super::fail_stage(view, lane, "synthesis", ErrorKind::SynthesisFailed, error)
 }
 
 fn no_answer() -> Error {
