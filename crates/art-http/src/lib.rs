@@ -70,7 +70,7 @@ mod stream;
 
 pub use body::{JsonBody, to_json};
 pub use choices::{Choice, Choices};
-pub use decode::{Decoder, Frame, Output, Str, parse};
+pub use decode::{ArgumentDeltas, Decoder, Frame, Output, Str, parse};
 pub use endpoint::Endpoint;
 pub use failure::{failed_generation, reported_error};
 pub use fetch::{Fetch, Fetched};

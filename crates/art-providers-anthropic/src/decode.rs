@@ -87,6 +87,7 @@ struct OutputDetails {
 pub(crate) struct MessageDecoder {
     provider: Arc<str>,
     tools: ToolSet,
+    shows_arguments: bool,
     open: Vec<(Option<u64>, ReplyBlock)>,
     /// Until the end, its input count leaves out the cache, as the provider's does.
     usage: Usage,
@@ -145,7 +146,8 @@ impl Decoder for MessageDecoder {
 impl MessageDecoder {
     pub(crate) fn new(provider: Arc<str>, options: &CallOptions) -> Self {
         let (open, usage, raw_usage, finish) = Default::default();
-        Self { provider, tools: options.tools().clone(), open, usage, raw_usage, finish }
+        let shows_arguments = options.argument_deltas();
+        Self { provider, tools: options.tools().clone(), shows_arguments, open, usage, raw_usage, finish }
     }
 
     fn block_start(&mut self, event: &Event<'_>, out: &mut Output) -> Result<()> {
@@ -165,31 +167,30 @@ impl MessageDecoder {
             (Some("thinking_delta") | None, _, Some(text), _) => out.delta(Channel::Thinking, text),
             (Some("input_json_delta" | "signature_delta") | None, .., Some(piece)) => {
                 out.hold_json(piece)?;
-                self.open_block(event.index)?.append(piece);
+                let block = open_block(&mut self.open, event.index)?;
+                block.append(piece);
+                if self.shows_arguments {
+                    block.show_arguments(&self.tools, out);
+                }
             }
             _ => {
                 out.hold_json(json)?;
-                self.open_block(event.index)?.absorb(parse::<OtherDelta>(json)?.delta);
+                open_block(&mut self.open, event.index)?.absorb(parse::<OtherDelta>(json)?.delta);
             }
         }
         Ok(())
     }
 
-    fn open_block(&mut self, index: Option<u64>) -> Result<&mut ReplyBlock> {
-        let found = self.open.iter_mut().find(|(open, _)| *open == index);
-        found.map(|(_, block)| block).ok_or_else(|| unreadable("a delta belongs to no open block"))
-    }
-
     fn block_stop(&mut self, index: Option<u64>, out: &mut Output) {
         if let Some(at) = self.open.iter().position(|(open, _)| *open == index) {
-            out.push(self.open.remove(at).1.stop(&self.provider, &self.tools));
+            self.open.remove(at).1.stop(&self.provider, &self.tools, out);
         }
     }
 
     fn take_message(&mut self, message: WireMessage<'_>, out: &mut Output) -> Result<()> {
         for json in message.content.into_iter().flatten() {
             let block = ReplyBlock::start(json.get(), out)?;
-            out.push(block.stop(&self.provider, &self.tools));
+            block.stop(&self.provider, &self.tools, out);
         }
         if let Some(Ok(StopDetails { explanation })) = message.stop_details.map(|details| parse(details.get())) {
             out.push(EventKind::warning(format!("the provider stopped the reply: {explanation}")));
@@ -218,7 +219,7 @@ impl MessageDecoder {
     fn complete(&mut self, out: &mut Output) {
         // The token cap can end a reply without stopping its last block.
         for (_, block) in self.open.drain(..) {
-            out.push(block.stop(&self.provider, &self.tools));
+            block.stop(&self.provider, &self.tools, out);
         }
         let mut usage = std::mem::take(&mut self.usage);
         let inputs = [usage.input_tokens, usage.cached_tokens, usage.cache_write_tokens];
@@ -228,6 +229,11 @@ impl MessageDecoder {
         out.push(metadata);
         out.done();
     }
+}
+
+fn open_block(open: &mut [(Option<u64>, ReplyBlock)], index: Option<u64>) -> Result<&mut ReplyBlock> {
+    let found = open.iter_mut().find(|(at, _)| *at == index);
+    found.map(|(_, block)| block).ok_or_else(|| unreadable("a delta belongs to no open block"))
 }
 
 fn finish_reason(stop_reason: String) -> FinishReason {

@@ -1,7 +1,7 @@
 //! One content block of a reply, from its start to its stop.
 
 use art_core::{Channel, Error, ErrorKind, EventKind, Opaque, Result, ToolCall, ToolSet};
-use art_http::{Output, Str, parse};
+use art_http::{ArgumentDeltas, Output, Str, parse};
 use serde::Deserialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
@@ -36,6 +36,7 @@ enum Kind {
         name: String,
         input: String,
         caller: Option<Value>,
+        deltas: ArgumentDeltas,
     },
     /// Redacted thinking, the provider's own tools, and whatever it adds later.
     Other(Map<String, Value>),
@@ -71,6 +72,7 @@ impl ReplyBlock {
                     name,
                     input: input.map_or("", RawValue::get).into(),
                     caller,
+                    deltas: ArgumentDeltas::default(),
                 }
             }
             _ => Kind::Other(parse(json)?),
@@ -81,6 +83,13 @@ impl ReplyBlock {
     /// Takes a piece of the signature or of the input.
     pub(crate) fn append(&mut self, piece: &str) {
         self.streamed.push_str(piece);
+    }
+
+    /// Passes on what a call's input has gained.
+    pub(crate) fn show_arguments(&mut self, tools: &ToolSet, out: &mut Output) {
+        if let Kind::ToolUse { name, deltas, .. } = &mut self.kind {
+            deltas.update(tools, name, &self.streamed, out);
+        }
     }
 
     /// Takes a citation, or a delta of a kind that only the provider knows: its strings grow and the rest is replaced.
@@ -100,11 +109,11 @@ impl ReplyBlock {
         }
     }
 
-    /// The event that ends the block.
-    pub(crate) fn stop(self, provider: &str, tools: &ToolSet) -> EventKind {
+    /// Gives out the event that ends the block.
+    pub(crate) fn stop(self, provider: &str, tools: &ToolSet, out: &mut Output) {
         let Self { kind, streamed } = self;
         let own = |data| Opaque::new(provider, data);
-        match kind {
+        let event = match kind {
             Kind::Text { citations } => {
                 let opaque = (!citations.is_empty()).then(|| own(json!({ "citations": citations })));
                 EventKind::part_end(Channel::Response, opaque)
@@ -114,14 +123,13 @@ impl ReplyBlock {
                 let opaque = (!signature.is_empty()).then(|| own(json!({ "signature": signature })));
                 EventKind::part_end(Channel::Thinking, opaque)
             }
-            Kind::ToolUse { id, name, input, caller } => {
+            Kind::ToolUse { id, name, input, caller, deltas } => {
                 let input = if streamed.is_empty() { input } else { streamed };
-                let call = ToolCall::new(tools.registered_name(&name), input).with_provider_id(provider, id);
-                caller
-                    .map(|caller| own(json!({ "caller": caller })))
-                    .into_iter()
-                    .fold(call, ToolCall::with_opaque)
-                    .into()
+                let mut call = ToolCall::new(tools.registered_name(&name), input).with_provider_id(provider, id);
+                if let Some(caller) = caller {
+                    call = call.with_opaque(own(json!({ "caller": caller })));
+                }
+                deltas.finish(call, out).into()
             }
             Kind::Other(block) if streamed.is_empty() => own(block.into()).into(),
             Kind::Other(mut block) => match serde_json::from_str(&streamed) {
@@ -133,6 +141,7 @@ impl ReplyBlock {
                     EventKind::warning("a call to one of the provider's own tools was cut short, and is not kept")
                 }
             },
-        }
+        };
+        out.push(event);
     }
 }

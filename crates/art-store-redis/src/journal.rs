@@ -45,7 +45,9 @@ impl RedisJournal {
         Self { prefix: format!("{}:", prefix.trim_end_matches(':')), ..self }
     }
 
-    /// Deletes a thread this long after its last record, unless it waits for a person. By default threads stay.
+    /// Deletes a thread this long after its last record, unless it has an open wait. By default threads stay.
+    ///
+    /// A child stays as long as its parent, and its records count as the parent's too.
     pub fn with_retention(self, retention: Duration) -> Self {
         Self { retention: Some(retention), ..self }
     }
@@ -83,10 +85,11 @@ impl Journal for RedisJournal {
         let mut summary = before.as_deref().map_or_else(|| Ok(ThreadSummary::new(thread.clone())), parse_summary)?;
         summary.append(records)?;
         let after = serde_json::to_string(&summary).map_err(bad_summary)?;
-        let retention = self.retention.filter(|_| summary.open_suspension.is_none()).map_or(0, millis);
         let mut append = self.operation("append");
         append.arg(thread.as_str()).arg(before.unwrap_or_default()).arg(after);
-        append.arg(TraceId::generate().as_str()).arg(retention);
+        append.arg(TraceId::generate().as_str()).arg(self.retention.map_or(0, millis));
+        append.arg(u8::from(summary.open_suspension.is_some()));
+        append.arg(summary.parent.as_ref().map_or("", ThreadId::as_str));
         for record in records {
             append.arg(record.to_readable_json()?);
         }
@@ -147,7 +150,7 @@ impl Journal for RedisJournal {
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {
-        self.link.run(self.operation("delete").arg(thread.as_str())).await
+        self.link.run(self.operation("delete").arg(thread.as_str()).arg(self.retention.map_or(0, millis))).await
     }
 
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {

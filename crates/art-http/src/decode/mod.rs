@@ -1,5 +1,6 @@
 //! From the bytes of a reply to its events.
 
+mod arguments;
 mod framing;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
@@ -11,6 +12,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+pub use arguments::ArgumentDeltas;
 use art_core::{Error, ErrorKind, Result};
 pub(crate) use framing::Framing;
 pub use json::{Str, parse};

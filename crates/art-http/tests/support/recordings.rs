@@ -12,8 +12,8 @@ use std::{
 };
 
 use art_core::{
-    AdapterOptions, CallOptions, FinishReason, Message, Prompt, ProviderAdapter, ProviderConfig, Reply, Result,
-    ToolResult,
+    AdapterOptions, ArgumentsDelta, CallOptions, EventKind, FinishReason, Message, Prompt, ProviderAdapter,
+    ProviderConfig, Reply, ReplyBuilder, Result, ToolResult,
 };
 use serde_json::{Value, json};
 use server::{Script, Server, Step};
@@ -58,6 +58,7 @@ async fn check(case: &Value, server: &Server, adapter: &impl ProviderAdapter, op
         compare(&outcome, &case["expected"])?;
         last_reply = outcome.ok();
     }
+    check_argument_deltas(case, adapter, options).await?;
     let (Some(reply), Some(must_echo)) = (last_reply, case["follow_up"]["must_echo"].as_array()) else { return Ok(()) };
 
     // Through JSON, as a journal would store it.
@@ -75,6 +76,40 @@ async fn check(case: &Value, server: &Server, adapter: &impl ProviderAdapter, op
     let sent = spelling(&sent);
     let lost = must_echo.iter().find(|wanted| !sent.contains(spelling(wanted).trim_matches('"')));
     lost.map_or(Ok(()), |lost| Err(format!("not sent back: {lost}")))
+}
+
+/// Asking for deltas changes nothing else, and those of a call add up to it.
+async fn check_argument_deltas(case: &Value, adapter: &impl ProviderAdapter, options: &CallOptions) -> Check {
+    let mut deltas: Vec<ArgumentsDelta> = Vec::new();
+    let read = async {
+        let mut events = adapter.call(&"Hello".into(), &options.clone().with_argument_deltas(true)).await?;
+        let mut reply = ReplyBuilder::new();
+        while let Some(event) = events.next().await {
+            match event.into_kind() {
+                EventKind::ArgumentsDelta(delta) => deltas.push(*delta),
+                other => reply.push(other)?,
+            }
+        }
+        Ok(reply.finish())
+    };
+    let outcome: Result<Reply> = read.await;
+    compare(&outcome, &case["expected"])?;
+    let Ok(reply) = outcome else { return Ok(()) };
+    let streams_calls = matches!(text(&case["wire"]), "openai-chat" | "openai-responses" | "anthropic");
+    for call in reply.message.tool_calls() {
+        let own = deltas.extract_if(.., |delta| delta.id == *call.id() && delta.tool_name == call.name());
+        let joined: String = own.map(|delta| delta.text).collect();
+        let is_due = streams_calls && options.stream() && call.arguments() != "{}" && has_pieces(case);
+        if joined != call.arguments() && (is_due || !joined.is_empty()) {
+            return Err(format!("the deltas of {} add up to {joined:?}", call.arguments()));
+        }
+    }
+    deltas.first().map_or(Ok(()), |stray| Err(format!("{stray:?} belongs to no call")))
+}
+
+fn has_pieces(case: &Value) -> bool {
+    let body = text(&case["response"]["body"]);
+    ["input_json_delta", "function_call_arguments.delta", "\"tool_calls\":["].iter().any(|mark| body.contains(mark))
 }
 
 /// Cuts at 30 places that depend on `seed`, and inside the first 10 characters of several bytes.

@@ -3,10 +3,12 @@
 mod changing_wire;
 mod docs;
 mod exported_threads;
+mod format_2;
 mod hosts;
 mod live;
 mod long_threads;
 mod promises;
+mod replayed_teams;
 mod scenario;
 mod traffic;
 

@@ -1,10 +1,12 @@
 //! The shared suites, on the engine and on every wrapper.
 
-use art_core::{ErrorKind, ProviderConfig};
+use art_core::{ErrorKind, EventKind, ProviderConfig, ReasoningEngine, ToolSpec};
 use art_manager::{Engine, Fallback, Manager, PromptedTools, Provider, Retry};
-use art_testkit::{ScriptedModel, conformance};
+use art_testkit::{ScriptedModel, ScriptedReply, conformance};
+use futures_util::StreamExt;
+use serde_json::json;
 
-use crate::support::{failure, model};
+use crate::support::{failure, model, options};
 
 /// Provider `p` is the scripted model, and provider `down` cannot be reached.
 fn engine(scripted: ScriptedModel) -> Engine {
@@ -36,6 +38,26 @@ async fn the_whole_stack_conforms() {
 #[tokio::test(start_paused = true)]
 async fn prompted_tools_conform() {
     conformance::wrapper(PromptedTools::new).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn argument_deltas_pass_every_wrapper_and_count_as_output() {
+    let delta = art_core::ArgumentsDelta::new("cut".into(), "add", "{");
+    let cut = ScriptedReply::new().with_event(delta).then_cut();
+    let scripted = ScriptedModel::new([cut.clone(), cut, ScriptedReply::tool_call("add", json!({}))]);
+    let retrying = Retry::new(engine(scripted.without_native_tools())).with_retries(1);
+    let stack = Fallback::new(retrying, [model("p:other")]);
+
+    let tools = [ToolSpec::new("add", "Adds.", json!({}))].into_iter().collect();
+    let options = options("p:m").with_tools(tools).with_argument_deltas(true);
+    let events: Vec<_> = stack.call(&"hi".into(), &options).await.unwrap().into_kinds().collect().await;
+    let words = events.iter().filter_map(|event| match event {
+        EventKind::ArgumentsDelta(delta) => Some(delta.text.as_str()),
+        EventKind::Discard => Some("discard"),
+        EventKind::ToolCall(call) => Some(call.name()),
+        _ => None,
+    });
+    assert_eq!(words.collect::<Vec<_>>(), ["{", "discard", "{", "discard", "{", "}", "add"]);
 }
 
 async fn conforms_with_retries(retries: u32) {

@@ -1,7 +1,7 @@
 //! Puts tool calls together from their pieces. Hosts leave out or repeat indexes, ids and names, so all three count.
 
 use art_core::{EventKind, Result};
-use art_http::Output;
+use art_http::{ArgumentDeltas, Output};
 use serde_json::{Value, json};
 
 use super::{closure::Closure, wire::CallPiece};
@@ -17,6 +17,7 @@ struct Call {
     name: String,
     arguments: String,
     closure: Closure,
+    deltas: ArgumentDeltas,
     extra_content: Option<Value>,
     /// Whether its name came again after its arguments were complete, as the start of a like call does.
     is_named_again: bool,
@@ -24,7 +25,7 @@ struct Call {
 
 impl Calls {
     /// Takes a piece of a call from a stream, or else a whole call.
-    pub(super) fn add(&mut self, piece: &CallPiece<'_>, is_piece: bool, out: &mut Output) -> Result<()> {
+    pub(super) fn add(&mut self, piece: &CallPiece<'_>, is_piece: bool, names: &Names, out: &mut Output) -> Result<()> {
         let function = piece.function.as_ref();
         if let (None, Some(kind)) = (function, piece.r#type.as_deref().filter(|kind| !matches!(*kind, "function" | "")))
         {
@@ -39,6 +40,7 @@ impl Calls {
             name: function.and_then(|function| function.name.as_deref()).unwrap_or_default().into(),
             arguments: arguments_text(function.and_then(|function| function.arguments))?,
             closure: Closure::default(),
+            deltas: ArgumentDeltas::default(),
             extra_content: piece.extra_content.map(|json| keep_json(json, out)).transpose()?,
             is_named_again: false,
         };
@@ -50,6 +52,7 @@ impl Calls {
             }
             if !call.is_followed_by(&new) {
                 call.absorb(new);
+                names.show_arguments(&mut call.deltas, &call.name, &call.arguments, out);
                 return Ok(());
             }
         }
@@ -58,6 +61,7 @@ impl Calls {
         }
         if is_piece {
             new.closure.follow(&new.arguments);
+            names.show_arguments(&mut new.deltas, &new.name, &new.arguments, out);
         }
         self.0.push(new);
         Ok(())
@@ -78,7 +82,8 @@ impl Calls {
         let mut has_calls = false;
         for call in self.0.into_iter().filter(|call| !call.name.is_empty() || !call.arguments.is_empty()) {
             let data = call.extra_content.map(|extra| json!({ "extra_content": extra }));
-            out.push(names.call(&call.id, &call.name, call.arguments, data)?);
+            let whole = call.deltas.finish(names.call(&call.id, &call.name, call.arguments, data)?, out);
+            out.push(whole);
             has_calls = true;
         }
         Ok(has_calls)

@@ -83,7 +83,7 @@ impl ChatDecoder {
     /// Returns how many choices it had.
     fn chunk(&mut self, json: &str, streamed: bool, out: &mut Output) -> Result<usize> {
         if let Some(piece) = self.fragment.as_ref().and_then(|fragment| fragment.read(json)) {
-            return self.calls.add(&piece, streamed, out).map(|()| 1);
+            return self.calls.add(&piece, streamed, &self.names, out).map(|()| 1);
         }
         let chunk: Chunk = parse(json)?;
         self.fragment = Fragment::learn(json, &chunk);
@@ -168,7 +168,7 @@ impl ChatDecoder {
         if let Some(extra) = delta.extra_content {
             self.thoughts.extra_content = Some(keep_json(extra, out)?);
         }
-        List::items(&delta.tool_calls).iter().try_for_each(|piece| self.calls.add(piece, streamed, out))
+        List::items(&delta.tool_calls).iter().try_for_each(|piece| self.calls.add(piece, streamed, &self.names, out))
     }
 
     /// Hosts send the same reasoning in up to three fields; the first that has any is the one that counts.

@@ -66,10 +66,10 @@ impl ResponsesDecoder {
     fn arguments(&mut self, event: &Event<'_>, json: Option<&RawValue>, is_all: bool, out: &mut Output) -> Result<()> {
         let text = arguments_text(json)?;
         out.hold(text.len())?;
-        match self.0.arguments(event.output_index) {
-            Some(arguments) if is_all && !text.is_empty() => *arguments = text,
-            Some(arguments) => arguments.push_str(&text),
-            None => {}
+        if is_all {
+            self.0.replace_arguments(event.output_index, text);
+        } else {
+            self.0.arguments_delta(event.output_index, &text, out);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! Items are told apart by their position. Their ids will not do: some hosts change them in every event.
 
 use art_core::{Channel, EventKind, Result};
-use art_http::{Output, parse};
+use art_http::{ArgumentDeltas, Output, parse};
 use serde_json::{Value, json, value::RawValue};
 
 use super::wire::{FunctionCall, Piece, Typed, Written};
@@ -40,6 +40,7 @@ struct Call {
     call_id: String,
     name: String,
     arguments: String,
+    deltas: ArgumentDeltas,
     kept: Value,
 }
 
@@ -86,9 +87,18 @@ impl Items {
         Ok(())
     }
 
-    /// The arguments so far of an open call.
-    pub(super) fn arguments(&mut self, position: Position) -> Option<&mut String> {
-        self.open_calls.iter_mut().rfind(|call| same(call.position, position)).map(|call| &mut call.arguments)
+    pub(super) fn arguments_delta(&mut self, position: Position, piece: &str, out: &mut Output) {
+        if let Some(call) = open_call(&mut self.open_calls, position) {
+            call.arguments.push_str(piece);
+            self.names.show_arguments(&mut call.deltas, &call.name, &call.arguments, out);
+        }
+    }
+
+    /// Takes all the arguments of an open call, unless the host left them out.
+    pub(super) fn replace_arguments(&mut self, position: Position, arguments: String) {
+        if let Some(call) = open_call(&mut self.open_calls, position).filter(|_| !arguments.is_empty()) {
+            call.arguments = arguments;
+        }
     }
 
     pub(super) fn close(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
@@ -157,12 +167,15 @@ impl Items {
         let by_id = self.open_calls.iter().position(|open| open.call_id == call.call_id);
         if let Some(at) = by_id.or_else(|| self.open_calls.iter().position(|open| same(open.position, call.position))) {
             let open = self.open_calls.remove(at);
+            call.deltas = open.deltas;
             let fields =
                 [(&mut call.arguments, open.arguments), (&mut call.name, open.name), (&mut call.call_id, open.call_id)];
             fields.into_iter().filter(|(last, _)| last.is_empty()).for_each(|(last, earlier)| *last = earlier);
         }
         self.ending.has_calls = true;
-        out.push(self.names.call(&call.call_id, &call.name, call.arguments, Some(call.kept))?);
+        let whole = self.names.call(&call.call_id, &call.name, call.arguments, Some(call.kept))?;
+        let whole = call.deltas.finish(whole, out);
+        out.push(whole);
         Ok(())
     }
 }
@@ -175,9 +188,14 @@ impl Call {
             call_id: call_id.unwrap_or_default(),
             name: name.unwrap_or_default(),
             arguments: arguments_text(arguments)?,
+            deltas: ArgumentDeltas::default(),
             kept: without_nulls(json!({ "position": position, "id": id, "namespace": namespace })),
         })
     }
+}
+
+fn open_call(calls: &mut [Call], position: Position) -> Option<&mut Call> {
+    calls.iter_mut().rfind(|call| same(call.position, position))
 }
 
 fn same(one: Position, other: Position) -> bool {

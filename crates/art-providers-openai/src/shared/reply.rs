@@ -3,7 +3,7 @@
 use art_core::{
     CallOptions, Error, ErrorKind, FinishReason, Metadata, Opaque, ProviderConfig, Result, ToolCall, ToolSet,
 };
-use art_http::{Output, Str, parse};
+use art_http::{ArgumentDeltas, Output, Str, parse};
 use serde_json::{Value, value::RawValue};
 
 use super::usage;
@@ -14,11 +14,19 @@ pub(crate) const MOST_CALLS: usize = 4096;
 pub(crate) struct Names {
     config: ProviderConfig,
     tools: ToolSet,
+    shows_arguments: bool,
 }
 
 impl Names {
     pub(crate) fn new(config: &ProviderConfig, options: &CallOptions) -> Self {
-        Self { config: config.clone(), tools: options.tools().clone() }
+        Self { config: config.clone(), tools: options.tools().clone(), shows_arguments: options.argument_deltas() }
+    }
+
+    /// Passes on what a call's arguments have gained, if that was asked for and the call has a name by now.
+    pub(crate) fn show_arguments(&self, deltas: &mut ArgumentDeltas, name: &str, arguments: &str, out: &mut Output) {
+        if self.shows_arguments && !name.is_empty() {
+            deltas.update(&self.tools, name, arguments, out);
+        }
     }
 
     pub(crate) fn opaque(&self, data: Value) -> Opaque {

@@ -1,5 +1,6 @@
 //! The adapters against loopback servers. All traffic is synthetic, except in `recorded`.
 
+mod argument_deltas;
 mod chat_replies;
 mod chat_requests;
 mod chunking;

@@ -5,8 +5,10 @@ local prefix = ARGV[1]
 -- Thread ids, by the order of their last append and by the time at which they expire.
 local by_order, by_expiry = prefix .. 'threads:order', prefix .. 'threads:expiry'
 local PRUNE_BATCH = 200
+-- Deeper than any team. It ends the walk up through records whose parents form a circle.
+local MOST_DEPTH = 64
 
----@param part 'head'|'records'|'claim'
+---@param part 'head'|'records'|'children'|'claim'
 ---@param thread string
 ---@return string
 local function key(part, thread)
@@ -19,40 +21,82 @@ local function now()
   return time[1] * 1000 + math.floor(time[2] / 1000)
 end
 
----@param thread string
----@return integer existed
-local function delete(thread)
-  redis.call('ZREM', by_order, thread)
-  redis.call('ZREM', by_expiry, thread)
-  redis.call('UNLINK', key('records', thread))
-  return redis.call('DEL', key('head', thread))
-end
-
---- Takes expired threads out of the indexes.
----@return boolean more
-local function prune()
-  local expired = redis.call('ZRANGEBYSCORE', by_expiry, 0, now(), 'LIMIT', 0, PRUNE_BATCH)
-  for _, thread in ipairs(expired) do delete(thread) end
-  return #expired == PRUNE_BATCH
+---@param retention string milliseconds; '0' keeps a thread for good
+---@return integer? deadline
+local function deadline_after(retention)
+  if retention ~= '0' then return now() + tonumber(retention) end
 end
 
 ---@param thread string
----@param retention integer milliseconds; 0 keeps it for good
-local function retain(thread, retention)
-  if retention == 0 then
+---@param deadline integer? without one, the thread stays
+local function expire(thread, deadline)
+  if not deadline then
     redis.call('PERSIST', key('head', thread))
     redis.call('PERSIST', key('records', thread))
     redis.call('ZREM', by_expiry, thread)
     return
   end
-  local deadline = string.format('%.0f', now() + retention)
-  redis.call('PEXPIREAT', key('head', thread), deadline)
-  redis.call('PEXPIREAT', key('records', thread), deadline)
-  redis.call('ZADD', by_expiry, deadline, thread)
+  local moment = string.format('%.0f', deadline)
+  redis.call('PEXPIREAT', key('head', thread), moment)
+  redis.call('PEXPIREAT', key('records', thread), moment)
+  redis.call('ZADD', by_expiry, moment, thread)
+end
+
+---@param thread string
+---@return string|false parent
+local function parent_of(thread)
+  return redis.call('HGET', key('head', thread), 'parent')
+end
+
+--- Deletes a thread. Its children, which have had no deadline of their own, get this one.
+---@param thread string
+---@param deadline integer?
+---@return integer existed
+local function delete(thread, deadline)
+  for _, child in ipairs(redis.call('SMEMBERS', key('children', thread))) do
+    if parent_of(child) == thread then
+      redis.call('HDEL', key('head', child), 'parent')
+      expire(child, deadline)
+    end
+  end
+  redis.call('ZREM', by_order, thread)
+  redis.call('ZREM', by_expiry, thread)
+  redis.call('UNLINK', key('records', thread), key('children', thread))
+  return redis.call('DEL', key('head', thread))
+end
+
+--- Takes expired threads out of the indexes, which makes their children expire.
+---@return boolean more
+local function prune()
+  local moment = now()
+  local expired = redis.call('ZRANGEBYSCORE', by_expiry, 0, moment, 'LIMIT', 0, PRUNE_BATCH)
+  for _, thread in ipairs(expired) do delete(thread, moment) end
+  return #expired > 0 and redis.call('ZCOUNT', by_expiry, 0, moment) > 0
+end
+
+--- Keeps a child for as long as its parent, and puts off the deadline of its top thread, if that has one.
+---@param child string
+---@param parent string
+---@param deadline integer?
+local function tie_to_parent(child, parent, deadline)
+  redis.call('HSET', key('head', child), 'parent', parent)
+  redis.call('SADD', key('children', parent), child)
+  expire(child, nil)
+  local top = parent
+  for _ = 1, MOST_DEPTH do
+    local above = parent_of(top)
+    if not above then break end
+    top = above
+  end
+  if deadline and redis.call('ZSCORE', by_expiry, top) then expire(top, deadline) end
 end
 
 ---@type table<string, fun(thread: string, ...: string): any>
-local operations = { delete = delete }
+local operations = {}
+
+function operations.delete(thread, retention)
+  return delete(thread, deadline_after(retention))
+end
 
 function operations.summary(thread)
   return redis.call('HGET', key('head', thread), 'summary')
@@ -62,17 +106,22 @@ function operations.read(thread, first, last)
   return redis.call('LRANGE', key('records', thread), first, last)
 end
 
--- Appends ARGV[8..] if the summary is still `before`. The token makes a repeat of the same request succeed.
-function operations.append(thread, before, after, token, retention)
+-- Appends ARGV[10..] if the summary is still `before`. The token makes a repeat of the same request succeed.
+function operations.append(thread, before, after, token, retention, has_waits, parent)
   local head = redis.call('HMGET', key('head', thread), 'summary', 'token')
   if head[2] == token then return 1 end
   if (head[1] or '') ~= before then return 0 end
   -- The first write decides whether a full server takes the script at all, so it must be one that needs memory.
   redis.call('HSET', key('head', thread), 'summary', after, 'token', token)
   if before == '' then redis.call('DEL', key('records', thread)) end
-  for index = 8, #ARGV do redis.call('RPUSH', key('records', thread), ARGV[index]) end
+  for index = 10, #ARGV do redis.call('RPUSH', key('records', thread), ARGV[index]) end
   redis.call('ZADD', by_order, redis.call('INCR', prefix .. 'threads:appends'), thread)
-  retain(thread, tonumber(retention))
+  if parent ~= '' and redis.call('EXISTS', key('head', parent)) == 1 then
+    tie_to_parent(thread, parent, deadline_after(retention))
+  else
+    redis.call('HDEL', key('head', thread), 'parent')
+    expire(thread, has_waits == '0' and deadline_after(retention) or nil)
+  end
   prune()
   return 1
 end
@@ -97,4 +146,4 @@ function operations.release(thread, token)
   if redis.call('GET', key('claim', thread)) == token then redis.call('DEL', key('claim', thread)) end
 end
 
-return operations[ARGV[2]](ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7])
+return operations[ARGV[2]](ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7], ARGV[8], ARGV[9])

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use art_core::{
-    ApprovalRequest, ErrorKind, Message, ThreadId, ToolCall,
-    journal::{Entry, Journal, JournalExt, Record, Suspension, SuspensionKind, ThreadQuery},
+    ApprovalRequest, ErrorKind, Message, ProviderConfig, ThreadId, ToolCall,
+    journal::{
+        Decision, Entry, Journal, JournalExt, Parent, Record, RunStart, Suspension, SuspensionKind, ThreadQuery,
+    },
 };
 use art_store_redis::RedisJournal;
 use art_testkit::RedisServer;
@@ -74,6 +76,66 @@ async fn threads_expire_unless_they_wait_for_a_person() {
     eventually(async || journal.summary(&"old".into()).await.unwrap().is_none()).await;
     assert_eq!(journal.read_all(&"old".into()).await.unwrap(), []);
     assert_eq!(journal.list(&ThreadQuery::page(0, 1)).await.unwrap()[0].id.as_str(), "waits");
+}
+
+async fn start_child(journal: &RedisJournal, child: &str, parent: &str) {
+    let mut start = RunStart::new("loop", ProviderConfig::new("any", "model"));
+    start.parent = Some(Parent::new(parent.into(), "trace".into(), 0));
+    journal.append(&child.into(), &[Record::new(0, Entry::RunStarted(start))]).await.unwrap();
+}
+
+async fn listed(journal: &RedisJournal) -> Vec<String> {
+    let threads = journal.list(&ThreadQuery::page(0, 10)).await.unwrap();
+    threads.iter().map(|thread| thread.id.to_string()).collect()
+}
+
+/// Returns when all that was written so far has been there for longer than the retention.
+async fn outlast_retention(journal: &RedisJournal) {
+    journal.append(&"marker".into(), &[said(0)]).await.unwrap();
+    eventually(async || journal.summary(&"marker".into()).await.unwrap().is_none()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_team_stays_until_its_last_wait_is_answered_and_then_goes_whole() {
+    let redis = RedisServer::start().unwrap();
+    let journal = RedisJournal::new(&redis.url()).unwrap().with_retention(Duration::from_millis(50));
+    let request = ApprovalRequest::new(ToolCall::new("locate", "{}"), "the caller runs it");
+    let wait =
+        |seq, id| Record::new(seq, Entry::Suspended(Suspension::new(id, SuspensionKind::ToolResult, request.clone())));
+    let top = "top".into();
+    journal.append(&top, &[wait(0, "a"), wait(1, "b")]).await.unwrap();
+    start_child(&journal, "child", "top").await;
+    start_child(&journal, "grandchild", "child").await;
+    start_child(&journal, "orphan", "missing").await;
+
+    journal.resolve(&top, "a", Decision::deny()).await.unwrap();
+    outlast_retention(&journal).await;
+    assert_eq!(listed(&journal).await, ["top", "grandchild", "child"]);
+
+    journal.resolve(&top, "b", Decision::deny()).await.unwrap();
+    outlast_retention(&journal).await;
+    assert_eq!(listed(&journal).await, [""; 0]);
+    assert_eq!(journal.read_all(&"grandchild".into()).await.unwrap(), []);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_childs_records_set_the_deadline_of_its_top_thread() {
+    let redis = RedisServer::start().unwrap();
+    let open = |retention| RedisJournal::new(&redis.url()).unwrap().with_retention(retention);
+    let (lasting, brief) = (open(Duration::from_secs(3600)), open(Duration::from_millis(50)));
+    for top in ["top", "deleted"] {
+        lasting.append(&top.into(), &[said(0)]).await.unwrap();
+        start_child(&lasting, &format!("{top}/child"), top).await;
+    }
+    start_child(&brief, "grandchild", "top/child").await;
+    outlast_retention(&brief).await;
+    assert_eq!(listed(&brief).await, ["deleted/child", "deleted"]);
+
+    brief.delete(&"deleted".into()).await.unwrap();
+    outlast_retention(&brief).await;
+    assert_eq!(listed(&brief).await, [""; 0]);
 }
 
 #[tokio::test]

@@ -2,7 +2,9 @@
 
 mod difference;
 mod exchange;
+mod export;
 mod recorder;
+mod recording;
 mod redact;
 mod replayer;
 mod thread;

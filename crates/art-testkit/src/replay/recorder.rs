@@ -6,7 +6,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use art_core::{CallOptions, Error, ErrorKind, EventStream, Prompt, ReasoningEngine, Result, Secret, async_trait};
+use art_core::{
+    CallOptions, Error, ErrorKind, EventKind, EventStream, Prompt, ReasoningEngine, Result, Secret, async_trait,
+};
 use futures_util::StreamExt;
 use serde_json::json;
 
@@ -100,6 +102,10 @@ impl ReasoningEngine for Recorder {
         let stream = self.engine.call(prompt, options).await;
         let stream = stream.inspect_err(|error| lock(&tape).exchanges[index].outcome = Err(error.clone()))?;
         let kept = stream.into_kinds().inspect(move |event| {
+            // The whole call follows, and a secret that is split over its pieces could not be found.
+            if matches!(event, EventKind::ArgumentsDelta(_)) {
+                return;
+            }
             if let Ok(events) = &mut lock(&tape).exchanges[index].outcome {
                 events.push(event.clone());
             }

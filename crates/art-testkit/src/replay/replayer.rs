@@ -8,12 +8,12 @@ use std::{
 };
 
 use art_core::{
-    CallId, CallOptions, Error, ErrorKind, EventStream, Prompt, ReasoningEngine, Result, ToolSet, async_trait,
-    journal::{Record, ToolEnd},
+    CallOptions, Error, ErrorKind, EventStream, Message, Prompt, ReasoningEngine, Result, ThreadId, ToolSet,
+    async_trait, journal::Record,
 };
 use serde_json::Value;
 
-use super::{ReplayedTools, difference, exchange::Exchange, thread::Recording};
+use super::{ReplayedTools, difference, exchange::Exchange, export::Export, recording::Recording};
 use crate::lock;
 
 type Normaliser = dyn Fn(&str) -> String + Send + Sync;
@@ -24,15 +24,19 @@ type Normaliser = dyn Fn(&str) -> String + Send + Sync;
 /// Each recorded call answers one call with the same prompt and tools. Any other call fails with
 /// [`Diverged`](ErrorKind::Diverged) and the difference. An agent may carry on after that, so end the test with
 /// [`finish`](Self::finish).
+///
+/// A thread that was exported with its children replays a team: give each agent a clone, and [`tools`](Self::tools).
 #[derive(Clone)]
 pub struct Replayer {
-    recording: Arc<Recording>,
-    progress: Arc<Mutex<Progress>>,
+    pub(super) recording: Arc<Recording>,
+    pub(super) progress: Arc<Mutex<Progress>>,
     normaliser: Option<Arc<Normaliser>>,
 }
 
-struct Progress {
-    unplayed: BTreeSet<usize>,
+pub(super) struct Progress {
+    pub(super) unplayed: BTreeSet<usize>,
+    /// The tool outputs that were given.
+    pub(super) served: BTreeSet<usize>,
     first_divergence: Option<Error>,
 }
 
@@ -45,14 +49,18 @@ impl Replayer {
         replayer.map_err(|error| error.map_message(|why| format!("{} cannot be replayed: {why}", path.display())))
     }
 
-    /// Reads JSON lines: a recorder's, or a thread's records as `art threads export` writes them.
+    /// Reads JSON lines: a recorder's, or a thread's records as `art threads export` writes them, with or without its
+    /// children's.
     pub fn parse(json_lines: &str) -> Result<Self> {
         let lines = (1..).zip(json_lines.lines()).filter(|(_, line)| !line.trim().is_empty());
         let at_line = |number: usize| move |error: Error| error.map_message(|why| format!("line {number}: {why}"));
         let is_recorded = |(_, line)| serde_json::from_str::<Value>(line).is_ok_and(|it| it.get("recording").is_some());
         if !lines.clone().next().is_some_and(is_recorded) {
-            let records = lines.map(|(number, line)| Record::from_json(line).map_err(at_line(number)));
-            return Self::from_records(&records.collect::<Result<Vec<_>>>()?);
+            let mut export = Export::default();
+            for (number, line) in lines {
+                export.add_line(line).map_err(at_line(number))?;
+            }
+            return Self::new(Recording::of_threads(&export.top, &export.children)?);
         }
         let mut exchanges = Vec::new();
         for (number, line) in lines {
@@ -63,20 +71,26 @@ impl Replayer {
 
     /// Replays all the records of a thread.
     pub fn from_records(records: &[Record]) -> Result<Self> {
-        Self::new(Recording::of_thread(records)?)
+        Self::new(Recording::of_threads(records, &[])?)
     }
 
     fn new(recording: Recording) -> Result<Self> {
         if recording.exchanges.is_empty() {
             return Err(Error::new(ErrorKind::Storage, "it holds no model call"));
         }
-        let progress = Progress { unplayed: (0..recording.exchanges.len()).collect(), first_divergence: None };
+        let unplayed = (0..recording.exchanges.len()).collect();
+        let progress = Progress { unplayed, served: BTreeSet::new(), first_divergence: None };
         Ok(Self { recording: Arc::new(recording), progress: Arc::new(Mutex::new(progress)), normaliser: None })
     }
 
     /// Passes both sides of each comparison through `normalise`, to blank what changes between runs, such as a date.
     pub fn with_normaliser(self, normalise: impl Fn(&str) -> String + Send + Sync + 'static) -> Self {
         Self { normaliser: Some(Arc::new(normalise)), ..self }
+    }
+
+    /// The question of each run of the top thread, in order. A recorder's file has none.
+    pub fn questions(&self) -> &[Message] {
+        &self.recording.questions
     }
 
     /// An executor that answers from the thread's records, so that no tool runs.
@@ -96,15 +110,6 @@ impl Replayer {
         }
     }
 
-    pub(super) fn next_offer(&self) -> ToolSet {
-        let (offers, next) = (&self.recording.offers, lock(&self.progress).unplayed.first().copied());
-        next.and_then(|next| offers.get(next)).or(offers.last()).cloned().unwrap_or_default()
-    }
-
-    pub(super) fn output(&self, call: &CallId) -> Option<&ToolEnd> {
-        self.recording.outputs.get(call)
-    }
-
     pub(super) fn diverge(&self, message: String) -> Error {
         let error = Error::new(ErrorKind::Diverged, message);
         lock(&self.progress).first_divergence.get_or_insert_with(|| error.clone());
@@ -116,17 +121,21 @@ impl Replayer {
         self.normaliser.as_ref().map(|normalise| normalise(&text)).unwrap_or(text)
     }
 
-    /// Calls that were made side by side may come in another order, so any unplayed one may match.
-    fn take(&self, now: &str) -> Result<&Exchange, String> {
+    /// Calls that were made side by side may come in another order, so any unplayed one may match. The thread's own
+    /// come first, since two children may have had different replies to one prompt.
+    fn take(&self, thread: &ThreadId, now: &str) -> Result<&Exchange, String> {
         let (exchanges, mut progress) = (&self.recording.exchanges, lock(&self.progress));
         let recorded = |index: usize| self.describe(&exchanges[index].prompt, &exchanges[index].tools);
-        if let Some(index) = progress.unplayed.iter().copied().find(|index| difference::matches(&recorded(*index), now))
-        {
+        let threads = self.recording.threads_like(Some(thread));
+        let own = threads.iter().flat_map(|thread| progress.unplayed.range(thread.exchanges.clone()));
+        let mut candidates = own.chain(&progress.unplayed).copied();
+        let likeliest = candidates.clone().next();
+        if let Some(index) = candidates.find(|index| difference::matches(&recorded(*index), now)) {
             progress.unplayed.remove(&index);
             return Ok(&exchanges[index]);
         }
-        Err(match progress.unplayed.first() {
-            Some(&next) => {
+        Err(match likeliest {
+            Some(next) => {
                 format!("model call {} is not as recorded:\n{}", next + 1, difference::show(&recorded(next), now))
             }
             None => format!("the recording ends after {} model calls, and another was made", exchanges.len()),
@@ -137,7 +146,8 @@ impl Replayer {
 #[async_trait]
 impl ReasoningEngine for Replayer {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
-        let exchange = self.take(&self.describe(prompt, options.tools())).map_err(|message| self.diverge(message))?;
+        let now = self.describe(prompt, options.tools());
+        let exchange = self.take(&options.origin().thread_id, &now).map_err(|message| self.diverge(message))?;
         Ok(EventStream::new(options, futures_util::stream::iter(exchange.outcome.clone()?)))
     }
 }

@@ -1,51 +1,86 @@
-//! Reads the model calls and tool outputs out of a journal's records.
+//! Reads the questions, model calls and tool outputs out of one thread's records.
 
 use std::collections::HashMap;
 
 use art_core::{
-    CallId, Channel, Error, ErrorKind, EventKind, FinishReason, Metadata, Part, Result, ToolSet,
-    journal::{Entry, Lane, ModelFailure, ModelReply, ModelRequest, Record, ToolEnd},
+    Channel, Error, ErrorKind, EventKind, FinishReason, Message, Metadata, Part, Result, Role, ToolKind, ToolSet,
+    Usage,
+    journal::{Entry, Lane, ModelFailure, ModelReply, ModelRequest, Record},
 };
 
-use super::exchange::Exchange;
+use super::{
+    exchange::Exchange,
+    recording::{Offer, ToolUse},
+};
 
-#[derive(Default)]
-pub(super) struct Recording {
-    pub(super) exchanges: Vec<Exchange>,
-    /// For each exchange of a thread, what the executor offered in its run. A plan's step may see only some of that.
-    pub(super) offers: Vec<ToolSet>,
-    pub(super) outputs: HashMap<CallId, ToolEnd>,
+/// A run opens with its system prompt, any history that it was given, and then its question.
+pub(super) fn questions(records: &[Record]) -> Vec<Message> {
+    let runs = records.split(|record| matches!(record.entry(), Entry::RunStarted(_))).skip(1);
+    let question = |run: &[Record]| {
+        let opening = run.iter().take_while(|it| it.lane == Lane::Main && matches!(it.entry(), Entry::Message(_)));
+        opening.filter_map(Record::message).filter(|message| message.role() == Role::User).last()
+    };
+    runs.filter_map(question).collect()
 }
 
-impl Recording {
-    /// A request that a crash or a cancellation left without an outcome is skipped.
-    pub(super) fn of_thread(records: &[Record]) -> Result<Self> {
-        if let Some((next, record)) = (0..).zip(records).find(|(next, record)| record.seq != *next) {
-            let fault = format!("the thread is not whole: record {} stands in the place of record {next}", record.seq);
-            return Err(Error::new(ErrorKind::Storage, fault));
-        }
-        let (mut recording, mut offer, mut asked) = (Self::default(), ToolSet::default(), None);
-        for record in records {
-            let events = match record.entry() {
-                Entry::ModelReplied(reply) => reply_events(reply),
-                Entry::ModelFailed(failure) => failure_events(failure),
-                other => {
-                    match other {
-                        Entry::ToolsOffered(tools) if record.lane == Lane::Main => offer = tools.clone(),
-                        Entry::ModelRequested(request) => asked = Some(request),
-                        Entry::ToolFinished(end) => drop(recording.outputs.insert(end.call.id().clone(), end.clone())),
-                        _ => {}
-                    }
-                    continue;
-                }
-            };
-            if let Some(request) = asked.take() {
-                recording.exchanges.push(exchange(request, events, records));
-                recording.offers.push(offer.clone());
-            }
-        }
-        Ok(recording)
+/// A request that a crash or a cancellation left without an outcome is skipped.
+pub(super) fn exchanges(records: &[Record]) -> Result<Vec<(Exchange, Offer)>> {
+    if let Some((next, record)) = (0..).zip(records).find(|(next, record)| record.seq != *next) {
+        let fault = format!("the thread is not whole: record {} stands in the place of record {next}", record.seq);
+        return Err(Error::new(ErrorKind::Storage, fault));
     }
+    let (mut exchanges, mut offer, mut asked) = (Vec::new(), Offer::default(), None);
+    for record in records {
+        let mut outcome = None;
+        match record.entry() {
+            Entry::RunStarted(start) | Entry::HandedOff(start) => {
+                offer.agent.clone_from(&start.name);
+                asked = None;
+            }
+            Entry::RunResumed => asked = None,
+            Entry::ToolsOffered(tools) if record.lane == Lane::Main => offer.tools = of_the_executor(tools),
+            Entry::ModelRequested(request) => asked = Some(request),
+            Entry::ModelReplied(reply) => outcome = Some(reply_events(reply)),
+            Entry::ModelFailed(failure) => outcome = Some(failure_events(failure)),
+            _ => {}
+        }
+        if let Some(events) = outcome
+            && let Some(request) = asked.take()
+        {
+            exchanges.push((exchange(request, events, records), offer.clone()));
+        }
+    }
+    Ok(exchanges)
+}
+
+/// The agent itself offers its delegates, its handoffs and the tools that its caller runs.
+fn of_the_executor(tools: &ToolSet) -> ToolSet {
+    tools.iter().filter(|tool| matches!(tool.kind, ToolKind::Plain | ToolKind::Durable)).cloned().collect()
+}
+
+pub(super) fn tool_uses(records: &[Record]) -> Vec<ToolUse> {
+    let (mut uses, mut open, mut changes) = (Vec::new(), HashMap::new(), HashMap::new());
+    let mut spent_by_children: HashMap<_, Usage> = HashMap::new();
+    for record in records {
+        match record.entry() {
+            Entry::ModelReplied(reply) => open.extend(reply.message.tool_calls().map(|call| (call.id(), call))),
+            Entry::ArgumentsChanged(change) => {
+                changes.insert(&change.call, change.arguments.as_str());
+            }
+            Entry::ChildSpent(spent) => *spent_by_children.entry(&spent.step.call).or_default() += &spent.usage,
+            Entry::ToolFinished(end) => {
+                let Some(call) = open.remove(end.call.id()) else { continue };
+                let admitted = call.clone().with_arguments(changes.remove(call.id()).unwrap_or(call.arguments()));
+                let mut usage = end.usage.clone();
+                if let Some(spent) = spent_by_children.remove(call.id()) {
+                    usage += &spent;
+                }
+                uses.push(ToolUse { call: call.clone(), admitted, output: end.output.clone(), usage });
+            }
+            _ => {}
+        }
+    }
+    uses
 }
 
 fn exchange(request: &ModelRequest, mut events: Vec<EventKind>, records: &[Record]) -> Exchange {

@@ -1,7 +1,7 @@
 //! Plays a script at the engine and adapter ports.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashMap, VecDeque},
     fmt,
     sync::{
         Arc, Mutex,
@@ -10,8 +10,8 @@ use std::{
 };
 
 use art_core::{
-    CallOptions, Error, ErrorKind, EventKind, EventStream, Metadata, Prompt, ProviderAdapter, ReasoningEngine, Result,
-    ToolCall, async_trait,
+    ArgumentsDelta, CallOptions, Error, ErrorKind, EventKind, EventStream, Metadata, Prompt, ProviderAdapter,
+    ReasoningEngine, Result, ToolCall, async_trait,
 };
 use futures_util::{StreamExt, stream};
 
@@ -24,7 +24,8 @@ type Responder = dyn Fn(&Prompt, &CallOptions) -> ScriptedReply + Send + Sync;
 /// Clones share both.
 ///
 /// Like a real adapter, it refuses a prompt that fails [`Prompt::validate`]. A call past the end of the script fails
-/// with [`Diverged`](ErrorKind::Diverged).
+/// with [`Diverged`](ErrorKind::Diverged). If the options [ask for that](CallOptions::with_argument_deltas), a tool
+/// call's arguments first come in two pieces.
 #[derive(Clone, Default)]
 pub struct ScriptedModel {
     shared: Arc<Shared>,
@@ -34,6 +35,7 @@ pub struct ScriptedModel {
 #[derive(Default)]
 struct Shared {
     queue: Mutex<VecDeque<ScriptedReply>>,
+    queues_by_model: Mutex<HashMap<String, VecDeque<ScriptedReply>>>,
     responder: Option<Box<Responder>>,
     seen: Mutex<Vec<SeenCall>>,
     open_streams: AtomicUsize,
@@ -64,6 +66,18 @@ impl ScriptedModel {
         Self { shared: Arc::new(shared), lacks_native_tools: false }
     }
 
+    /// Gives the model `model_id` a script of its own, which its calls follow in place of the common one. So agents
+    /// that share an engine get their own replies, in whatever order they run.
+    pub fn with_script_for(
+        self,
+        model_id: impl Into<String>,
+        replies: impl IntoIterator<Item = impl Into<ScriptedReply>>,
+    ) -> Self {
+        let replies = replies.into_iter().map(Into::into);
+        lock(&self.shared.queues_by_model).entry(model_id.into()).or_default().extend(replies);
+        self
+    }
+
     /// Makes [`ProviderAdapter::has_native_tools`] false.
     pub fn without_native_tools(self) -> Self {
         Self { lacks_native_tools: true, ..self }
@@ -74,9 +88,10 @@ impl ScriptedModel {
         lock(&self.shared.queue).push_back(reply.into());
     }
 
-    /// How many queued replies are left.
+    /// How many queued replies are left, in all its scripts.
     pub fn remaining(&self) -> usize {
-        lock(&self.shared.queue).len()
+        let by_model: usize = lock(&self.shared.queues_by_model).values().map(VecDeque::len).sum();
+        lock(&self.shared.queue).len() + by_model
     }
 
     /// Every call so far.
@@ -107,7 +122,10 @@ impl ScriptedModel {
             seen.len()
         };
         prompt.validate()?;
-        let queued = lock(&self.shared.queue).pop_front();
+        let queued = match lock(&self.shared.queues_by_model).get_mut(options.provider().model_id()) {
+            Some(own) => own.pop_front(),
+            None => lock(&self.shared.queue).pop_front(),
+        };
         let reply = queued.or_else(|| self.shared.responder.as_ref().map(|respond| respond(prompt, options)));
         let reply = reply.ok_or_else(|| exhausted(number, prompt))?;
         Ok(play(&reply, options)?.holding(OpenStream::new(self.shared.clone())))
@@ -130,7 +148,20 @@ fn play(reply: &ScriptedReply, options: &CallOptions) -> Result<EventStream> {
         Ending::Cut => stream::empty().boxed(),
         Ending::Stall => stream::pending().boxed(),
     };
-    Ok(EventStream::new(options, stream::iter(reply.steps().to_vec()).filter_map(play_step).chain(ending)))
+    let mut steps = reply.steps().to_vec();
+    if options.argument_deltas() {
+        steps = steps.into_iter().flat_map(with_argument_deltas).collect();
+    }
+    Ok(EventStream::new(options, stream::iter(steps).filter_map(play_step).chain(ending)))
+}
+
+fn with_argument_deltas(step: Step) -> Vec<Step> {
+    let Step::ToolCall { name, arguments } = step else { return vec![step] };
+    let call = ToolCall::new(name, arguments);
+    let text = call.arguments();
+    let middle = text.char_indices().map(|(at, _)| at).find(|at| *at >= text.len() / 2).unwrap_or(0);
+    let delta = |piece: &str| Step::Event(ArgumentsDelta::new(call.id().clone(), call.name(), piece).into());
+    vec![delta(&text[..middle]), delta(&text[middle..]), Step::Event(call.clone().into())]
 }
 
 async fn play_step(step: Step) -> Option<EventKind> {

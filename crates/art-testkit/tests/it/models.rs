@@ -23,6 +23,7 @@ enum Fault {
     HidesCuts,
     ShowsReasoning,
     ReusesCallIds,
+    GarblesDeltas,
     LosesErrorKinds,
     LosesTraceIds,
     AsksAnotherModel,
@@ -57,6 +58,10 @@ fn spoil(event: EventKind, fault: Fault) -> EventKind {
             EventKind::text(it.text())
         }
         (EventKind::ToolCall(call), Fault::ReusesCallIds) => call.with_id("same").into(),
+        (EventKind::ArgumentsDelta(mut delta), Fault::GarblesDeltas) => {
+            delta.text.pop();
+            EventKind::ArgumentsDelta(delta)
+        }
         (event, _) => event,
     }
 }
@@ -70,6 +75,8 @@ async fn the_suite_names_the_rule_that_a_wrapper_breaks() {
         (Fault::HidesCuts, "a_late_error_fails_the_call"),
         (Fault::ShowsReasoning, "reasoning_stays_out_of_the_answer"),
         (Fault::ReusesCallIds, "two calls have one id"),
+        (Fault::ReusesCallIds, "no call with their id follows these deltas"),
+        (Fault::GarblesDeltas, "the deltas differ from their call"),
         (Fault::LosesErrorKinds, "a_refusal_keeps_its_kind"),
         (Fault::LosesTraceIds, "does not carry the ids of its call"),
         (Fault::AsksAnotherModel, "the models that were asked"),

@@ -68,10 +68,11 @@ async fn keys_are_removed_wherever_they_stand_and_still_match() {
     let options = options().with_provider(options().provider().clone().with_options(secret));
     let reply = ScriptedReply::tokens(["It is sk-01", "23456789."]).with_tool_call("log", json!(["pass\"word!"]));
     let recorder = Recorder::new(ScriptedModel::new([reply])).redacting("pass\"word!");
+    let options = options.with_argument_deltas(true);
     ask(&recorder, "Is tok-abcdef or sk-0123456789 mine?", &options).await.unwrap();
 
     let stored = recorder.to_json_lines();
-    for piece in ["sk-01", "23456789", "tok-abcdef", "word!"] {
+    for piece in ["sk-01", "23456789", "tok-abcdef", "word!", "arguments_delta"] {
         assert!(!stored.contains(piece), "{piece} is in {stored}");
     }
     let replayer = Replayer::parse(&stored).unwrap();
@@ -89,6 +90,7 @@ fn an_unusable_file_says_why() {
         (line(2, 0), "line 1: it has format 2, so upgrade ART"),
         (line(1, 3), "line 1: it continues a line that is missing"),
         (gap, "the thread is not whole"),
+        (json!({"thread": "stray"}).to_string(), "thread stray: it is no child"),
     ];
     for (text, cause) in cases {
         let error = Replayer::parse(&text).unwrap_err();

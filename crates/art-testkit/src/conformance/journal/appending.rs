@@ -2,15 +2,16 @@
 
 use art_core::{
     ErrorKind, Result, ThreadId,
-    journal::{Decision, Entry, Journal, JournalExt, Record, ThreadQuery},
+    journal::{Decision, Entry, FORMAT_VERSION, Journal, JournalExt, Record, ThreadQuery},
 };
 use futures_util::future::join_all;
+use serde_json::{Value, json};
 
 use super::samples::{every_kind, nested, numbered, said, suspension};
 
 const RACERS: usize = 8;
 
-fn failure<T>(outcome: &Result<T>) -> Option<ErrorKind> {
+pub(super) fn failure<T>(outcome: &Result<T>) -> Option<ErrorKind> {
     outcome.as_ref().err().map(art_core::Error::kind)
 }
 
@@ -32,6 +33,18 @@ pub(super) async fn every_entry_round_trips(journal: &dyn Journal) -> Result<()>
     for (read, written) in read.iter().zip(&records) {
         assert!(read == written, "{:.400} came back as {:.400}", written.to_json()?, read.to_json()?);
     }
+    Ok(())
+}
+
+pub(super) async fn a_skippable_record_comes_back_whole(journal: &dyn Journal) -> Result<()> {
+    let entry = json!({"type": "not_invented_yet", "data": {"big": u64::MAX, "list": []}});
+    let later = json!({"v": FORMAT_VERSION + 1, "seq": 1, "at": 7, "skippable": true, "new": "é", "entry": entry});
+    let (thread, records) = ("later".into(), [said(0, "one"), Record::from_json(&later.to_string())?, said(2, "two")]);
+    journal.append(&thread, &records).await?;
+    let read = journal.read_all(&thread).await?;
+    assert_eq!(read, records);
+    assert_eq!(*read[1].entry(), Entry::Skipped);
+    assert_eq!(serde_json::from_str::<Value>(&read[1].to_json()?).ok(), Some(later));
     Ok(())
 }
 

@@ -4,6 +4,7 @@ mod appending;
 mod claiming;
 mod listing;
 mod samples;
+mod waiting;
 
 use art_core::journal::Journal;
 
@@ -32,6 +33,7 @@ pub async fn journal<J: Journal, F: Future<Output = J>>(mut open: impl FnMut() -
     run![
         appending::a_missing_thread_is_empty,
         appending::every_entry_round_trips,
+        appending::a_skippable_record_comes_back_whole,
         appending::reads_are_paged,
         appending::a_wrong_sequence_number_conflicts,
         appending::a_batch_is_stored_whole_or_not_at_all,
@@ -40,6 +42,10 @@ pub async fn journal<J: Journal, F: Future<Output = J>>(mut open: impl FnMut() -
         appending::one_racing_decision_wins,
         appending::odd_thread_ids_stay_apart,
         appending::a_deleted_thread_starts_afresh,
+        waiting::several_waits_are_answered_one_by_one,
+        waiting::racing_answers_to_different_waits_all_count,
+        waiting::a_signal_ends_its_wait_or_is_kept,
+        waiting::a_child_is_answered_through_its_parent,
         listing::the_summary_follows_the_records,
         listing::the_last_written_thread_comes_first,
         listing::lists_are_paged,

@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use art_core::{
     ApprovalRequest, Error, ErrorKind, FinishReason, Media, Message, Metadata, Notice, NoticeKind, Opaque, Part,
-    ProviderConfig, Role, Text, ToolCall, ToolOutput, ToolSpec, Usage,
+    ProviderConfig, Role, Text, ToolCall, ToolKind, ToolOutput, ToolSpec, Usage,
     journal::{
-        AgentState, Compaction, Decision, Entry, ItemChange, ItemStatus, Lane, ModelFailure, ModelReply, ModelRequest,
-        Persona, Plan, PromptRef, Record, Resolution, RunEnd, RunStart, RunStatus, Suspension, SuspensionKind,
-        ThreadConfig, Timestamp, TodoItem, ToolEnd,
+        AgentState, ChangedArguments, ChildSpending, Compaction, Decision, Entry, ItemChange, ItemStatus, Lane,
+        ModelFailure, ModelReply, ModelRequest, Parent, Persona, Plan, PromptRef, Record, Resolution, RunEnd, RunStart,
+        RunStatus, Signal, StepEnd, StepRef, StepStart, Substitute, Suspension, SuspensionKind, ThreadConfig,
+        Timestamp, TodoItem, ToolEnd,
     },
 };
+use serde::Deserialize;
 use serde_json::json;
 
 pub(super) fn said(seq: u64, text: &str) -> Record {
@@ -37,10 +39,27 @@ pub(super) fn suspension() -> Suspension {
     Suspension::new("wait-1", SuspensionKind::Approval, request)
 }
 
+/// A wait of the step `name`, beside which others can be open. Its id is that name too.
+pub(super) fn step_wait(name: &str, kind: SuspensionKind) -> Suspension {
+    let mut wait = Suspension::new(name, kind, suspension().request);
+    wait.step = Some(StepRef::new("call-1".into(), name));
+    wait.signal = (kind == SuspensionKind::Signal).then(|| name.into());
+    wait
+}
+
+pub(super) fn child_start(parent: &str) -> RunStart {
+    let mut start = RunStart::new("loop", ProviderConfig::new("provider", "model"));
+    start.name = Some("billing".into());
+    start.context = json!({"tenant": 7});
+    start.credential = Some("tenant-7".into());
+    start.parent = Some(Parent::new(parent.into(), "trace-0".into(), 4));
+    start
+}
+
 /// One record of each kind, spread over the lanes.
 pub(super) fn every_kind() -> Vec<Record> {
     let lanes = [Lane::Main, Lane::Planning, Lane::Step("step \"1\"".into()), Lane::Synthesis, Lane::Compaction];
-    let entries = opening().into_iter().chain(exchange()).chain(closing());
+    let entries = opening().into_iter().chain(exchange()).chain(closing()).chain(team()).chain(steps());
     let start = Timestamp::now().as_millis();
     let place = |(seq, entry): (u64, Entry)| {
         let mut record = Record::new(seq, entry);
@@ -95,5 +114,57 @@ fn closing() -> Vec<Entry> {
         Entry::Planned(plan),
         Entry::ItemChanged(ItemChange::new("1", ItemStatus::Completed, Some("done".into()))),
         Entry::RunEnded(RunEnd::new(RunStatus::Success)),
+    ]
+}
+
+/// What format 2 adds for agents and hooks.
+fn team() -> Vec<Entry> {
+    let mut delegate = ToolSpec::new("audit", "Audits.", json!({"type": "object"}));
+    delegate.kind = ToolKind::Delegate;
+    let mut left_out = Substitute::new(Message::user("(left out)"), Some(0));
+    left_out.is_on_trial = true;
+    let mut request = ModelRequest::new(PromptRef::default());
+    request.changed_by_hook = true;
+    let mut successor = RunStart::new("loop", ProviderConfig::new("provider", "other"));
+    successor.name = Some("refunds".into());
+    vec![
+        Entry::RunStarted(child_start("parent")),
+        Entry::ToolsOffered([delegate].into_iter().collect()),
+        Entry::Substituted(left_out),
+        Entry::ModelRequested(request),
+        Entry::ArgumentsChanged(ChangedArguments::new("call-1".into(), "{\"cents\": 5}")),
+        Entry::HandedOff(successor),
+    ]
+}
+
+/// What format 2 adds for durable functions.
+fn steps() -> Vec<Entry> {
+    let step = |name| StepRef::new("call-1".into(), name);
+    let mut spending = ChildSpending::new(step("review"));
+    spending.usage = Usage::new(30, 4);
+    spending.tool_calls = 2;
+    let mut question = step_wait("sign-off", SuspensionKind::Question);
+    question.answer_schema = Some(json!({"type": ["integer", "null"]}));
+    question.child = Some("kinds/call-1/review".into());
+    let mut timer = step_wait("nap", SuspensionKind::Timer);
+    timer.expires_at = Some(Timestamp::from_millis(1));
+    let mut end = RunEnd::new(RunStatus::Success);
+    end.changed_by_hook = true;
+    let signal = Signal::deserialize(json!({"name": "shipped", "value": {"parcels": []}})).expect("it is a signal");
+    vec![
+        Entry::StepStarted(StepStart::new(step("review"), question.child.clone())),
+        Entry::ChildSpent(spending),
+        Entry::Suspended(question.clone()),
+        Entry::Suspended(timer.clone()),
+        Entry::Suspended(step_wait("paid", SuspensionKind::Signal)),
+        Entry::Suspended(Suspension::new("result", SuspensionKind::ToolResult, suspension().request)),
+        Entry::RunSuspended,
+        Entry::Signalled(signal),
+        // An answer of `null` is not the lack of one.
+        Entry::Resolved(Resolution::new(&question, Decision::answer(json!(null)))),
+        Entry::Resolved(Resolution::timed_out(&timer)),
+        Entry::StepFinished(StepEnd::new(step("review"), Ok(json!({"big": u64::MAX})))),
+        Entry::StepFinished(StepEnd::new(step("pay"), Err(Error::new(ErrorKind::StepFailed, "declined")))),
+        Entry::RunEnded(end),
     ]
 }

@@ -35,6 +35,7 @@ async fn run_common<F: Future<Output = Result<Rig>>>(report: &mut Report, make: 
             replies::reasoning_stays_out_of_the_answer,
             replies::a_reply_cut_by_the_token_cap_says_so,
             replies::parallel_calls_round_trip,
+            replies::argument_deltas_add_up_to_their_calls,
             replies::a_foreign_conversation_is_accepted,
             replies::calls_do_not_mix,
             failures::a_cut_reply_is_never_an_answer,

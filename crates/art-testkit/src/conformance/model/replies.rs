@@ -82,6 +82,20 @@ pub(super) async fn parallel_calls_round_trip(rig: &Rig) -> Result<()> {
     Ok(())
 }
 
+/// Deltas are optional. Those that come are checked as the reply is collected.
+pub(super) async fn argument_deltas_add_up_to_their_calls(rig: &Rig) -> Result<()> {
+    let wanted = [("maps/find.place", json!({"city": "Åre \"by\" 🦀"})), ("weather", json!({}))];
+    let mut script = ScriptedReply::text("Looking.");
+    for (name, arguments) in &wanted {
+        script = script.with_tool_call(*name, arguments.clone());
+    }
+    rig.script(script);
+    let reply = rig.ask_with(&"Plan my trip.".into(), &with_tools(&rig.options).with_argument_deltas(true)).await?;
+    let made = reply.message.tool_calls().map(|call| (call.name(), call.parse_arguments().unwrap_or_default()));
+    assert_eq!(made.collect::<Vec<_>>(), wanted);
+    Ok(())
+}
+
 pub(super) async fn a_foreign_conversation_is_accepted(rig: &Rig) -> Result<()> {
     let signature = || Opaque::new("another-provider", json!({"signature": "foreign-signature"}));
     let odd_id = ToolCall::new("weather", "{}").with_provider_id("another-provider", "odd.id|".repeat(12));

@@ -1,6 +1,6 @@
 //! The subject of a check, and the scripted far end behind it.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use art_core::{
     AdapterFactory, CallContext, CallOptions, EventKind, EventStream, Prompt, ProviderAdapter, ProviderConfig,
@@ -131,6 +131,30 @@ pub(super) async fn collect(mut stream: EventStream, options: &CallOptions) -> R
     let first_end = events.iter().position(|event| *event == EventKind::End);
     assert_eq!(first_end.map(|at| at + 1), Some(events.len()), "the stream does not end with exactly one End");
     let mut reply = ReplyBuilder::new();
-    events.into_iter().try_for_each(|event| reply.push(event))?;
+    events.iter().try_for_each(|event| reply.push(event.clone()))?;
+    check_argument_deltas(&events, options);
     Ok(reply.finish())
+}
+
+/// `events` are those of a reply that succeeded.
+fn check_argument_deltas(events: &[EventKind], options: &CallOptions) {
+    let mut open = HashMap::new();
+    for event in events {
+        match event {
+            EventKind::ArgumentsDelta(delta) => {
+                assert!(options.argument_deltas(), "an ArgumentsDelta came that nobody asked for");
+                let (name, text) = open.entry(&delta.id).or_insert((&delta.tool_name, String::new()));
+                assert_eq!(*name, &delta.tool_name, "the deltas of one call name two tools");
+                text.push_str(&delta.text);
+            }
+            EventKind::ToolCall(call) => {
+                if let Some((name, text)) = open.remove(call.id()) {
+                    assert_eq!((&**name, &*text), (call.name(), call.arguments()), "the deltas differ from their call");
+                }
+            }
+            EventKind::Discard => open.clear(),
+            _ => {}
+        }
+    }
+    assert!(open.is_empty(), "no call with their id follows these deltas: {open:?}");
 }
