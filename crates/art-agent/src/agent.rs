@@ -107,6 +107,11 @@ impl Agent {
         self.parts.name.as_deref()
     }
 
+    /// The model of a run that is given no other.
+    pub fn model(&self) -> &ProviderConfig {
+        &self.parts.model
+    }
+
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.parts, &other.parts)
     }

@@ -19,4 +19,5 @@ script!(CLAIM, "lua/claims.lua", "lua/claim.lua");
 script!(FINISH, "lua/claims.lua", "lua/finish.lua");
 script!(HEARTBEAT, "lua/claims.lua", "lua/heartbeat.lua");
 script!(LAST_ATTEMPT, "lua/claims.lua", "lua/last_attempt.lua");
+script!(PASS_ON, "lua/claims.lua", "lua/pass_on.lua");
 script!(LEAVE, "lua/claims.lua", "lua/leave.lua");

@@ -30,10 +30,12 @@ mod providers;
 #[cfg(feature = "queue")]
 mod queue;
 mod runtime;
+mod selection;
+mod team;
 mod text;
 mod toolbox;
 
-pub use config::{Config, McpOAuthSettings, McpSettings, ProviderSettings, QueueSettings};
+pub use config::{AgentSettings, Config, McpOAuthSettings, McpSettings, ProviderSettings, QueueSettings};
 pub use providers::ProviderInfo;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use text::decode_text;

@@ -1,12 +1,13 @@
 //! The Redis queue: its client, its journal and its worker.
 
-use std::{path::Path, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
+use art_agent::{AgentBuilder, RunSettings};
 use art_core::{Approval, Result, Secret, ToolContext};
 use art_queue::{Client, Worker, WorkerBuilder};
 use art_store_redis::RedisJournal;
 
-use crate::{Config, Runtime, Toolbox, invalid};
+use crate::{Config, Runtime, Toolbox, invalid, toolbox::builtin_names};
 
 const REDIS_URL: &str = "redis://localhost:6379/0";
 
@@ -23,6 +24,11 @@ impl Config {
             journal = journal.with_claim_ttl(lease);
         }
         Ok(seconds(self.queue.retention_secs).into_iter().fold(journal, RedisJournal::with_retention))
+    }
+
+    fn queue_policy(&self, directory: &Path) -> ToolContext {
+        let approver = if self.queue.approve_tools { Approval::AllowOnce } else { Approval::Suspend };
+        ToolContext::new().with_working_directory(directory).with_approver(approver)
     }
 
     fn redis(&self) -> &str {
@@ -48,15 +54,30 @@ impl Config {
 }
 
 impl Runtime {
+    /// A [`worker`](Self::worker) that also has the configured [`team`](Self::team), and the toolbox of both.
+    pub async fn team_worker(&self, directory: &Path) -> Result<(WorkerBuilder, Toolbox)> {
+        let config = self.config();
+        let (journal, policy) = (Arc::new(config.queue_journal()?), config.queue_policy(directory));
+        let for_queue = |mut settings: RunSettings| {
+            settings.suspension_timeout = seconds(config.queue.suspension_timeout_secs);
+            settings.with_stream(true)
+        };
+        let finish = |_: &str, agent: AgentBuilder| {
+            agent.journal(journal.clone()).tool_context(policy.clone()).settings(for_queue)
+        };
+        let (team, toolbox) = self.team(None, directory, finish).await?;
+        let of_unnamed_runs = toolbox.selection(&builtin_names(config), None);
+        let worker = self.worker(&toolbox, directory)?.journal(journal).tools(of_unnamed_runs, policy).team(team);
+        Ok((worker, toolbox))
+    }
+
     /// A worker of the configured queue, with this runtime's providers and Savant's variables.
     /// Its whole runs have the tools of `toolbox`, which work in `directory`.
     pub fn worker(&self, toolbox: &Toolbox, directory: &Path) -> Result<WorkerBuilder> {
         let (config, queue) = (self.config(), &self.config().queue);
-        let approver = if queue.approve_tools { Approval::AllowOnce } else { Approval::Suspend };
-        let policy = ToolContext::new().with_working_directory(directory).with_approver(approver);
         let mut worker = Worker::builder(config.queue_client()?, self.engine())
             .journal(config.queue_journal()?)
-            .tools(toolbox.registry().clone(), policy)
+            .tools(toolbox.registry().clone(), config.queue_policy(directory))
             .trace_content(self.traces_content())
             .savant_hub(config.savant_hub());
         for provider in self.manager().stats() {

@@ -22,6 +22,8 @@ pub struct Runtime {
     providers: Arc<[ProviderInfo]>,
     manager: Manager,
     engine: Arc<dyn ReasoningEngine>,
+    /// The engine below fallback.
+    retrying: Arc<dyn ReasoningEngine>,
 }
 
 impl Runtime {
@@ -52,6 +54,9 @@ impl Runtime {
     pub fn settings(&self, model: &ProviderConfig) -> RunSettings {
         let mut settings = RunSettings::default().with_system_prompt(self.config.system.clone().unwrap_or_default());
         settings.max_iterations = self.config.max_iterations.or(settings.max_iterations);
+        settings.budget = self.config.budget.clone().unwrap_or_default();
+        settings.params.reasoning.clone_from(&self.config.reasoning);
+        settings.parallel_tools = self.config.parallel_tools;
         if let Ok(provider) = self.provider(model.provider_name()) {
             settings.context_window = provider.settings.stated_window(model.model_id());
             settings.starts_in_reasoning = provider.settings.starts_in_reasoning;
@@ -62,6 +67,10 @@ impl Runtime {
     /// The engine: fallback around retry around the manager. To layer your own, start from [`manager`](Self::manager).
     pub fn engine(&self) -> Arc<dyn ReasoningEngine> {
         self.engine.clone()
+    }
+
+    pub(crate) fn engine_with_fallback(&self, models: &[ProviderConfig]) -> Arc<dyn ReasoningEngine> {
+        Arc::new(Fallback::new(self.retrying.clone(), models.to_vec()))
     }
 
     /// The provider manager, for its statistics and to shut it down.
@@ -138,9 +147,10 @@ impl RuntimeBuilder {
         Self { max_parallel: Some(calls), ..self }
     }
 
-    /// Fails if the configuration names a provider or kind that does not exist.
+    /// Fails if the configuration names a provider, kind or agent that does not exist.
     pub fn build(self) -> Result<Runtime> {
         let Self { config, kinds, max_parallel } = self;
+        config.check_agents()?;
         let (infos, providers): (Vec<_>, Vec<_>) = providers::resolve(&kinds, &config)?.into_iter().unzip();
         let mut builder = Manager::builder().local_policy(LocalPolicy::Queue);
         if let Some(calls) = max_parallel {
@@ -151,8 +161,9 @@ impl RuntimeBuilder {
         if let Some(retries) = config.retries {
             retry = retry.with_retries(retries);
         }
-        let engine = Arc::new(Fallback::new(retry, config.fallback.clone()));
-        let runtime = Runtime { config: Arc::new(config), providers: infos.into(), manager, engine };
+        let retrying: Arc<dyn ReasoningEngine> = Arc::new(retry);
+        let engine = Arc::new(Fallback::new(retrying.clone(), config.fallback.clone()));
+        let runtime = Runtime { config: Arc::new(config), providers: infos.into(), manager, engine, retrying };
         runtime.config.fallback.iter().try_for_each(|model| runtime.provider(model.provider_name()).map(drop))?;
         Ok(runtime)
     }

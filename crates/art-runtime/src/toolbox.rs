@@ -5,7 +5,10 @@ use std::path::Path;
 use art_core::Result;
 use art_tools::{Builtins, ToolRegistry};
 
-use crate::Config;
+use crate::{
+    Config,
+    selection::{Selection, ServerTools},
+};
 
 const DEFAULT_TOOLS: [&str; 3] = ["calculator", "read_file", "list_directory"];
 
@@ -13,6 +16,8 @@ const DEFAULT_TOOLS: [&str; 3] = ["calculator", "read_file", "list_directory"];
 #[derive(Debug)]
 pub struct Toolbox {
     registry: ToolRegistry,
+    builtin_names: Vec<String>,
+    server_names: Vec<String>,
     warnings: Vec<String>,
     #[cfg(feature = "mcp")]
     servers: crate::mcp::Servers,
@@ -20,8 +25,7 @@ pub struct Toolbox {
 
 impl Toolbox {
     pub(crate) async fn open(config: &Config, directory: &Path) -> Result<Self> {
-        let in_this_build = || Builtins::names().filter(|name| DEFAULT_TOOLS.contains(name)).map(Into::into).collect();
-        let names: Vec<String> = config.tools.clone().unwrap_or_else(in_this_build);
+        let names = builtin_names(config);
         let mut warnings = Vec::new();
         let registry = builtins(config, directory, &names, &mut warnings).registry(&names)?;
         #[cfg(not(feature = "mcp"))]
@@ -32,6 +36,8 @@ impl Toolbox {
             #[cfg(feature = "mcp")]
             servers: crate::mcp::connect(config, directory, &registry, &mut warnings).await?,
             registry,
+            builtin_names: names,
+            server_names: config.mcp.keys().cloned().collect(),
             warnings,
         })
     }
@@ -39,6 +45,19 @@ impl Toolbox {
     /// The tools. More can be registered.
     pub fn registry(&self) -> &ToolRegistry {
         &self.registry
+    }
+
+    /// Its tools but for the built-in ones outside `builtins`, and those of the servers outside `servers`.
+    pub(crate) fn selection(&self, builtins: &[String], servers: Option<&[String]>) -> Selection {
+        let tools_of = |server: &String| ServerTools {
+            prefix: format!("{server}__"),
+            is_hidden: servers.is_some_and(|servers| !servers.contains(server)),
+        };
+        Selection {
+            registry: self.registry.clone(),
+            hidden_builtins: self.builtin_names.iter().filter(|name| !builtins.contains(name)).cloned().collect(),
+            servers: self.server_names.iter().map(tools_of).collect(),
+        }
     }
 
     /// What the user should be told: a server that did not start, or a shell that cannot be confined.
@@ -51,6 +70,12 @@ impl Toolbox {
         #[cfg(feature = "mcp")]
         self.servers.close().await;
     }
+}
+
+/// The built-in tools of the configuration's top level.
+pub(crate) fn builtin_names(config: &Config) -> Vec<String> {
+    let in_this_build = || Builtins::names().filter(|name| DEFAULT_TOOLS.contains(name)).map(Into::into).collect();
+    config.tools.clone().unwrap_or_else(in_this_build)
 }
 
 #[cfg(feature = "builtin-tools")]

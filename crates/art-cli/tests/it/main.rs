@@ -7,8 +7,10 @@ mod durability;
 mod e2e;
 mod hub;
 mod mcp;
+mod office;
 #[cfg(feature = "otlp")]
 mod otlp;
 mod sandbox;
+mod teams;
 #[cfg(target_os = "linux")]
 mod terminal;

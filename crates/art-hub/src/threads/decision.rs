@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use art_core::{
     ThreadId,
-    journal::{Decision, Entry, JournalExt, SuspensionKind, Timestamp},
+    journal::{Decision, JournalExt, Suspension, SuspensionKind, Timestamp},
 };
 use axum::extract::{Path, State};
 use serde::{Deserialize, Serialize};
@@ -19,8 +19,10 @@ use crate::{
     text::indented,
 };
 
+const MOST_SHOWN: usize = 50;
+
 /// An open suspension. Nothing of it is cut, since a person must see all that they approve.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Question {
     pub(super) id: String,
     pub(super) kind: SuspensionKind,
@@ -29,21 +31,45 @@ pub(super) struct Question {
     pub(super) arguments: String,
     pub(super) preview: Option<String>,
     pub(super) expires_at: Option<Timestamp>,
+    pub(super) agent: Option<String>,
+    /// The thread of the child that asks.
+    pub(super) child: Option<ThreadId>,
+    /// Whether a yes needs a value, which the form cannot give.
+    pub(super) needs_value: bool,
 }
 
 impl Question {
-    pub(super) async fn open_in(thread: &Thread<'_>) -> Result<Option<Self>, Failure> {
-        let record = thread.follow(thread.summary.open_suspension).await?;
-        let Some(Entry::Suspended(open)) = record.as_ref().map(|record| record.entry()) else { return Ok(None) };
-        Ok(Some(Self {
-            id: open.id.clone(),
+    /// None in a child's thread, whose waits are answered in the top one.
+    pub(super) async fn open_in(thread: &Thread<'_>) -> Result<Vec<Self>, Failure> {
+        if thread.summary.parent.is_some() || thread.summary.open_suspension.is_none() {
+            return Ok(Vec::new());
+        }
+        let open = in_time(thread.journal.suspensions(&thread.summary.id)).await?;
+        Ok(open.into_iter().take(MOST_SHOWN).map(Self::new).collect())
+    }
+
+    fn new(open: Suspension) -> Self {
+        Self {
+            id: open.id,
             kind: open.kind,
             tool: open.request.call.name().to_owned(),
             reason: redact::call(&open.request.reason),
             arguments: redact::call(&indented(open.request.call.arguments())),
             preview: open.request.preview.as_deref().map(redact::call),
             expires_at: open.expires_at,
-        }))
+            agent: open.agent,
+            child: open.child,
+            needs_value: open.answer_schema.is_some()
+                || matches!(open.kind, SuspensionKind::ToolResult | SuspensionKind::Signal),
+        }
+    }
+
+    pub(super) fn is_timer(&self) -> bool {
+        self.kind == SuspensionKind::Timer
+    }
+
+    pub(super) fn is_overdue(&self) -> bool {
+        self.expires_at.is_some_and(|limit| limit <= Timestamp::now())
     }
 
     pub(super) fn is_approval(&self) -> bool {

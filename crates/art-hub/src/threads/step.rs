@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use art_core::{
-    Notice, Usage,
+    Notice, ThreadId, Usage,
     journal::{Lane, Record, Timestamp},
 };
 use serde::Serialize;
@@ -47,6 +47,9 @@ pub(super) struct Step {
     pub(super) has_prompt: bool,
     /// The record that ends it, if that is another one.
     pub(super) end_seq: Option<u64>,
+    /// The thread of the child that it starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) child: Option<ThreadId>,
     #[serde(skip)]
     pub(super) bar: Option<Bar>,
 }
@@ -68,6 +71,7 @@ impl Step {
             excerpts: Vec::new(),
             has_prompt: false,
             end_seq: None,
+            child: None,
             bar: None,
         }
     }

@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use art_core::{
     CallId, CallRef, FinishReason, Message, Notice, Role, ToolContent,
-    journal::{Entry, Lane, ModelFailure, ModelReply, Record, Resolution, RunEnd, RunStart, Suspension, ToolEnd},
+    journal::{
+        Entry, Lane, ModelFailure, ModelReply, Record, Resolution, RunEnd, RunStart, StepEnd, StepStart, Suspension,
+        SuspensionKind, ToolEnd,
+    },
 };
 
 use super::{
@@ -17,6 +20,7 @@ use crate::{
 };
 
 const EXCERPT_CHARS: usize = 8_000;
+const SLEEP: &str = "Sleep";
 
 /// What a later record refers to a step by.
 #[derive(PartialEq)]
@@ -65,6 +69,21 @@ impl Builder<'_> {
                 self.note(record, "Plan", format!("{}\n{}", plan.approach, items.collect::<String>()).trim());
             }
             Entry::RunEnded(end) => self.run_ended(record, end),
+            Entry::RunSuspended => self.stop_open_work("suspended"),
+            Entry::HandedOff(start) => self.note(record, "Handoff", &format!("To {}", who_runs(start))),
+            Entry::StepStarted(StepStart { step, child: Some(child), .. }) => {
+                let shown = self.push(record, Kind::Note, "Child");
+                shown.gist = gist(&step.name);
+                shown.child = Some(child.clone());
+            }
+            Entry::StepFinished(end) => self.step_finished(record, end),
+            Entry::Signalled(signal) => self.note(record, "Signal", &format!("{}: {:#}", signal.name, signal.value)),
+            Entry::Substituted(substitute) => self.note(record, "Replaced in prompts", &substitute.message.text()),
+            Entry::ArgumentsChanged(change) => {
+                self.arguments.insert(change.call.clone(), change.arguments.clone());
+                self.note(record, "Arguments changed", &indented(&change.arguments));
+            }
+            Entry::Skipped => self.note(record, "Unknown", "A record of a later release."),
             _ => {}
         }
     }
@@ -103,8 +122,12 @@ impl Builder<'_> {
 
     /// The calls and tools that are still open will never end. A wait outlives its process.
     fn interrupt(&mut self) {
+        self.stop_open_work("interrupted");
+    }
+
+    fn stop_open_work(&mut self, state: &str) {
         for (_, index) in self.open.extract_if(.., |(key, _)| !matches!(key, Key::Wait(_))) {
-            self.steps[index].state = Some("interrupted".into());
+            self.steps[index].state = Some(state.into());
         }
     }
 
@@ -122,7 +145,7 @@ impl Builder<'_> {
         self.interrupt();
         self.run = Some(self.steps.len());
         let step = self.push(record, Kind::Run, "Run");
-        step.gist = gist(&format!("{} agent on {}", start.agent, start.model));
+        step.gist = gist(&who_runs(start));
         step.note("Trace", record.trace_id.as_ref().map(ToString::to_string));
         step.note("User", start.user_id.clone());
         step.note("Session", start.session_id.clone());
@@ -226,27 +249,49 @@ impl Builder<'_> {
         };
     }
 
-    fn suspended(&mut self, record: &Record, Suspension { id, request, .. }: &Suspension) {
+    fn step_finished(&mut self, record: &Record, StepEnd { step, value, error, .. }: &StepEnd) {
+        let outcome = match error {
+            Some(error) => self.excerpt(record, "Error", error.message()),
+            None => self.excerpt(record, "Result", &format!("{value:#}")),
+        };
+        let shown = self.push(record, Kind::Note, "Step");
+        shown.gist = gist(&step.name);
+        shown.state = error.as_ref().map(|_| "failed".into());
+        shown.excerpts = vec![outcome];
+    }
+
+    fn suspended(&mut self, record: &Record, Suspension { id, kind, request, .. }: &Suspension) {
         // A tool that asks a question stops there, and the answer becomes its output.
         if let Some(asker) = self.take(&Key::Tool(request.call.id().clone())) {
             self.steps[asker].state = Some("asked".into());
         }
         let arguments = self.excerpt(record, "Arguments", &indented(request.call.arguments()));
         let excerpts = vec![self.excerpt(record, "", &request.reason), arguments];
-        let step = self.begin(Key::Wait(id.clone()), record, "Decision");
+        let step =
+            self.begin(Key::Wait(id.clone()), record, if *kind == SuspensionKind::Timer { SLEEP } else { "Decision" });
         (step.gist, step.excerpts) = (gist(&format!("{}: {}", request.call.name(), request.reason)), excerpts);
     }
 
     fn resolved(&mut self, record: &Record, Resolution { suspension, decision, timed_out, .. }: &Resolution) {
         let reason = decision.reason.as_ref().map(|reason| self.excerpt(record, "Answer", reason));
+        let value = decision.answer.as_ref().map(|json| self.excerpt(record, "Value", &format!("{json:#}")));
         let edited = decision.arguments.as_ref().map(|json| self.excerpt(record, "Changed to", &format!("{json:#}")));
         let step = self.end(&Key::Wait(suspension.clone()), record, Kind::Wait, "Decision");
         let state = match (timed_out, decision.approved) {
+            _ if step.title == SLEEP => "over",
             (true, _) => "timed_out",
+            (false, true) if value.is_some() => "answered",
             (false, true) => "approved",
             (false, false) => "denied",
         };
         step.state = Some(state.into());
-        step.excerpts.extend(reason.into_iter().chain(edited));
+        step.excerpts.extend(reason.into_iter().chain(value).chain(edited));
+    }
+}
+
+fn who_runs(start: &RunStart) -> String {
+    match &start.name {
+        Some(name) => format!("{name}, a {} agent on {}", start.agent, start.model),
+        None => format!("{} agent on {}", start.agent, start.model),
     }
 }

@@ -33,7 +33,9 @@ const QUIET_AFTER: Duration = Duration::from_secs(120);
 struct Timeline {
     journal: String,
     thread: ThreadSummary,
+    /// The first of `suspensions`.
     suspension: Option<Question>,
+    suspensions: Vec<Question>,
     /// Whether the last word is a decision that no process has acted on.
     awaits_resume: bool,
     plan: Option<Plan>,
@@ -77,9 +79,11 @@ pub(crate) async fn timeline(
     steps.retain(|step| (page.from..page.end()).contains(&step.seq));
     steps.iter_mut().for_each(|step| settle(step, summary, last.is_some()));
     bars::draw(&mut steps);
+    let suspensions = Question::open_in(&thread).await?;
     format.show(Timeline {
-        suspension: Question::open_in(&thread).await?,
-        awaits_resume: last.is_some_and(|last| matches!(last.entry(), Entry::Resolved(_))),
+        suspension: suspensions.first().cloned(),
+        suspensions,
+        awaits_resume: summary.parent.is_none() && last.is_some_and(|last| matches!(last.entry(), Entry::Resolved(_))),
         plan: plan(&thread).await?,
         resume: hub.queue_of(&thread.journal_name).is_none().then(|| resume_command(&summary.id)),
         steps,

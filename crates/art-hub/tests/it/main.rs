@@ -5,4 +5,5 @@ mod monitor;
 mod queue;
 mod scale;
 mod support;
+mod teams;
 mod threads;

@@ -124,19 +124,28 @@ impl Client {
 
 /// A job and its result as they may be shown.
 pub(super) fn without_keys(job: Option<Vec<u8>>, result: Option<Vec<u8>>) -> (Option<Value>, Option<Value>) {
-    const WAITING_CALL: &str = "/run/suspension/request";
     let (mut job, mut result) = (object(job.as_deref()), object(result.as_deref()));
     let mut keys = redact::take_keys(&mut job);
     // Only the job's own keys are masked in a call that awaits approval. A model can make anything look like one.
-    let mut waiting_call = result.pointer_mut(WAITING_CALL).map(Value::take).unwrap_or_default();
-    redact::scrub_only(&mut waiting_call, &keys);
+    let mut calls: Vec<_> = waiting_calls(&mut result).map(Value::take).collect();
+    calls.iter_mut().for_each(|call| redact::scrub_only(call, &keys));
     keys.extend(redact::take_keys(&mut result));
     redact::scrub(&mut job, &keys);
     redact::scrub(&mut result, &keys);
-    if let Some(place) = result.pointer_mut(WAITING_CALL) {
-        *place = waiting_call;
+    for (place, call) in waiting_calls(&mut result).zip(calls) {
+        *place = call;
     }
     (job.is_object().then_some(job), result.is_object().then_some(result))
+}
+
+fn waiting_calls(result: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let run = result.get_mut("run").and_then(Value::as_object_mut).into_iter().flatten();
+    let waits = run.flat_map(|(name, field)| match (name.as_str(), field) {
+        ("suspensions", Value::Array(waits)) => waits.as_mut_slice(),
+        ("suspension", wait) => std::slice::from_mut(wait),
+        _ => &mut [],
+    });
+    waits.filter_map(|wait| wait.get_mut("request"))
 }
 
 #[cfg(test)]
@@ -146,11 +155,16 @@ mod tests {
     #[test]
     fn a_waiting_call_loses_only_the_key_of_its_job() {
         let job = json!({"llm": {"api_key": "the-real-key"}});
+        let wait = |file| json!({"request": {"preview": format!("$ touch hidden api_key={file} the-real-key")}});
         let result = json!({"run": {
             "tool_calls_made": [{"arguments": {"api_key": "touch hidden"}}],
-            "suspension": {"request": {"preview": "$ touch hidden api_key=a.txt the-real-key"}},
+            "suspension": wait("a.txt"),
+            "suspensions": [wait("a.txt"), wait("b.txt")],
         }});
         let (_, shown) = without_keys(Some(job.to_string().into()), Some(result.to_string().into()));
-        assert_eq!(shown.unwrap()["run"]["suspension"]["request"]["preview"], "$ touch hidden api_key=a.txt [removed]");
+        let run = &shown.unwrap()["run"];
+        assert_eq!(run["suspensions"][0], run["suspension"]);
+        assert_eq!(run["suspensions"][1]["request"]["preview"], "$ touch hidden api_key=b.txt [removed]");
+        assert_eq!(run["suspension"]["request"]["preview"], "$ touch hidden api_key=a.txt [removed]");
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use art_core::{
     Error, ErrorKind, Result, ThreadId,
-    journal::{Decision, Entry, Journal, JournalExt, Record},
+    journal::{Decision, Journal, JournalExt, Record, RunStatus, ThreadStatus},
 };
 use futures_core::Stream;
 use futures_util::{TryStreamExt, stream};
@@ -16,7 +16,7 @@ const FOLLOW_POLL: Duration = Duration::from_millis(100);
 const FOLLOW_PAGE: usize = 256;
 
 impl Client {
-    /// Answers the suspension that `thread` waits on, and puts its run back on the queue.
+    /// Answers a suspension that `thread` waits on, and puts its run back on the queue.
     ///
     /// `journal` is the one that the workers use. Returns `false` if no job was waiting on the thread: the answer is
     /// recorded all the same, and whoever has the run acts on it.
@@ -28,7 +28,8 @@ impl Client {
         decision: Decision,
     ) -> Result<bool> {
         let resolved = journal.resolve(thread, suspension, decision).await;
-        if resolved.is_err() && journal.summary(thread).await?.is_some_and(|it| it.open_suspension.is_some()) {
+        let suspended = ThreadStatus::Stopped(RunStatus::Suspended);
+        if resolved.is_err() && journal.summary(thread).await?.is_some_and(|it| it.status == suspended) {
             // The run still waits, so a worker could only suspend it again and repeat its callback.
             return resolved.map(|_| false);
         }
@@ -42,22 +43,28 @@ impl Client {
         self.decide(journal, &self.thread_of(id).await?, suspension, decision).await.map(drop)
     }
 
-    /// Answers whatever the suspended run of job `id` waits on, and puts it back on the queue.
+    /// Answers whatever the suspended run of job `id` waits on, and puts it back on the queue. Fails, and lists them,
+    /// if several waits are open.
     ///
     /// That may be a later call than the one that a person saw; [`answer`](Self::answer) rules this out.
     pub async fn approve(&self, journal: &dyn Journal, id: &str, decision: Decision) -> Result<()> {
         let thread = self.thread_of(id).await?;
-        let open = match journal.summary(&thread).await?.and_then(|summary| summary.open_suspension) {
-            Some(seq) => journal.read(&thread, seq, 1).await?.pop(),
-            None => None,
+        let open = match journal.suspensions(&thread).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            open => open?,
         };
-        match open.as_ref().map(Record::entry) {
-            Some(Entry::Suspended(open)) => self.decide(journal, &thread, &open.id, decision).await.map(drop),
-            _ => {
+        let why = match open.as_slice() {
+            [only] => return self.decide(journal, &thread, &only.id, decision).await.map(drop),
+            [] => {
                 self.wake(&thread).await?;
-                Err(Error::new(ErrorKind::InvalidState, format!("job {id} is not waiting for a decision")))
+                "is not waiting for a decision".to_owned()
             }
-        }
+            several => {
+                let waits = several.iter().map(|wait| format!("{} ({})", wait.id, wait.request.call.name()));
+                format!("has several open waits, so an answer must name one: {}", waits.collect::<Vec<_>>().join(", "))
+            }
+        };
+        Err(Error::new(ErrorKind::InvalidState, format!("job {id} {why}")))
     }
 
     /// The journal records of the thread that job `id` runs on, from sequence number `from` and as they are written,

@@ -5,9 +5,10 @@
 local queue_name, first_ticket, wanted = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
 ---@type table<string, integer> free calls, for each provider that has a limit
 local room = cjson.decode(ARGV[6])
----@type {lease_ms: integer, max_bytes: integer, max_attempts: integer, default: string, routes: table<string, string>}
+---@type {lease_ms: integer, max_bytes: integer, max_attempts: integer, default: string, routes: table<string, string>, agents: table<string, string>}
 local settings = cjson.decode(ARGV[7])
 local queue = key('queue', queue_name)
+local MOST_UNREADABLE = 256
 local LOOK_AHEAD, MOST_DUPLICATES, LONGEST_ID, LONGEST_FIELD = 32, 256, 512, 4096
 -- Redis serves nobody while a script runs, and a claim that outlasts its reply is undone and tried again.
 local MOST_READ = math.max(settings.max_bytes, 16 * 1024 * 1024)
@@ -35,13 +36,15 @@ local function open(job)
   return envelope, type(id) == 'string' and #id <= LONGEST_ID and id or ''
 end
 
---- Mirrors `Models::choose`.
+--- Mirrors `Models::choose_or`.
 ---@param payload table
 ---@return string
 local function provider_of(payload)
   local llm = object(payload.llm)
   local name = string.lower(string.match(short_text(llm.provider) or '', '^%s*(.*%S)') or '')
-  if name == '' and not string.find(short_text(llm.model) or '', '%S') then return settings.default end
+  if name == '' and not string.find(short_text(llm.model) or '', '%S') then
+    return queue_name == 'runs' and settings.agents[short_text(payload.agent) or ''] or settings.default
+  end
   return settings.routes[name] or 'ollama'
 end
 
@@ -78,7 +81,7 @@ end
 
 ---@param ticket integer
 ---@param job string
----@return table|'duplicate'|'no room'
+---@return table|'duplicate'|'no room'|'unreadable'
 local function try(ticket, job)
   local read = #job > MOST_READ and string.sub(job, 1, LONGEST_FIELD) .. #job or job
   local envelope, id = open(read)
@@ -89,6 +92,7 @@ local function try(ticket, job)
   if canceled == 1 or oversized or (short_text(payload.forced_tool) or '') ~= '' then provider = '' end
   if (room[provider] or 1) < 1 then return 'no room' end
   local digest = redis.sha1hex(read)
+  if queue_name == 'runs' and redis.call('EXISTS', key('job:unreadable', holder, digest)) == 1 then return 'unreadable' end
   if is_duplicate(id, digest) then return 'duplicate' end
   room[provider] = room[provider] and room[provider] - 1
   local died = tonumber(redis.call('HGET', deaths, digest)) or 0
@@ -109,14 +113,17 @@ end
 -- A blocking move leaves its job in a list that all workers share, so that a death just then loses nothing.
 while redis.call('LMOVE', queue .. ':taken', queue, 'RIGHT', 'LEFT') do end
 
-local claimed, passed, duplicates = {}, 0, 0
-while #claimed < wanted and passed < LOOK_AHEAD and duplicates < MOST_DUPLICATES do
+local claimed, passed, unreadable, duplicates = {}, 0, 0, 0
+while #claimed < wanted and passed - unreadable < LOOK_AHEAD and unreadable < MOST_UNREADABLE and duplicates < MOST_DUPLICATES do
   local job = redis.call('LINDEX', queue, passed)
   if not job then break end
   if #claimed == 0 then redis.call('ZADD', leases, now() + settings.lease_ms, holder) end
   local outcome = try(first_ticket + #claimed, job)
   if outcome == 'no room' then
     passed = passed + 1
+  elseif outcome == 'unreadable' then
+    passed = passed + 1
+    unreadable = unreadable + 1
   else
     redis.call('LREM', queue, 1, job)
     if outcome == 'duplicate' then duplicates = duplicates + 1 else claimed[#claimed + 1] = outcome end

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use art_agent::RunSettings;
+use art_agent::{RunSettings, Team};
 use art_core::{
     Approval, Error, ErrorKind, ProviderConfig, ReasoningEngine, Result, ThreadId, ToolContext, ToolExecutor,
     journal::Journal,
@@ -20,6 +20,7 @@ pub(super) struct Settings {
     pub(super) models: Models,
     pub(super) journal: Option<Arc<dyn Journal>>,
     pub(super) tools: Option<Arc<dyn ToolExecutor>>,
+    pub(super) team: Option<Team>,
     pub(super) tool_policy: ToolContext,
     pub(super) run: Box<dyn Fn(&ProviderConfig) -> RunSettings + Send + Sync>,
     pub(super) traces_content: bool,
@@ -49,6 +50,7 @@ impl WorkerBuilder {
             models: Models::default(),
             journal: None,
             tools: None,
+            team: None,
             tool_policy: ToolContext::new(),
             run: Box::new(|_| RunSettings::default()),
             traces_content: false,
@@ -92,6 +94,14 @@ impl WorkerBuilder {
         let tools: Arc<dyn ToolExecutor> = Arc::new(tools);
         let policy = if policy.approver().is_some() { policy } else { policy.with_approver(Approval::Suspend) };
         self.set(|settings| (settings.tools, settings.tool_policy) = (Some(tools), policy))
+    }
+
+    /// The named agents that a job can pick. Build each with this worker's [`journal`](Self::journal).
+    ///
+    /// They keep their own engines, settings, tools and tool policies. Unless that policy has an approver, a call that
+    /// needs approval suspends its run.
+    pub fn team(self, team: Team) -> Self {
+        self.set(|settings| settings.team = Some(team))
     }
 
     /// How a whole run on a given model works. A job can choose the agent, add instructions and lower `max_iterations`.

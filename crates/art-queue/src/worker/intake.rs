@@ -50,11 +50,15 @@ impl Intake {
         let settings = &shift.worker.settings;
         let mut limits = settings.models.max_parallel.clone();
         limits.retain(|_, limit| *limit < settings.concurrency);
+        let agents = settings.team.iter().flat_map(|team| team.names().filter_map(|name| team.agent(name).ok()));
+        let providers_of_agents: BTreeMap<_, _> =
+            agents.filter_map(|it| Some((it.name()?.to_owned(), it.model().provider_name().to_owned()))).collect();
         let script_settings = json!({
             "lease_ms": settings.lease.as_millis() as u64,
             "max_bytes": settings.max_job_bytes,
             "max_attempts": settings.max_attempts,
             "default": settings.models.default.provider_name(),
+            "agents": providers_of_agents,
             "routes": settings.models.routes,
         });
         Self { link: shift.link.fork(), kind, limits, script_settings: script_settings.to_string(), shift }

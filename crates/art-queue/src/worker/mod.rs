@@ -2,6 +2,7 @@
 
 mod backoff;
 mod builder;
+mod cast;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod intake;

@@ -38,24 +38,28 @@ impl Models {
         self.max_parallel.insert(provider.to_owned(), max_parallel.max(1));
     }
 
-    /// `provider_of` in `lua/claim.lua` mirrors the choice of provider.
     pub(super) fn choose(&self, llm: &Value) -> Result<ProviderConfig> {
+        self.choose_or(llm, &self.default)
+    }
+
+    /// `provider_of` in `lua/claim.lua` mirrors the choice of provider.
+    pub(super) fn choose_or(&self, llm: &Value, default: &ProviderConfig) -> Result<ProviderConfig> {
         if !llm.is_null() && !llm.is_object() {
             return Err(Error::new(ErrorKind::InvalidRequest, "`llm` must be an object"));
         }
         let (name, model) = (text_field(llm, "provider")?, text_field(llm, "model")?);
         let key = text_field(llm, "api_key")?;
         let (config, key) = match (name, model) {
-            (None, None) => (self.default.clone(), key),
+            (None, None) => (default.clone(), key),
             (name, model) => match name.and_then(|name| self.routes.get(&name.to_ascii_lowercase())) {
-                Some(provider) => (self.model_of(provider, model)?, key),
+                Some(provider) => (Self::model_of(provider, model, default)?, key),
                 None => {
                     if let Some(name) = name {
                         let provider: String = name.chars().take(64).collect();
                         tracing::warn!(provider, "no provider has this name, so the job goes to Ollama");
                     }
                     // The key was meant for somebody else.
-                    (self.model_of(OLLAMA, model)?, None)
+                    (Self::model_of(OLLAMA, model, default)?, None)
                 }
             },
         };
@@ -64,10 +68,10 @@ impl Models {
         Ok(config.with_options(options))
     }
 
-    fn model_of(&self, provider: &str, model: Option<&str>) -> Result<ProviderConfig> {
+    fn model_of(provider: &str, model: Option<&str>, default: &ProviderConfig) -> Result<ProviderConfig> {
         match model {
             Some(model) => Ok(ProviderConfig::new(provider, model)),
-            None if provider == self.default.provider_name() => Ok(self.default.clone()),
+            None if provider == default.provider_name() => Ok(default.clone()),
             None if provider == OLLAMA => Ok(ProviderConfig::new(OLLAMA, SAVANT_MODEL)),
             None => Err(Error::new(ErrorKind::InvalidRequest, format!("`llm.model` must name a model of {provider}"))),
         }

@@ -2,15 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
-use art_agent::{Agent, AgentKind, Run, RunError, RunResult, RunSettings};
+use art_agent::{Agent, Run, RunError, RunResult};
 use art_core::{
-    CancelToken, Error, ErrorKind, Message, ProviderConfig, Result, ThreadId, ToolContext, TraceId, Usage,
-    journal::{Decision, Entry, Journal, JournalExt, Record, RunStatus},
+    CancelToken, Error, ErrorKind, Message, Result, ThreadId, TraceId, Usage,
+    journal::{Decision, Entry, Journal, JournalExt, Record, RunStart, RunStatus},
 };
 use serde_json::{Value, json};
 
 use super::{
     builder::Settings,
+    cast::{Cast, refuse},
     outcome::{Outcome, Subject},
     task::text_field,
 };
@@ -21,9 +22,9 @@ const TRY_AGAIN: Duration = Duration::from_millis(250);
 
 /// A job's run. Its trace id is the job's id, which is how another worker knows it in the journal.
 struct JobRun<'a> {
-    agent: Agent,
-    journal: &'a dyn Journal,
-    model: ProviderConfig,
+    settings: &'a Settings,
+    journal: &'a Arc<dyn Journal>,
+    payload: &'a Value,
     thread: ThreadId,
     trace_id: TraceId,
     message: &'a str,
@@ -41,20 +42,10 @@ pub(super) async fn work(
     let (Some(id), Some(thread)) = (job.id, job.envelope["thread_id"].as_str()) else {
         return Err(refuse("a whole run needs a `job_id` and a `thread_id`"));
     };
-    let model = settings.models.choose(&payload["llm"])?;
-    let of_run = run_settings((settings.run)(&model), payload)?;
-    let mut agent = Agent::builder(settings.engine.clone(), model.clone())
-        .journal(journal.clone())
-        .trace_content(settings.traces_content)
-        .settings(|_| of_run)
-        .tool_context(tool_policy(settings, &payload["tools_available"])?);
-    if let Some(tools) = &settings.tools {
-        agent = agent.tools(tools.clone());
-    }
     let run = JobRun {
-        agent: agent.build(),
-        journal: &**journal,
-        model,
+        settings,
+        journal,
+        payload,
         thread: thread.into(),
         trace_id: id.into(),
         message: text_field(payload, "goal_text")?.ok_or_else(|| refuse("a whole run needs a `goal_text`"))?,
@@ -71,45 +62,70 @@ pub(super) async fn work(
 
 impl JobRun<'_> {
     async fn attempt(&self) -> Result<Outcome> {
-        let records = self.journal.read_all(&self.thread).await?;
-        let Some(run) = self.prepare(&records)? else { return Ok(Outcome::canceled(false)) };
-        drop(records);
-        let result = run.model(self.model.clone()).cancel_token(self.cancel.child()).await;
-        let result = result.unwrap_or_else(RunError::into_result);
+        let Some(run) = self.prepare().await? else { return Ok(Outcome::canceled(false)) };
+        let result = run.cancel_token(self.cancel.child()).await.unwrap_or_else(RunError::into_result);
         match &result.error {
-            Some(error) if is_passing(error) => Err(error.clone()),
+            Some(error) if is_passing(error) || error.needs_upgrade() => Err(error.clone()),
             _ => Ok(outcome(result)),
         }
     }
 
     /// `None` if the job was canceled before its run began.
-    fn prepare(&self, records: &[Record]) -> Result<Option<Run>> {
-        let mut starts = records.iter().rev().filter(|record| matches!(record.entry(), Entry::RunStarted(_)));
-        match starts.position(|start| start.trace_id.as_ref() == Some(&self.trace_id)) {
-            Some(0) => Ok(Some(self.resumption(records))),
-            Some(_) => {
-                let message = format!("the run was interrupted, and another has begun on thread {} since", self.thread);
-                Err(Error::new(ErrorKind::InvalidState, message))
+    async fn prepare(&self) -> Result<Option<Run>> {
+        let records = self.journal.read_all(&self.thread).await?;
+        let cast = |of_thread| Cast::of(self.settings, self.journal, self.payload, of_thread);
+        match self.own_start(&records)? {
+            Some(start) => {
+                let cast = cast(start.name.as_deref())?;
+                Ok(Some(cast.equip(self.resumption(&cast.agent).await?)))
             }
             None if self.cancel.is_cancelled() => Ok(None),
             None => {
-                let run = self.agent.run(Message::user(self.message)).thread(&self.thread).trace_id(&self.trace_id);
-                Ok(Some(self.instructions.into_iter().fold(run, Run::guidance)))
+                let cast = cast(last_agent(&records))?;
+                let mut run = cast.agent.run(Message::user(self.message)).thread(&self.thread).trace_id(&self.trace_id);
+                if let Some(instructions) = self.instructions {
+                    run = run.guidance(instructions);
+                }
+                Ok(Some(cast.equip(run)))
             }
         }
     }
 
-    /// A canceled job's open suspension is denied, so that its thread can be used again.
-    fn resumption(&self, records: &[Record]) -> Run {
-        let run = self.agent.resume(&self.thread);
-        let is_wait = |entry: &&Entry| matches!(entry, Entry::Suspended(_) | Entry::Resolved(_));
-        match records.iter().map(Record::entry).rfind(is_wait) {
-            Some(Entry::Suspended(open)) if self.cancel.is_cancelled() => {
-                run.decision(&open.id, Decision::deny().with_reason("The job was canceled."))
+    /// How the job's run began, if it has.
+    fn own_start<'r>(&self, records: &'r [Record]) -> Result<Option<&'r RunStart>> {
+        let is_own = |record: &Record| record.trace_id.as_ref() == Some(&self.trace_id);
+        let mut starts = records.iter().rev().filter_map(|record| match record.entry() {
+            Entry::RunStarted(start) => Some((record, start)),
+            _ => None,
+        });
+        match starts.next() {
+            Some((last, start)) if is_own(last) => Ok(Some(start)),
+            _ if starts.any(|(earlier, _)| is_own(earlier)) => {
+                let message = format!("the run was interrupted, and another has begun on thread {} since", self.thread);
+                Err(Error::new(ErrorKind::InvalidState, message))
             }
-            _ => run,
+            _ => Ok(None),
         }
     }
+
+    /// A canceled job's open waits are denied, so that its thread can be used again.
+    async fn resumption(&self, agent: &Agent) -> Result<Run> {
+        let mut run = agent.resume(&self.thread);
+        if self.cancel.is_cancelled() {
+            for open in self.journal.suspensions(&self.thread).await? {
+                run = run.decision(open.id, Decision::deny().with_reason("The job was canceled."));
+            }
+        }
+        Ok(run)
+    }
+}
+
+/// The name of the agent that had the thread's last run.
+fn last_agent(records: &[Record]) -> Option<&str> {
+    records.iter().rev().find_map(|record| match record.entry() {
+        Entry::RunStarted(start) | Entry::HandedOff(start) => Some(start.name.as_deref()),
+        _ => None,
+    })?
 }
 
 fn is_passing(error: &Error) -> bool {
@@ -117,44 +133,6 @@ fn is_passing(error: &Error) -> bool {
         ErrorKind::ThreadBusy | ErrorKind::Conflict => true,
         kind => kind == ErrorKind::Storage && error.is_transient(),
     }
-}
-
-pub(super) fn run_settings(mut settings: RunSettings, payload: &Value) -> Result<RunSettings> {
-    settings.stream = settings.stream.or(Some(true));
-    settings.agent = match text_field(payload, "agent")? {
-        None => settings.agent,
-        Some("loop") => AgentKind::Loop,
-        Some("pes") => AgentKind::Pes,
-        Some(_) => return Err(refuse("`agent` must be `loop` or `pes`")),
-    };
-    if !payload["max_iterations"].is_null() {
-        let most = settings.max_iterations.unwrap_or(u32::MAX);
-        // Some languages write every number with a point.
-        let turns = payload["max_iterations"].as_f64().filter(|turns| turns.fract() == 0.0).map(|turns| turns as u32);
-        let turns = turns.filter(|turns| (1..=most).contains(turns));
-        let out_of_range =
-            || refuse(format!("`max_iterations` must be a whole number from 1 to {most} on this worker"));
-        settings.max_iterations = Some(turns.ok_or_else(out_of_range)?);
-    }
-    Ok(settings)
-}
-
-fn tool_policy(settings: &Settings, wanted: &Value) -> Result<ToolContext> {
-    let policy = settings.tool_policy.clone();
-    if wanted.is_null() {
-        return Ok(policy);
-    }
-    let names: Option<Vec<_>> = wanted.as_array().and_then(|names| names.iter().map(Value::as_str).collect());
-    let names = names.ok_or_else(|| refuse("`tools_available` must be a list of strings"))?;
-    let enabled = settings.tools.as_ref().map(|tools| tools.offered(&policy)).unwrap_or_default();
-    if let Some(name) = names.iter().find(|name| enabled.find(name).is_none()) {
-        let enabled: Vec<_> = enabled.iter().map(|tool| tool.name.as_str()).collect();
-        return Err(refuse(format!(
-            "the tool `{name}` is not enabled on this worker, which has [{}]",
-            enabled.join(", ")
-        )));
-    }
-    Ok(policy.with_allowed(names))
 }
 
 fn outcome(result: RunResult) -> Outcome {
@@ -168,12 +146,8 @@ fn outcome(result: RunResult) -> Outcome {
         (None, _) => Outcome::new(JobStatus::Ok, [("final_text", json!(result.response))]),
     };
     outcome.fields.insert("run".into(), json!(result));
-    outcome.expires_at = result.suspension.and_then(|suspension| suspension.expires_at);
+    outcome.expires_at = result.suspensions.iter().filter_map(|wait| wait.expires_at).min();
     // A run reports all its tokens each time that it stops, so they are counted the last time.
     outcome.usage = if outcome.status == JobStatus::Suspended { Usage::default() } else { result.usage };
     outcome
-}
-
-fn refuse(why: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidRequest, why)
 }

@@ -55,6 +55,12 @@ impl Task {
             outcome = AssertUnwindSafe(self.attempt(&claim, &job, flaw)).catch_unwind() => outcome,
         };
         let outcome = outcome.unwrap_or_else(|_| Err(Error::new(ErrorKind::Other, "the worker panicked on this job")));
+        if let Err(error) = &outcome
+            && error.needs_upgrade()
+        {
+            tracing::warn!(job_id = job.id, %error, "left a job for a worker of a later release");
+            return Box::pin(self.pass_on()).await;
+        }
         let callback = callback.ok().flatten();
         if !claim.has_meta && callback.is_none() && job.id.is_some() {
             sleep_until(self.claimed_at + OLD_CLIENT_DELAY).await;
@@ -104,6 +110,14 @@ impl Task {
             backoff.wait("starting a last attempt", &error).await;
         }
         alone
+    }
+
+    async fn pass_on(&self) {
+        let mut backoff = Backoff::default();
+        while let Err(error) = self.shift.link.script::<()>(self.shift.script(&scripts::PASS_ON).arg(self.ticket)).await
+        {
+            backoff.wait("giving a job back", &error).await;
+        }
     }
 
     /// Returns what was stored, if anything was.

@@ -5,3 +5,4 @@ mod inspection;
 mod recovery;
 mod runs;
 mod steps;
+mod teams;

@@ -1,5 +1,6 @@
 //! The settings of `art.toml`, and of the environment.
 
+mod agents;
 mod errors;
 mod queue;
 mod tables;
@@ -10,9 +11,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use art_core::{ProviderConfig, Result, Secret};
+use art_agent::Budget;
+use art_core::{ProviderConfig, Reasoning, Result, Secret};
 use serde::{Deserialize, Deserializer};
 
+pub use agents::AgentSettings;
 pub use queue::QueueSettings;
 pub use tables::{McpOAuthSettings, McpSettings, ProviderSettings};
 
@@ -35,6 +38,16 @@ pub struct Config {
     pub retries: Option<u32>,
     /// The system prompt.
     pub system: Option<String>,
+    /// A file that is read into `system` when the configuration is.
+    system_file: Option<PathBuf>,
+    /// Caps on a run: `tokens`, `tool_calls` and `secs`.
+    #[serde(deserialize_with = "agents::budget")]
+    pub budget: Option<Budget>,
+    /// How much the model may think.
+    #[serde(deserialize_with = "agents::reasoning")]
+    pub reasoning: Option<Reasoning>,
+    /// Whether neighbouring read-only calls of one turn run at the same time.
+    pub parallel_tools: bool,
     /// The model turns that a loop run may use; 10 by default.
     pub max_iterations: Option<u32>,
     /// The built-in tools to offer; `calculator`, `read_file` and `list_directory` by default.
@@ -54,6 +67,8 @@ pub struct Config {
     pub providers: BTreeMap<String, ProviderSettings>,
     /// MCP servers, by name.
     pub mcp: BTreeMap<String, McpSettings>,
+    /// Named agents.
+    pub agents: BTreeMap<String, AgentSettings>,
     #[serde(skip)]
     variables: Variables,
     #[serde(skip)]
@@ -77,7 +92,7 @@ impl Config {
         let usual = || bare.home().ok().map(|home| home.join("art.toml")).filter(|file| file.exists());
         let Some(file) = named.or_else(usual) else { return Self::parse("", variables) };
         let config = Self::from_toml(&file.display().to_string(), &read(&file)?, variables)?;
-        Ok(Self { file: Some(std::path::absolute(&file).unwrap_or(file)), ..config })
+        Self { file: Some(std::path::absolute(&file).unwrap_or(file)), ..config }.with_system_file()
     }
 
     /// Reads TOML text, with `variables` in place of the environment.
@@ -85,7 +100,27 @@ impl Config {
         toml: &str,
         variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
     ) -> Result<Self> {
-        Self::from_toml("the configuration", toml, variables.into_iter().map(|(k, v)| (k.into(), v.into())).collect())
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Self::from_toml("the configuration", toml, variables)?.with_system_file()
+    }
+
+    fn with_system_file(mut self) -> Result<Self> {
+        if let Some(file) = &self.system_file {
+            if self.system.is_some() {
+                return Err(invalid("give either `system` or `system_file`"));
+            }
+            self.system = Some(self.read_prompt(file)?);
+        }
+        Ok(self)
+    }
+
+    /// The text of a file that the configuration names.
+    pub(crate) fn read_beside(&self, file: &Path) -> Result<String> {
+        read(&self.file().and_then(Path::parent).unwrap_or(Path::new("")).join(file))
+    }
+
+    pub(crate) fn read_prompt(&self, file: &Path) -> Result<String> {
+        Ok(self.read_beside(file)?.trim_end().to_owned())
     }
 
     fn from_toml(name: &str, text: &str, variables: Vec<(String, String)>) -> Result<Self> {

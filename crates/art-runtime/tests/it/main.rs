@@ -2,6 +2,7 @@
 
 mod config;
 mod models;
+mod teams;
 mod wiring;
 
 use art_runtime::{Config, Runtime};

@@ -33,9 +33,9 @@ async fn work(args: Args) -> Result<()> {
     let concurrency = config.queue.concurrency.unwrap_or(args::CONCURRENCY);
     let runtime = Runtime::builder(config).max_parallel(concurrency.get()).build()?;
     let directory = std::env::current_dir().map_err(|error| invalid(format!("no working directory: {error}")))?;
-    let toolbox = runtime.toolbox(&directory).await?;
+    let (worker, toolbox) = runtime.team_worker(&directory).await?;
     toolbox.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-    let worker = runtime.worker(&toolbox, &directory)?.concurrency(concurrency.get()).build()?;
+    let worker = worker.concurrency(concurrency.get()).build()?;
     if let Some(address) = args.metrics_listen {
         monitor::start(address, &runtime, &worker).await?;
     }

@@ -3,9 +3,9 @@
 use std::{path::PathBuf, time::Duration};
 
 use art_agent::{AgentKind, RunSettings};
-use art_core::{Effort, ModelParams, ProviderConfig, Reasoning, Result};
+use art_core::{Effort, ProviderConfig, Reasoning, Result};
 use art_runtime::Config;
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -74,10 +74,11 @@ pub(crate) struct Generation {
 
 impl Generation {
     pub(crate) fn apply(&self, settings: &mut RunSettings) {
-        let mut params = ModelParams::new();
-        (params.temperature, params.max_tokens, params.seed) = (self.temperature, self.max_tokens, self.seed);
-        params.reasoning.clone_from(&self.reasoning);
-        settings.params = params;
+        let params = &mut settings.params;
+        params.temperature = self.temperature;
+        params.max_tokens = self.max_tokens;
+        params.seed = self.seed;
+        params.reasoning = self.reasoning.clone().or(params.reasoning.take());
         settings.stream = Some(!self.no_stream);
         if let Some(system) = &self.system {
             settings.system_prompt.clone_from(system);
@@ -95,20 +96,14 @@ pub(crate) struct Question {
     pub(crate) attach: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Kind {
-    /// Call the model and its tools in turn
-    Loop,
-    /// Plan, execute the steps, then synthesise the answer
-    Pes,
-}
-
 #[derive(Args)]
 #[command(next_help_heading = "Agent")]
 pub(crate) struct AgentArgs {
-    /// Which agent runs
-    #[arg(long, value_enum, default_value = "loop")]
-    agent: Kind,
+    /// Which agent runs: loop, pes, or a name from the configuration [default: the thread's named agent, else loop]
+    ///
+    /// loop calls the model and its tools in turn. pes plans, executes the steps, then synthesises the answer.
+    #[arg(long, value_name = "NAME")]
+    pub(crate) agent: Option<String>,
     /// The built-in tools to offer [default: calculator,read_file,list_directory]
     ///
     /// The others are search_files, write_file, patch_file, shell and http_fetch. An empty list offers none.
@@ -136,15 +131,15 @@ pub(crate) struct AgentArgs {
 
 impl AgentArgs {
     pub(crate) fn apply(&self, settings: &mut RunSettings) {
-        settings.agent = match self.agent {
-            Kind::Loop => AgentKind::Loop,
-            Kind::Pes => AgentKind::Pes,
-        };
+        if self.agent.as_deref() == Some("pes") {
+            settings.agent = AgentKind::Pes;
+        }
         settings.max_iterations = self.max_iterations.or(settings.max_iterations);
-        settings.execution.calls_per_step = self.max_iterations;
+        settings.execution.calls_per_step = self.max_iterations.or(settings.execution.calls_per_step);
         let budget = &mut settings.budget;
-        (budget.tokens, budget.tool_calls, budget.time) =
-            (self.budget_tokens, self.budget_tool_calls, self.budget_secs);
+        budget.tokens = self.budget_tokens.or(budget.tokens);
+        budget.tool_calls = self.budget_tool_calls.or(budget.tool_calls);
+        budget.time = self.budget_secs.or(budget.time);
     }
 }
 

@@ -22,8 +22,51 @@ pub(crate) fn connect(mut config: Config, flags: &Connection) -> Result<(Runtime
     if !flags.fallback.is_empty() {
         config.fallback.clone_from(&flags.fallback);
     }
-    let registered = Runtime::new(config.clone())?;
-    let model = registered.default_model()?;
+    let model = addressed_model(config.clone(), flags)?;
+    config.fallback.iter_mut().for_each(|fallback| reach_as(fallback, &model));
+    Ok((runtime(config)?, model))
+}
+
+/// As [`connect`], for the named agent alone. Only the address and the retries also hold for its teammates.
+pub(crate) fn connect_team(
+    mut config: Config,
+    name: &str,
+    flags: &Connection,
+) -> Result<(Runtime, ProviderConfig), Failure> {
+    config.retries = flags.retries.or(config.retries);
+    let mut table = config.agent(name)?.clone();
+    let mut own = config.clone();
+    own.model = flags.model.clone().or(table.model).or(own.model);
+    own.fallback =
+        if flags.fallback.is_empty() { table.fallback.unwrap_or(own.fallback) } else { flags.fallback.clone() };
+    table.fallback = Some(own.fallback.clone());
+    let model = addressed_model(own, flags)?;
+    table.model = Some(model.clone());
+    config.agents.insert(name.to_owned(), table);
+    share_address(&mut config, &model);
+    Ok((runtime(config)?, model))
+}
+
+/// Has every configured model of `leading`'s provider called where that one is.
+pub(crate) fn share_address(config: &mut Config, leading: &ProviderConfig) {
+    let tables = config.agents.values_mut();
+    let of_agents = tables.flat_map(|table| table.model.iter_mut().chain(table.fallback.iter_mut().flatten()));
+    config.model.iter_mut().chain(&mut config.fallback).chain(of_agents).for_each(|model| reach_as(model, leading));
+}
+
+fn reach_as(model: &mut ProviderConfig, leading: &ProviderConfig) {
+    let mut options = model.options().clone();
+    options.idle_timeout = leading.options().idle_timeout;
+    if model.provider_name() == leading.provider_name() {
+        options.base_url.clone_from(&leading.options().base_url);
+    }
+    *model = model.clone().with_options(options);
+}
+
+/// The configuration's model with its address, once it is known to have a key.
+fn addressed_model(config: Config, flags: &Connection) -> Result<ProviderConfig, Failure> {
+    let registered = Runtime::new(config)?;
+    let (config, model) = (registered.config(), registered.default_model()?);
     let provider = registered.provider(model.provider_name())?;
     if config.model.is_none() {
         terminal::note(
@@ -35,14 +78,9 @@ pub(crate) fn connect(mut config: Config, flags: &Connection) -> Result<(Runtime
         let error = Error::new(ErrorKind::Auth, format!("{} needs an API key; set {variable}", provider.name));
         return Err(Failure { error, exit: Exit::Usage });
     }
+    let mut options = model.options().clone();
+    options.idle_timeout = flags.idle_timeout;
     // The address goes with the model even when it came from the environment, so that a resumed run still has it.
-    let base_url = flags.base_url.as_ref().or(provider.options.base_url.as_ref());
-    let with_flags = |model: ProviderConfig| {
-        let mut options = model.options().clone();
-        options.idle_timeout = flags.idle_timeout;
-        options.base_url = base_url.filter(|_| model.provider_name() == provider.name).cloned();
-        model.with_options(options)
-    };
-    config.fallback = config.fallback.into_iter().map(with_flags).collect();
-    Ok((runtime(config)?, with_flags(model)))
+    options.base_url = flags.base_url.clone().or_else(|| provider.options.base_url.clone());
+    Ok(model.with_options(options))
 }

@@ -4,12 +4,14 @@ mod args;
 mod commands;
 mod connect;
 mod exit;
+mod family;
 mod input;
 mod interrupt;
 #[path = "../../logging.rs"]
 mod logging;
 mod session;
 mod terminal;
+mod waits;
 
 use clap::{CommandFactory, Parser, Subcommand};
 

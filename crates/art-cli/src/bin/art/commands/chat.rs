@@ -26,7 +26,7 @@ pub(crate) async fn run(args: SessionArgs, global: &Global) -> Result<Exit, Fail
 async fn converse(session: &Session, editor: &LineEditor, args: &SessionArgs) -> Result<Exit, Failure> {
     let schema = input::schema(args.generation.schema.as_deref())?;
     let thread = args.agent.thread.as_deref().map_or_else(ThreadId::generate, Into::into);
-    let streams = terminal::streams(false) && schema.is_none();
+    let streams = terminal::streams(false) && schema.is_none() && !session.has_schema;
     terminal::note(&format!("Thread {thread}. Ctrl-C stops an answer; Ctrl-D or /exit ends the chat."));
     let mut exit = Exit::Success;
     while !termination().is_cancelled() {

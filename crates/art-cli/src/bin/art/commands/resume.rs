@@ -1,7 +1,10 @@
 //! `art resume`
 
-use art_agent::{Decision, RunSettings, Threads};
-use art_core::{Approval, Error, ErrorKind, ProviderConfig, journal::Suspension};
+use art_agent::{Decision, Threads};
+use art_core::{
+    Approval, Error, ErrorKind, ProviderConfig,
+    journal::{RunStart, Suspension},
+};
 use art_runtime::{Config, Runtime};
 use serde::Deserialize;
 
@@ -9,27 +12,31 @@ use crate::{
     args::Global,
     connect,
     exit::{Exit, Failure},
+    family,
     session::{Invocation, Session},
-    terminal,
+    terminal, waits,
 };
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The thread whose last run goes on, with the model, tools and directory that it had
+    /// The thread whose last run goes on, with the agent, model, tools and directory that it had
     thread: String,
     /// Let the suspended call run
-    #[arg(long, group = "answer")]
+    #[arg(long, group = "decision")]
     approve: bool,
     /// Refuse the suspended call
-    #[arg(long, group = "answer")]
+    #[arg(long, group = "decision")]
     deny: bool,
-    /// The suspension that the answer is for; if the thread waits on another, it is refused
+    /// The value that a question or a tool of the caller waits for; plain text counts as a string
+    #[arg(long, value_name = "JSON", group = "decision", allow_negative_numbers = true)]
+    answer: Option<String>,
+    /// The wait that the answer is for; needed if several are open, and refused if this one is not
     #[arg(long, value_name = "ID")]
     id: Option<String>,
-    /// Words for the model, with either answer
-    #[arg(long, value_name = "TEXT", requires = "answer")]
+    /// Words for the model, with any answer
+    #[arg(long, value_name = "TEXT", requires = "decision")]
     reason: Option<String>,
-    /// Approve every further tool call
+    /// Approve every open approval, and every further tool call
     #[arg(short, long)]
     yes: bool,
     /// The provider's address, if the run was given one with a query or a password, which are not stored
@@ -37,45 +44,78 @@ pub(crate) struct Args {
     base_url: Option<String>,
 }
 
+struct Answer<'a> {
+    wait: &'a Suspension,
+    decision: Decision,
+    /// Whether the person said "always".
+    is_standing: bool,
+}
+
+impl<'a> Answer<'a> {
+    fn once(wait: &'a Suspension, decision: Decision) -> Self {
+        Self { wait, decision, is_standing: false }
+    }
+}
+
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let thread = Threads::new(Runtime::new(global.load_config()?)?.journal().await?).get(args.thread.as_str());
+    let threads = Threads::new(Runtime::new(global.load_config()?)?.journal().await?);
+    let thread = threads.get(args.thread.as_str());
     let refuse = |why: &str| Error::new(ErrorKind::InvalidState, format!("thread {} {why}", args.thread));
     let start = thread.last_run().await?.ok_or_else(|| refuse("has had no run"))?;
+    if let Some(top) = family::top_above(&**threads.journal(), thread.id()).await? {
+        return Err(refuse(&format!("is a child's; resume and answer it through thread {top}")).into());
+    }
     let mut invocation = Invocation::deserialize(&start.host)
         .ok()
         .filter(|stored| stored.directory.is_absolute())
         .ok_or_else(|| refuse("was run by another program, whose tools `art` does not have"))?;
     invocation.yes |= args.yes;
 
-    let answered = match thread.suspension().await? {
-        Some(open) if args.id.as_ref().is_some_and(|id| *id != open.id) => {
-            let named = args.id.as_deref().unwrap_or_default();
-            return Err(refuse(&format!("is waiting for a decision on {}, not on {named}", open.id)).into());
-        }
-        Some(open) => answer(&args, &open, global).await.map(|answer| (open, answer)),
-        None if args.approve || args.deny || args.id.is_some() => {
-            return Err(refuse("is not waiting for a decision").into());
-        }
-        None => None,
-    };
-    let mut config = Config::load(global.config.as_deref().or(invocation.config.as_deref()))?;
-    (config.tools, config.retries) = (invocation.tools.clone(), invocation.retries);
-    config.fallback.clone_from(&invocation.fallback);
-    let runtime = connect::runtime(config)?;
-    let model = with_whole_address(&runtime, start.model, args.base_url.as_deref());
-    let session = Session::open(&runtime, model.clone(), RunSettings::default(), invocation).await?;
+    let open = thread.suspensions().await?;
+    let answers = answers(&args, &open, global).await?;
+    let (session, model) = rebuild(&start, invocation, args.base_url.as_deref(), global).await?;
     let mut run = session.agent.resume(thread.id());
     if args.base_url.is_some() {
         run = run.model(model);
     }
-    if let Some((open, answer)) = answered {
-        if answer == Approval::AllowForSession {
-            session.allow_always(thread.id(), &open.request).await;
+    for Answer { wait, decision, is_standing } in answers {
+        if is_standing {
+            session.allow_always(wait.child.as_ref().unwrap_or(thread.id()), &wait.request).await;
         }
-        run = run.decision(open.id, decision(answer, args.reason));
+        run = run.decision(&wait.id, decision);
     }
     let streams = terminal::streams(global.json) && start.settings.get("output_schema").is_none();
     super::run::finish(session, run, streams, global).await
+}
+
+/// The session that began the run, and the run's model.
+async fn rebuild(
+    start: &RunStart,
+    invocation: Invocation,
+    base_url: Option<&str>,
+    global: &Global,
+) -> Result<(Session, ProviderConfig), Failure> {
+    let mut config = Config::load(global.config.as_deref().or(invocation.config.as_deref()))?;
+    config.retries = invocation.retries;
+    let registered = Runtime::new(config.clone())?;
+    let model = with_whole_address(&registered, start.model.clone(), base_url);
+    match &invocation.picked {
+        Some(picked) => {
+            let leading = with_whole_address(&registered, picked.model.clone(), base_url);
+            let mut table = config.agent(&picked.name)?.clone();
+            table.model = Some(leading.clone());
+            table.tools.clone_from(&invocation.tools);
+            table.fallback = Some(invocation.fallback.clone());
+            config.agents.insert(picked.name.clone(), table);
+            connect::share_address(&mut config, &leading);
+        }
+        None => {
+            config.tools.clone_from(&invocation.tools);
+            config.fallback.clone_from(&invocation.fallback);
+        }
+    }
+    let session = Session::open(&connect::runtime(config)?, model.clone(), |settings| settings, invocation).await?;
+    Ok((session, model))
 }
 
 /// A stored address has lost its password and query. The flag has them, or the provider's own address may.
@@ -88,21 +128,54 @@ fn with_whole_address(runtime: &Runtime, stored: ProviderConfig, flag: Option<&s
     }
 }
 
-fn decision(answer: Approval, reason_flag: Option<String>) -> Decision {
-    let (mut decision, typed_reason) = match answer {
-        Approval::Deny(reason) => (Decision::deny(), reason),
-        _ => (Decision::approve(), None),
-    };
-    decision.reason = typed_reason.or(reason_flag);
-    decision
+/// A wait without an answer stays open.
+async fn answers<'a>(args: &Args, open: &'a [Suspension], global: &Global) -> Result<Vec<Answer<'a>>, Failure> {
+    let has_decision = args.approve || args.deny || args.answer.is_some();
+    let named = (has_decision || args.id.is_some())
+        .then(|| waits::pick(open, args.id.as_deref(), &format!("thread {}", args.thread)))
+        .transpose()?;
+    let mut answers = Vec::new();
+    if let Some(wait) = named.filter(|_| has_decision) {
+        answers.push(Answer::once(wait, decision_of_flags(args, wait)?));
+    }
+    if args.yes {
+        let is_decided = |wait: &Suspension| has_decision && Some(wait) == named;
+        let approvals = open.iter().filter(|wait| waits::is_yes_or_no(wait) && !is_decided(wait));
+        answers.extend(approvals.map(|wait| Answer::once(wait, Decision::approve())));
+    } else if !has_decision && !global.json && terminal::can_ask() {
+        return Ok(ask_in_turn(named.map_or(open, std::slice::from_ref)).await);
+    }
+    Ok(answers)
 }
 
-/// `None` leaves the run suspended.
-async fn answer(args: &Args, open: &Suspension, global: &Global) -> Option<Approval> {
-    match (args.approve || args.yes, args.deny) {
-        (_, true) => Some(Approval::Deny(None)),
-        (true, _) => Some(Approval::AllowOnce),
-        _ if global.json || !terminal::can_ask() => None,
-        _ => terminal::ask_about(&open.request).await.filter(|answer| *answer != Approval::Suspend),
+fn decision_of_flags(args: &Args, wait: &Suspension) -> Result<Decision, Failure> {
+    let mut decision = match &args.answer {
+        Some(text) => waits::answer(wait, text)?,
+        None if args.deny => Decision::deny(),
+        None => waits::approval(wait)?,
+    };
+    decision.reason.clone_from(&args.reason);
+    Ok(decision)
+}
+
+/// Ctrl-C leaves every wait open, also those that were answered before it.
+async fn ask_in_turn(open: &[Suspension]) -> Vec<Answer<'_>> {
+    let mut answers = Vec::new();
+    for wait in open {
+        if waits::needs_value(wait) {
+            let Some(decision) = terminal::ask_for_value(wait).await else { return Vec::new() };
+            answers.extend(decision.map(|decision| Answer::once(wait, decision)));
+        } else if waits::is_yes_or_no(wait) {
+            let Some(approval) = terminal::ask_about(&terminal::request_of(wait)).await else { return Vec::new() };
+            let is_standing = approval == Approval::AllowForSession;
+            let decision = match approval {
+                Approval::AllowOnce | Approval::AllowForSession => Decision::approve(),
+                Approval::Deny(Some(reason)) => Decision::deny().with_reason(reason),
+                Approval::Deny(None) => Decision::deny(),
+                _ => continue,
+            };
+            answers.push(Answer { wait, decision, is_standing });
+        }
     }
+    answers
 }

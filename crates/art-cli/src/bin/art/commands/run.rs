@@ -31,7 +31,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         run = run.thread(thread);
     }
     // JSON is printed once it is valid.
-    let streams = terminal::streams(global.json) && schema.is_none();
+    let streams = terminal::streams(global.json) && schema.is_none() && !session.has_schema;
     finish(session, schema.into_iter().fold(run, Run::output), streams, global).await
 }
 

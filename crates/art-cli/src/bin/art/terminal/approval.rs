@@ -1,27 +1,74 @@
 //! Asks the person at the terminal whether a call may run.
 
-use art_core::{Approval, ApprovalRequest, Approver, ToolContext, async_trait};
+use art_core::{
+    Approval, ApprovalRequest, Approver, ToolContext, async_trait,
+    journal::{Decision, Suspension},
+};
 use console::Term;
+use tokio::sync::{Mutex, Notify};
 
-use super::{Line, LineEditor, request::Listing};
+use super::{Line, LineEditor, describe, request::Listing, request_of};
+use crate::waits;
 
 /// Room under a page for the prompt, which may wrap, and for the answer.
 const PROMPT_COLUMNS: usize = 100;
+
+/// Held while a run asks, since delegates work side by side and there is one terminal.
+static PROMPT: Mutex<()> = Mutex::const_new(());
+static INTERRUPTED: Notify = Notify::const_new();
 
 pub(crate) struct AskPerson;
 
 #[async_trait]
 impl Approver for AskPerson {
     async fn decide(&self, request: &ApprovalRequest, context: &ToolContext) -> Approval {
-        match ask_about(request).await {
+        let _prompt = PROMPT.lock().await;
+        let mut request = request.clone();
+        if let Some(delegate) = delegate_of(context) {
+            request.reason = format!("{delegate}: {}", request.reason);
+        }
+        match ask_about(&request).await {
             Some(Approval::Deny(Some(reason))) => {
                 Approval::Deny(Some(format!("The call was not approved. Reason: {reason}")))
             }
             Some(approval) => approval,
             None => {
-                context.cancel_token().cancel();
+                INTERRUPTED.notify_one();
                 std::future::pending().await
             }
+        }
+    }
+}
+
+/// A delegate's thread ends in its name.
+fn delegate_of(context: &ToolContext) -> Option<&str> {
+    context.thread_id().filter(|_| context.depth() > 0)?.as_str().rsplit('/').next()
+}
+
+pub(super) fn is_asking() -> bool {
+    PROMPT.try_lock().is_err()
+}
+
+/// Waits for a Ctrl-C at a run's prompt. That ends the whole run, which the token of a delegate that asks cannot do.
+pub(crate) async fn prompt_interrupted() {
+    INTERRUPTED.notified().await;
+}
+
+/// Asks until the answer fits. `None` after Ctrl-C, and `Some(None)` if the person leaves the wait open.
+pub(crate) async fn ask_for_value(wait: &Suspension) -> Option<Option<Decision>> {
+    describe(&request_of(wait));
+    loop {
+        if let Err(error) = discard_typed_keys() {
+            super::error(&format!("cannot ask on this terminal: {error}"));
+            return Some(None);
+        }
+        match LineEditor::default().read("Your answer, as JSON or text (Enter leaves it open): ").await {
+            Line::Text(text) if !text.trim().is_empty() => match waits::answer(wait, text.trim()) {
+                Ok(decision) => return Some(Some(decision)),
+                Err(failure) => super::error(failure.error.message()),
+            },
+            Line::Interrupted => return None,
+            _ => return Some(None),
         }
     }
 }

@@ -7,6 +7,7 @@ mod line;
 mod outcome;
 mod request;
 mod view;
+mod waits;
 
 use std::{
     borrow::Cow,
@@ -15,11 +16,13 @@ use std::{
 
 use console::Style;
 
-pub(crate) use approval::{AskPerson, ask_about};
+pub(crate) use approval::{AskPerson, ask_about, ask_for_value, prompt_interrupted};
 pub(crate) use line::{Line, LineEditor};
-pub(crate) use outcome::{command_line, report};
-pub(crate) use request::describe;
+use outcome::command_line;
+pub(crate) use outcome::report;
+use request::describe;
 pub(crate) use view::{LiveText, RunView};
+pub(crate) use waits::{Waiter, list_waits, request_of, utc, wait_line};
 
 use crate::exit::Failure;
 

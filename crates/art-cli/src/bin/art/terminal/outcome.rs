@@ -2,7 +2,7 @@
 
 use art_agent::{RunResult, RunStatus};
 
-use super::{describe, error, note, print_json, print_line, warn};
+use super::{Waiter, error, list_waits, note, print_json, print_line, warn};
 use crate::exit::{Exit, Failure};
 
 /// `was_streamed` says that the answer is on the screen already.
@@ -18,14 +18,12 @@ pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> R
     }
     result.reason.iter().for_each(|reason| warn(reason));
     result.error.iter().for_each(|failure| error(failure.message()));
-    let resume = |flags: &[&str]| command_line("art resume", result.thread_id.as_str(), flags);
+    let thread = result.thread_id.as_str();
     let has_work_to_keep = result.iterations > 0;
-    if let Some(suspension) = &result.suspension {
-        describe(&suspension.request);
-        let [approve, deny] = ["--approve", "--deny"].map(|answer| resume(&[answer, "--id", &suspension.id]));
-        note(&format!("The run is suspended. Go on with `{approve}`\nor with `{deny}`, which takes a --reason."));
+    if !result.suspensions.is_empty() {
+        list_waits(&result.suspensions, Waiter::Thread(thread));
     } else if matches!(result.status, RunStatus::Cancelled | RunStatus::Error) && has_work_to_keep {
-        note(&format!("`{}` continues the run.", resume(&[])));
+        note(&format!("`{}` continues the run.", command_line("art resume", thread, &[])));
     }
     Ok(exit)
 }

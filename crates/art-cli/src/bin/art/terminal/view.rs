@@ -7,7 +7,7 @@ use art_core::{
 };
 use console::Style;
 
-use super::{gist, note, print, styled, warn};
+use super::{approval::is_asking, gist, note, print, styled, warn};
 
 const WIDTH: usize = 100;
 
@@ -53,11 +53,19 @@ pub(crate) struct RunView {
     announced: Vec<CallId>,
     items: Vec<TodoItem>,
     has_thought: bool,
+    /// Events that came while a person was asked. Shown then, they would push the call off the screen.
+    held_back: Vec<RunEvent>,
 }
 
 impl RunView {
     pub(crate) fn new(streams: bool) -> Self {
-        Self { text: LiveText::new(streams), announced: Vec::new(), items: Vec::new(), has_thought: false }
+        Self {
+            text: LiveText::new(streams),
+            announced: Vec::new(),
+            items: Vec::new(),
+            has_thought: false,
+            held_back: Vec::new(),
+        }
     }
 
     /// Whether the last turn put text on the screen.
@@ -66,6 +74,17 @@ impl RunView {
     }
 
     pub(crate) fn show(&mut self, event: RunEvent) {
+        self.held_back.push(event);
+        if !is_asking() {
+            self.catch_up();
+        }
+    }
+
+    pub(crate) fn catch_up(&mut self) {
+        std::mem::take(&mut self.held_back).into_iter().for_each(|event| self.show_own(event));
+    }
+
+    fn show_own(&mut self, event: RunEvent) {
         match event {
             RunEvent::TurnStarted => (self.text.has_text, self.has_thought) = (false, false),
             RunEvent::Text(delta) => self.text.push(&delta),
@@ -76,23 +95,37 @@ impl RunView {
                 self.has_thought = true;
                 note("thinking…");
             }
+            RunEvent::Plan(plan) => self.show_plan(*plan),
+            other => self.show_work(other, 0, ""),
+        }
+    }
+
+    /// What is shown of any agent, `depth` levels below the top. A child's text is not the answer, so it is left out.
+    fn show_work(&mut self, event: RunEvent, depth: usize, label: &str) {
+        match event {
             RunEvent::ToolStarted(call) => {
-                show_call(call.name(), call.arguments());
+                show_call(label, call.name(), call.arguments());
                 self.announced.push(call.id().clone());
             }
-            RunEvent::ToolFinished(record) => self.show_output(&record),
-            RunEvent::Plan(plan) => self.show_plan(*plan),
+            RunEvent::ToolFinished(record) => self.show_output(label, &record),
+            RunEvent::HandedOff(agent) => styled(Style::new().magenta(), &format!("{label}⇒ handed off to {agent}")),
+            RunEvent::Notice(notice) => warn(&format!("{}{}", label.trim_start(), notice.message)),
+            RunEvent::Child(child) => {
+                let name = child.agent.as_ref().unwrap_or(&child.step.name);
+                let label = format!("{}[{name}] ", "  ".repeat(depth + 1));
+                self.show_work(child.event, depth + 1, &label);
+            }
             _ => {}
         }
     }
 
-    fn show_output(&mut self, record: &ToolCallRecord) {
+    fn show_output(&mut self, label: &str, record: &ToolCallRecord) {
         match self.announced.iter().position(|id| *id == record.id) {
             Some(index) => drop(self.announced.remove(index)),
-            None => show_call(&record.tool_name, &record.arguments.to_string()),
+            None => show_call(label, &record.tool_name, &record.arguments.to_string()),
         }
         let style = if record.output.is_success() { Style::new().dim() } else { Style::new().red() };
-        styled(style, &format!("  {}", gist(&record.output.render(), WIDTH)));
+        styled(style, &format!("{label}  {}", gist(&record.output.render(), WIDTH)));
     }
 
     /// A new list is shown whole; after that, only the items that change.
@@ -118,6 +151,6 @@ impl RunView {
     }
 }
 
-fn show_call(name: &str, arguments: &str) {
-    styled(Style::new().cyan(), &format!("→ {name} {}", gist(arguments, WIDTH)));
+fn show_call(label: &str, name: &str, arguments: &str) {
+    styled(Style::new().cyan(), &format!("{label}→ {name} {}", gist(arguments, WIDTH)));
 }

@@ -5,7 +5,10 @@ mod submit;
 
 use std::time::Duration;
 
-use art_core::{Error, ErrorKind, journal::Decision};
+use art_core::{
+    Error, ErrorKind,
+    journal::{Decision, Journal, JournalExt, Suspension},
+};
 use art_queue::{Client, JobState};
 use art_runtime::Config;
 use serde_json::json;
@@ -13,7 +16,7 @@ use serde_json::json;
 use crate::{
     args::Global,
     exit::{Exit, Failure},
-    terminal,
+    terminal, waits,
 };
 
 #[derive(clap::Args)]
@@ -64,7 +67,13 @@ enum Command {
         id: String,
     },
     /// Let a suspended run make the call that it waits on
-    Approve(Answer),
+    Approve {
+        #[command(flatten)]
+        answer: Answer,
+        /// The value that a question or a tool of the caller waits for; plain text counts as a string
+        #[arg(long = "answer", value_name = "JSON", allow_negative_numbers = true)]
+        value: Option<String>,
+    },
     /// Have a suspended run go on without that call
     Deny(Answer),
 }
@@ -89,7 +98,7 @@ impl Waiting {
 struct Answer {
     /// The job
     job: String,
-    /// The suspension that the answer is for; if the job waits on another, it is refused
+    /// The wait that the answer is for; needed if several are open, and refused if this one is not
     #[arg(long, value_name = "ID")]
     id: Option<String>,
     /// Words for the model
@@ -116,8 +125,14 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
             confirm(json!({"job_id": id, "cancel_requested": true}), global)
         }
         Command::Retry { id } => print_id(&queue.retry(&id).await?, global),
-        Command::Approve(answer) => decide(&config, &queue, answer, Decision::approve(), global).await,
-        Command::Deny(answer) => decide(&config, &queue, answer, Decision::deny(), global).await,
+        Command::Approve { answer, value } => {
+            let yes = |wait: &Suspension| match &value {
+                Some(text) => waits::answer(wait, text),
+                None => waits::approval(wait),
+            };
+            decide(&config, &queue, answer, yes, global).await
+        }
+        Command::Deny(answer) => decide(&config, &queue, answer, |_| Ok(Decision::deny()), global).await,
     }
 }
 
@@ -139,17 +154,32 @@ async fn decide(
     config: &Config,
     queue: &Client,
     answer: Answer,
-    mut decision: Decision,
+    decision_on: impl Fn(&Suspension) -> Result<Decision, Failure>,
     global: &Global,
 ) -> Result<Exit, Failure> {
-    let done = json!({"job_id": answer.job, "approved": decision.approved});
-    decision.reason = answer.reason;
     let journal = config.queue_journal()?;
-    match &answer.id {
-        Some(suspension) => queue.answer(&journal, &answer.job, suspension, decision).await?,
-        None => queue.approve(&journal, &answer.job, decision).await?,
-    }
+    let open = open_waits(queue, &journal, &answer.job).await?;
+    let wait = match waits::pick(&open, answer.id.as_deref(), &format!("job {}", answer.job)) {
+        Ok(wait) => wait,
+        // The queue says best why not, and wakes a job whose last answer was cut off before it could.
+        Err(refusal) if refusal.exit != Exit::Usage => {
+            queue.answer(&journal, &answer.job, answer.id.as_deref().unwrap_or_default(), Decision::deny()).await?;
+            return Err(refusal);
+        }
+        Err(refusal) => return Err(refusal),
+    };
+    let mut decision = decision_on(wait)?;
+    decision.reason = answer.reason;
+    let done = json!({"job_id": answer.job, "approved": decision.approved});
+    queue.answer(&journal, &answer.job, &wait.id, decision).await?;
     confirm(done, global)
+}
+
+async fn open_waits(queue: &Client, journal: &dyn Journal, job: &str) -> Result<Vec<Suspension>, Error> {
+    match queue.job(job).await?.and_then(|job| job.summary.thread_id) {
+        Some(thread) if journal.summary(&thread).await?.is_some() => journal.suspensions(&thread).await,
+        _ => Ok(Vec::new()),
+    }
 }
 
 fn confirm(done: serde_json::Value, global: &Global) -> Result<Exit, Failure> {

@@ -57,13 +57,10 @@ pub(super) fn result(id: &str, result: &JobResult, global: &Global) -> Result<Ex
     result.error.iter().for_each(|error| terminal::error(error));
     if result.status == JobStatus::Canceled {
         terminal::note("The job was canceled.");
-    } else if let Some(RunResult { suspension: Some(open), .. }) = &run {
-        terminal::describe(&open.request);
-        let [approve, deny] = ["art jobs approve", "art jobs deny"]
-            .map(|command| terminal::command_line(command, id, &["--id", &open.id]));
-        terminal::note(&format!(
-            "The run is suspended. Answer with `{approve}`\nor with `{deny}`, which takes a --reason."
-        ));
+    } else if let Some(RunResult { suspension: Some(first), suspensions, .. }) = &run {
+        // A worker of the first release gives no list.
+        let open = if suspensions.is_empty() { std::slice::from_ref(first) } else { suspensions };
+        terminal::list_waits(open, terminal::Waiter::Job(id));
     } else if let Some(reason) = run.and_then(|run| run.reason) {
         terminal::warn(&reason);
     }
@@ -85,7 +82,11 @@ pub(super) async fn follow(queue: &Client, journal: &dyn Journal, id: &str) -> R
 
 fn describe(entry: &Entry) -> Option<String> {
     Some(match entry {
-        Entry::RunStarted(start) => format!("started: {} on {}", start.agent, start.model),
+        Entry::RunStarted(start) => {
+            format!("started: {} on {}", start.name.as_ref().unwrap_or(&start.agent), start.model)
+        }
+        Entry::HandedOff(start) => format!("handed off: {} on {}", start.name.as_ref()?, start.model),
+        Entry::StepStarted(start) => format!("{} works on thread {}", start.step.name, start.child.as_ref()?),
         Entry::RunResumed => "resumed".into(),
         Entry::ModelReplied(reply) => {
             let calls = reply.message.tool_calls().map(|call| format!(" {} {}", call.name(), call.arguments()));
@@ -95,7 +96,7 @@ fn describe(entry: &Entry) -> Option<String> {
         Entry::Notice(notice) => format!("notice: {}", notice.message),
         Entry::ToolFinished(end) => format!("{}: {}", end.call.name(), end.output.render()),
         Entry::Planned(plan) => format!("plan: {}", plan.title),
-        Entry::Suspended(open) => format!("suspended: {}", open.request.reason),
+        Entry::Suspended(open) => format!("suspended: {}", terminal::request_of(open).reason),
         Entry::Resolved(end) => if end.decision.approved { "approved" } else { "denied" }.into(),
         Entry::RunEnded(end) => format!("ended: {}", end.status),
         _ => return None,

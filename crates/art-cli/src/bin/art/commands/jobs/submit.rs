@@ -15,9 +15,11 @@ use crate::{
 pub(crate) struct Args {
     /// What to ask; - reads standard input
     prompt: String,
-    /// Which agent runs, or `step` for one reasoning step as Savant submits it
-    #[arg(long, default_value = "loop", value_parser = ["loop", "pes", "step"])]
-    agent: String,
+    /// Which agent runs: loop, pes, or a named one of the workers [default: the thread's named agent, else loop]
+    ///
+    /// `step` is one reasoning step as Savant submits it.
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// The model, of a provider that the workers have [default: theirs]
     #[arg(short, long, value_name = "PROVIDER:MODEL")]
     model: Option<ProviderConfig>,
@@ -53,11 +55,11 @@ pub(super) async fn run(args: Args, config: &Config, queue: &Client, global: &Gl
 fn job(args: &Args, config: &Config) -> Result<Job, Failure> {
     let message = input::message(&Question { prompt: args.prompt.clone(), attach: Vec::new() })?;
     input::require_text(&message)?;
-    let mut job = match args.agent.as_str() {
-        "step" if args.thread.is_some() || args.max_iterations.is_some() => {
+    let mut job = match args.agent.as_deref() {
+        Some("step") if args.thread.is_some() || args.max_iterations.is_some() => {
             return Err(Failure::usage("--thread and --max-iterations are for whole runs, not for a step"));
         }
-        "step" => Job::step(message.text()),
+        Some("step") => Job::step(message.text()),
         agent => Job::run(message.text()).with_field("agent", agent).with_field("max_iterations", args.max_iterations),
     };
     if let Some(variable) = &args.key_from {

@@ -1,0 +1,57 @@
+//! Threads with children and with several waits.
+
+use art_core::{
+    ApprovalRequest, CallId, ProviderConfig, ToolCall,
+    journal::{Entry, MemoryJournal, Parent, RunStart, StepRef, StepStart, Suspension, SuspensionKind, Timestamp},
+};
+use art_hub::Hub;
+use serde_json::json;
+
+use crate::support::{Site, Story, column};
+
+fn named(name: &str) -> RunStart {
+    let mut start = RunStart::new("loop", ProviderConfig::new("lab", "small"));
+    start.name = Some(name.into());
+    start
+}
+
+#[tokio::test]
+async fn the_top_thread_has_the_forms_and_offers_only_a_yes_that_can_work() {
+    let (journal, mut top, mut child) = (MemoryJournal::new(), Story::asking("Refund."), Story::default());
+    let step = StepRef::new(CallId::generate(), "billing");
+    let wait = |id: &str, kind| {
+        let mut wait = Suspension::new(id, kind, ApprovalRequest::new(ToolCall::new("pay", "{}"), "Why."));
+        wait.step = Some(step.clone());
+        wait
+    };
+    let mut overdue = wait("overdue", SuspensionKind::Approval);
+    overdue.expires_at = Some(Timestamp::from_millis(1));
+    top.add(Entry::HandedOff(named("manager")));
+    top.add(Entry::StepStarted(StepStart::new(step.clone(), Some("t/c/billing".into()))));
+    for id in ["first", "second"] {
+        top.add(Entry::Suspended(wait(id, SuspensionKind::Approval)));
+    }
+    for other in [wait("result", SuspensionKind::ToolResult), wait("sleep", SuspensionKind::Timer), overdue] {
+        top.add(Entry::Suspended(other));
+    }
+    top.add(Entry::RunSuspended);
+    top.save(&journal, "t").await;
+    let mut start = named("billing");
+    start.parent = Some(Parent::new("t".into(), "run".into(), 4));
+    child.add(Entry::RunStarted(start));
+    child.suspend(ToolCall::new("pay", "{}"));
+    child.save(&journal, "t/c/billing").await;
+    let site = Site::of(Hub::new().with_journal("local", journal)).await;
+
+    let page = site.page("/threads/local/t").await;
+    assert_eq!((page.matches(">Approve<").count(), page.matches(">Deny<").count()), (2, 4));
+    assert!(page.contains("To manager") && page.contains(r#"href="/threads/local/t%2Fc%2Fbilling""#), "{page}");
+    let decided = site.post("/api/threads/local/t/decision", json!({"suspension": "second", "approved": true})).await;
+    assert_eq!(decided.status, 200);
+    let left = column(&site.json("/threads/local/t").await["suspensions"], "id");
+    assert_eq!(left, json!(["first", "result", "sleep", "overdue"]));
+
+    let page = site.page("/threads/local/t%2Fc%2Fbilling").await;
+    assert!(!page.contains("Approve") && !page.contains("art resume"), "{page}");
+    assert!(page.contains(r#"<a href="/threads/local/t">its parent</a>"#), "{page}");
+}
