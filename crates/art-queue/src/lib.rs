@@ -20,7 +20,6 @@
 mod client;
 mod job;
 mod keys;
-mod link;
 mod redact;
 mod result;
 mod scripts;

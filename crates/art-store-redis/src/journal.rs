@@ -6,34 +6,43 @@ use art_core::{
     Error, ErrorKind, Result, ThreadId, TraceId, async_trait,
     journal::{Journal, Record, ThreadClaim, ThreadQuery, ThreadSummary},
 };
+use art_redis::Link;
 use redis::{FromRedisValue, Script, ScriptInvocation};
 use tokio::time::Instant;
 
-use crate::{claim, link::Link};
+use crate::claim::{self, HeldClaims};
 
 static OPERATIONS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("lua/journal.lua")));
 
 /// Records or summaries in one request, so that no request holds Redis for long.
 const PAGE: usize = 500;
-/// An append waits this long for Redis to come back: giving up would forget what a tool has just done.
-const APPEND_PATIENCE: Duration = Duration::from_secs(30);
+/// A run waits this long for Redis to come back: giving up would forget what a tool has just done.
+pub(crate) const RUN_PATIENCE: Duration = Duration::from_secs(86_400);
+const WRITE_PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const TRY_AGAIN: Duration = Duration::from_millis(200);
 const SHORTEST_CLAIM: Duration = Duration::from_millis(100);
 const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
 
 /// Keeps threads in Redis. Cheap to clone, and its `Debug` form has no password.
+///
+/// While it or a clone holds a claim, as it does during a run, reading and writing threads waits up to a day for a
+/// Redis that is away or refuses. Otherwise a write waits 30 seconds and a read fails at once, with a transient error.
 #[derive(Clone, Debug)]
 pub struct RedisJournal {
-    pub(crate) link: Link,
+    link: Link,
+    pub(crate) claims: HeldClaims,
     pub(crate) claim_ttl: Duration,
     prefix: String,
     retention: Option<Duration>,
 }
 
 impl RedisJournal {
-    /// The journal at a `redis://` or `rediss://` URL. It connects on first use, and again after an outage.
+    /// The journal at a `redis://` or `redis+sentinel://` URL, which with TLS begin with `rediss`. It connects on first
+    /// use, and again after an outage.
     pub fn new(url: &str) -> Result<Self> {
         Ok(Self {
             link: Link::new(url)?,
+            claims: HeldClaims::default(),
             claim_ttl: Duration::from_secs(15),
             prefix: "savant:".into(),
             retention: None,
@@ -63,15 +72,32 @@ impl RedisJournal {
         operation
     }
 
-    async fn run_patiently<T: FromRedisValue>(&self, operation: &ScriptInvocation<'_>) -> Result<T> {
-        let deadline = Instant::now() + APPEND_PATIENCE;
+    /// Runs an operation, and tries again for as long as `patience` while Redis is away or refuses.
+    pub(crate) async fn run<T: FromRedisValue>(
+        &self,
+        operation: &ScriptInvocation<'_>,
+        patience: Duration,
+    ) -> Result<T> {
+        let deadline = Instant::now() + patience;
         loop {
-            match self.link.run(operation).await {
-                Err(error) if error.is_transient() && Instant::now() < deadline => {}
-                outcome => return outcome,
+            match self.link.script(operation).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) if error.is_transient() && Instant::now() < deadline => tokio::time::sleep(TRY_AGAIN).await,
+                Err(error) => {
+                    let message = format!("the journal cannot be used: {}", error.message());
+                    return Err(Error::new(ErrorKind::Storage, message).with_transient(error.is_transient()));
+                }
             }
-            tokio::time::sleep(Duration::from_millis(200)).await;
         }
+    }
+
+    /// With no run going, a reader is somebody who looks, and who would rather be told at once.
+    fn read_patience(&self) -> Duration {
+        if self.claims.any() { RUN_PATIENCE } else { Duration::ZERO }
+    }
+
+    pub(crate) fn write_patience(&self) -> Duration {
+        self.read_patience().max(WRITE_PATIENCE)
     }
 }
 
@@ -81,7 +107,8 @@ impl Journal for RedisJournal {
         if records.is_empty() {
             return Ok(());
         }
-        let before: Option<String> = self.run_patiently(self.operation("summary").arg(thread.as_str())).await?;
+        let before: Option<String> =
+            self.run(self.operation("summary").arg(thread.as_str()), self.write_patience()).await?;
         let mut summary = before.as_deref().map_or_else(|| Ok(ThreadSummary::new(thread.clone())), parse_summary)?;
         summary.append(records)?;
         let after = serde_json::to_string(&summary).map_err(bad_summary)?;
@@ -93,7 +120,7 @@ impl Journal for RedisJournal {
         for record in records {
             append.arg(record.to_readable_json()?);
         }
-        if self.run_patiently(&append).await? {
+        if self.run(&append, self.write_patience()).await? {
             return Ok(());
         }
         Err(Error::new(ErrorKind::Conflict, format!("thread {thread} has another writer, which appended first")))
@@ -105,8 +132,8 @@ impl Journal for RedisJournal {
             let first = from.min(u32::MAX.into()) + records.len() as u64;
             let count = PAGE.min(limit - records.len());
             let mut read = self.operation("read");
-            let page: Vec<String> =
-                self.link.run(read.arg(thread.as_str()).arg(first).arg(first + count as u64 - 1)).await?;
+            read.arg(thread.as_str()).arg(first).arg(first + count as u64 - 1);
+            let page: Vec<String> = self.run(&read, self.read_patience()).await?;
             for json in &page {
                 records.push(Record::from_json(json)?);
             }
@@ -118,7 +145,8 @@ impl Journal for RedisJournal {
     }
 
     async fn summary(&self, thread: &ThreadId) -> Result<Option<ThreadSummary>> {
-        let json: Option<String> = self.link.run(self.operation("summary").arg(thread.as_str())).await?;
+        let json: Option<String> =
+            self.run(self.operation("summary").arg(thread.as_str()), self.read_patience()).await?;
         json.as_deref().map(parse_summary).transpose()
     }
 
@@ -131,7 +159,7 @@ impl Journal for RedisJournal {
         while found.len() < query.limit {
             let count = if searching { PAGE } else { PAGE.min(query.limit - found.len()) };
             let page: Option<(String, Vec<Option<String>>)> =
-                self.link.run(self.operation("list").arg(&from).arg(skip_threads).arg(count)).await?;
+                self.run(self.operation("list").arg(&from).arg(skip_threads).arg(count), Duration::ZERO).await?;
             let Some((next, page)) = page else { continue };
             for json in page.iter().flatten() {
                 match parse_summary(json)? {
@@ -150,7 +178,8 @@ impl Journal for RedisJournal {
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {
-        self.link.run(self.operation("delete").arg(thread.as_str()).arg(self.retention.map_or(0, millis))).await
+        let retention = self.retention.map_or(0, millis);
+        self.run(self.operation("delete").arg(thread.as_str()).arg(retention), self.write_patience()).await
     }
 
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {

@@ -19,6 +19,5 @@
 
 mod claim;
 mod journal;
-mod link;
 
 pub use journal::RedisJournal;

@@ -9,10 +9,11 @@ mod workers;
 use std::time::Duration;
 
 use art_core::{Error, ErrorKind, Result};
+use art_redis::Link;
 use serde_json::{Value, json};
 pub use views::{Depths, JobDetail, JobPage, JobState, JobSummary, WorkerInfo};
 
-use crate::{Job, JobKind, JobResult, job, keys::Keys, link::Link, scripts};
+use crate::{Job, JobKind, JobResult, job, keys::Keys, scripts};
 
 const META_TTL_SECS: u64 = 3600;
 const FIRST_POLL: Duration = Duration::from_millis(5);

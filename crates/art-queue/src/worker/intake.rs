@@ -3,11 +3,12 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use art_core::Result;
+use art_redis::Link;
 use serde_json::json;
 use tokio::{task::JoinSet, time::timeout};
 
 use super::{backoff::Backoff, ledger::Ticket, lock, shift::Shift, task::Task};
-use crate::{JobKind, link::Link, scripts};
+use crate::{JobKind, scripts};
 
 const BLOCK_SECS: u32 = 1;
 const LARGEST_BATCH: usize = 64;

@@ -3,10 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use art_core::Result;
+use art_redis::Link;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{backoff::Backoff, ledger::Ticket, lock, shift::Shift};
-use crate::{JobKind, link::Link, scripts};
+use crate::{JobKind, scripts};
 
 const LARGEST_BATCH: usize = 64;
 /// With this many other steps in hand, a result waits a moment for company. Round trips are most of a job's CPU time,

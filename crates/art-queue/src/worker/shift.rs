@@ -6,6 +6,7 @@ use std::{
 };
 
 use art_core::{CancelToken, ErrorKind, Result, ThreadId};
+use art_redis::Link;
 use redis::{Script, ScriptInvocation};
 use tokio::{
     sync::{Notify, mpsc},
@@ -14,7 +15,7 @@ use tokio::{
 };
 
 use super::{Shared, backoff::Backoff, intake::Intake, keeper, ledger::Ledger, lock, publish};
-use crate::{JobKind, link::Link, scripts};
+use crate::{JobKind, scripts};
 
 /// How long a worker that is leaving waits for Redis.
 const FAREWELL: Duration = Duration::from_secs(5);

@@ -135,7 +135,7 @@ async fn a_thread_of_a_later_release_is_left_for_another_worker() {
         fleet.result(&id).await;
         let threads = journal.list(&ThreadQuery::page(0, 9)).await.unwrap();
         let thread = threads.into_iter().find(|it| it.agent.as_deref() == Some(agent)).unwrap().id;
-        let records = format!("savant:records:{thread}");
+        let records = format!("savant:thread:records:{thread}");
         let readable: String = fleet.command("LINDEX", (&records, 1));
         fleet.command::<()>("LSET", (&records, 1, r#"{"v":99,"seq":1,"at":1,"entry":{"type":"new"}}"#));
 

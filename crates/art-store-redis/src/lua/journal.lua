@@ -8,7 +8,7 @@ local PRUNE_BATCH = 200
 -- Deeper than any team. It ends the walk up through records whose parents form a circle.
 local MOST_DEPTH = 64
 
----@param part 'head'|'records'|'children'|'claim'
+---@param part 'head'|'records'|'children'|'claim'|'holder'
 ---@param thread string
 ---@return string
 local function key(part, thread)
@@ -135,15 +135,25 @@ function operations.list(from, skip, count)
   return { '(' .. (page[#page] or 0), summaries }
 end
 
--- Takes or renews a claim.
-function operations.claim(thread, token, ttl)
-  if (redis.call('GET', key('claim', thread)) or token) ~= token then return 0 end
+-- Takes or renews a claim. One that has lapsed goes back to its holder for `grace`, once: the holder may be alive, and
+-- kept from renewing only by an outage that has just ended.
+function operations.claim(thread, token, ttl, grace, memory)
+  local claim, holder = unpack(redis.call('MGET', key('claim', thread), key('holder', thread)))
+  if claim and claim ~= token then return 'busy' end
+  if not claim and holder and holder ~= token then
+    redis.call('SET', key('claim', thread), holder, 'PX', grace)
+    redis.call('DEL', key('holder', thread))
+    return 'lapsed'
+  end
   redis.call('SET', key('claim', thread), token, 'PX', ttl)
-  return 1
+  redis.call('SET', key('holder', thread), token, 'PX', memory)
+  return 'held'
 end
 
 function operations.release(thread, token)
-  if redis.call('GET', key('claim', thread)) == token then redis.call('DEL', key('claim', thread)) end
+  for _, part in ipairs({ 'claim', 'holder' }) do
+    if redis.call('GET', key(part, thread)) == token then redis.call('DEL', key(part, thread)) end
+  end
 end
 
 return operations[ARGV[2]](ARGV[3], ARGV[4], ARGV[5], ARGV[6], ARGV[7], ARGV[8], ARGV[9])

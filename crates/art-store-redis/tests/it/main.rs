@@ -1,5 +1,7 @@
 //! The Redis journal, on servers that the tests start.
 
+mod outages;
+
 use std::time::Duration;
 
 use art_core::{
