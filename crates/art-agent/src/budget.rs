@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub struct Budget {
     /// Input and output tokens together.
     pub tokens: Option<u64>,
-    /// Tool calls.
+    /// Tool calls. Each counts from its start, a call of a delegate too.
     pub tool_calls: Option<u64>,
     /// Time spent running. Time spent suspended or interrupted does not count.
     pub time: Option<Duration>,
@@ -83,21 +83,26 @@ impl Spent {
         if self == earlier {
             return None;
         }
-        let since = |count: fn(&Usage) -> Option<u64>| {
-            count(&self.usage).map(|now| now.saturating_sub(count(&earlier.usage).unwrap_or(0)))
-        };
         let counts = self.counts.since(earlier.counts);
         let mut report = ChildSpending::new(step.clone());
-        report.usage.input_tokens = since(|usage| usage.input_tokens);
-        report.usage.output_tokens = since(|usage| usage.output_tokens);
-        report.usage.cached_tokens = since(|usage| usage.cached_tokens);
-        report.usage.cache_write_tokens = since(|usage| usage.cache_write_tokens);
-        report.usage.reasoning_tokens = since(|usage| usage.reasoning_tokens);
+        report.usage = usage_since(&self.usage, &earlier.usage);
         report.input_tokens = counts.input;
         report.output_tokens = counts.output;
         report.tool_calls = counts.tool_calls;
         Some(report)
     }
+}
+
+/// What has been added to `earlier` to make `now`.
+pub(crate) fn usage_since(now: &Usage, earlier: &Usage) -> Usage {
+    let since = |count: fn(&Usage) -> Option<u64>| count(now).map(|it| it.saturating_sub(count(earlier).unwrap_or(0)));
+    let mut more = Usage::default();
+    more.input_tokens = since(|usage| usage.input_tokens);
+    more.output_tokens = since(|usage| usage.output_tokens);
+    more.cached_tokens = since(|usage| usage.cached_tokens);
+    more.cache_write_tokens = since(|usage| usage.cache_write_tokens);
+    more.reasoning_tokens = since(|usage| usage.reasoning_tokens);
+    more
 }
 
 impl From<&ChildSpending> for Spent {

@@ -47,4 +47,4 @@ pub use tool::{
     ToolCategory, ToolContent, ToolContext, ToolExecutor, ToolKind, ToolMode, ToolOutput, ToolSet, ToolSpec,
 };
 #[doc(hidden)]
-pub use tool::{StepJournal, refuse_within_step};
+pub use tool::{Blame, StepJournal, Trail, refuse_within_step};

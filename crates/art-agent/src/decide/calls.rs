@@ -23,7 +23,8 @@ pub(super) fn decide(view: View, lane: &Lane, exchange: &Exchange, rules: &Rules
         return Move::write(lane, [Entry::ToolFinished(ToolEnd::new(first.call.reference().clone(), output))]);
     }
     let (budget, spent) = (&view.run.settings().budget, &view.run.spent.counts);
-    if let Some(cap) = budget.tool_calls_reached(spent).or_else(|| budget.tokens_or_cost_reached(spent)) {
+    let calls_reached = budget.tool_calls_reached(spent).filter(|_| !first.is_counted());
+    if let Some(cap) = calls_reached.or_else(|| budget.tokens_or_cost_reached(spent)) {
         return Move::Write(view.run.over_budget(&cap));
     }
     let leader = exchange.tool(first.call.name());
@@ -32,9 +33,13 @@ pub(super) fn decide(view: View, lane: &Lane, exchange: &Exchange, rules: &Rules
         (_, Some(spec)) => view.run.settings().parallel_tools && only_reads(spec) && settled(open).is_none(),
         (_, None) => false,
     };
-    let allowed = budget.tool_calls.map_or(u64::MAX, |cap| cap.saturating_sub(spent.tool_calls));
-    let count = exchange.progress.open.iter().take(MOST_AT_ONCE).take_while(joins).count();
-    Move::Use { lane: lane.clone(), count: count.clamp(1, usize::try_from(allowed).unwrap_or(usize::MAX)) }
+    let mut calls = spent.tool_calls;
+    let fits_the_budget = |open: &&OpenCall| {
+        calls += u64::from(!open.is_counted());
+        open.is_counted() || budget.tool_calls.is_none_or(|cap| calls <= cap)
+    };
+    let count = exchange.progress.open.iter().take(MOST_AT_ONCE).take_while(joins).take_while(fits_the_budget).count();
+    Move::Use { lane: lane.clone(), count: count.max(1) }
 }
 
 fn waits_beside_others(spec: &ToolSpec) -> bool {
@@ -61,6 +66,8 @@ pub(crate) fn needs_no_run(run: &RunState, exchange: &Exchange, open: &OpenCall)
         (Some(decision), _) if !decision.approved => Some(rejection(decision)),
         (Some(decision), Some(SuspensionKind::Question)) => Some(ToolOutput::json(json!(decision))),
         (Some(decision), Some(SuspensionKind::ToolResult)) => Some(callers_result(decision)),
+        // Its wait is open, or opens again now that the run has been taken up after its end.
+        (None, Some(_)) => None,
         _ if open.started && !may_run_again() => Some(unknown_outcome()),
         (None, _) if !open.is_whole && !open.started => Some(ToolOutput::error(
             "The reply was cut off before its end, so none of its calls was run. Make the call again, shorter if you can.",

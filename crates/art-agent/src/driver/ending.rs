@@ -24,8 +24,8 @@ impl Driver {
         if !self.hooks.is_empty() {
             self.review_end(&mut end, &mut entries).await?;
         }
-        // A failed run goes on from where its children stand.
-        if end.status != RunStatus::Error {
+        // A run that a failure has halted goes on from where its children stand.
+        if !(self.was_halted && end.status == RunStatus::Error) {
             close_children(&self.log.threads, self.log.run()?.functions.open_children(None)).await?;
         }
         let answer = end.response.clone().filter(|_| has_answer(&end));

@@ -2,7 +2,7 @@
 
 use std::{
     iter::successors,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use tokio::time::Instant;
@@ -19,8 +19,20 @@ pub(crate) struct Meter {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Next {
-    ModelCall,
-    Tool,
+    /// A model call, a step, or a tool call that is counted already.
+    Work,
+    NewToolCall,
+}
+
+/// Holds a tool call's place in every budget until its start has been stored and counted.
+pub(super) struct Reservation(Arc<Meter>);
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        for meter in self.0.with_ancestors() {
+            meter.spent().tool_calls -= 1;
+        }
+    }
 }
 
 impl Meter {
@@ -34,10 +46,26 @@ impl Meter {
         successors(Some(self), |meter| meter.parent.as_deref())
     }
 
+    fn spent(&self) -> MutexGuard<'_, Counts> {
+        self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn add(&self, more: Counts) {
         for meter in self.with_ancestors() {
-            meter.spent.lock().unwrap_or_else(PoisonError::into_inner).add(more);
+            meter.spent().add(more);
         }
+    }
+
+    /// `None` if a budget, here or above, has no room for another tool call.
+    pub(super) fn reserve_call(self: &Arc<Self>) -> Option<Reservation> {
+        let mut chain: Vec<_> = self.with_ancestors().map(|meter| (&meter.budget, meter.spent())).collect();
+        if chain.iter().any(|(budget, spent)| budget.tool_calls_reached(spent).is_some()) {
+            return None;
+        }
+        for (_, spent) in &mut chain {
+            spent.tool_calls += 1;
+        }
+        Some(Reservation(self.clone()))
     }
 
     /// Names a cap, here or above, that rules out what comes next.
@@ -51,8 +79,8 @@ impl Meter {
         {
             return Some(format!("{cap:?} of time"));
         }
-        let spent = *self.spent.lock().unwrap_or_else(PoisonError::into_inner);
-        let calls = self.budget.tool_calls_reached(&spent).filter(|_| next == Next::Tool);
+        let spent = *self.spent();
+        let calls = self.budget.tool_calls_reached(&spent).filter(|_| next == Next::NewToolCall);
         calls.or_else(|| self.budget.tokens_or_cost_reached(&spent))
     }
 }

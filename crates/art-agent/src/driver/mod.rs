@@ -106,8 +106,7 @@ impl Driver {
     async fn make_move(&mut self) -> Result<()> {
         let mut next = self.log.machine.decide(self.output.as_ref());
         let reason_to_stop = match &next {
-            Move::Ask(_) | Move::Enter => self.reason_to_stop(Next::ModelCall),
-            Move::Use { .. } => self.reason_to_stop(Next::Tool),
+            Move::Ask(_) | Move::Enter | Move::Use { .. } => self.reason_to_stop(Next::Work),
             Move::Write(_) | Move::Stop => None,
         };
         if let Some(ending) = reason_to_stop {
@@ -199,6 +198,7 @@ impl Driver {
             Entry::ModelFailed(failure) => Some(&failure.usage),
             Entry::ToolFinished(end) => Some(&end.usage),
             Entry::Suspended(wait) => wait.usage.as_deref(),
+            Entry::FunctionSpent(spending) => Some(&spending.usage),
             Entry::ChildSpent(spending) => Some(&spending.usage),
             _ => None,
         };

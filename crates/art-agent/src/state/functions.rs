@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use art_core::{
-    CallId, Error, ThreadId,
-    journal::{Entry, Record, Resolution, StepEnd, StepRef, Suspension},
+    CallId, ThreadId,
+    journal::{Entry, FailedSteps, Record, Resolution, StepEnd, StepRef, Suspension},
 };
 
 use crate::budget::Spent;
@@ -17,8 +17,10 @@ pub(crate) struct Step {
     pub(crate) seq: u64,
     pub(crate) kind: StepKind,
     pub(crate) end: Option<StepEnd>,
-    /// Whether the run ended with this step's error, so that nothing was built on it.
+    /// Whether the run ended over this step's failure, so that it is to be tried again.
     pub(crate) has_ended_the_run: bool,
+    /// Whether it followed such a failure, so that the code may pass it by.
+    pub(crate) is_cleanup: bool,
     /// The answers to its wait, or to its child's.
     pub(crate) answers: Vec<Resolution>,
     /// What its child has reported.
@@ -75,20 +77,30 @@ impl Functions {
             Entry::StepFinished(end) => self.change(&end.step, |step| step.end = Some(end.clone())),
             Entry::ChildSpent(spending) => self.change(&spending.step, |step| step.spent.add(&spending.into())),
             Entry::ToolFinished(end) if self.were_used => drop(self.by_call.remove(end.call.id())),
-            Entry::RunEnded(end) => self.mark_cause(end.error.as_ref()),
+            Entry::StepsFailed(failed) => self.mark_failed(failed),
             _ => {}
         }
     }
 
     pub(super) fn answer(&mut self, step: &StepRef, resolution: &Resolution) {
+        if resolution.withdrawn {
+            return;
+        }
         self.answers += 1;
         self.change(step, |step| step.answers.push(resolution.clone()));
     }
 
     fn begin(&mut self, step: &StepRef, seq: u64, kind: StepKind) -> &mut Step {
         self.were_used = true;
-        let fresh =
-            Step { seq, kind, end: None, has_ended_the_run: false, answers: Vec::new(), spent: Spent::default() };
+        let fresh = Step {
+            seq,
+            kind,
+            end: None,
+            has_ended_the_run: false,
+            is_cleanup: false,
+            answers: Vec::new(),
+            spent: Spent::default(),
+        };
         self.by_call.entry(step.call.clone()).or_default().entry(step.name.clone()).or_insert(fresh)
     }
 
@@ -98,10 +110,12 @@ impl Functions {
         }
     }
 
-    fn mark_cause(&mut self, error: Option<&Error>) {
-        let Some(error) = error else { return };
-        for step in self.by_call.values_mut().flat_map(HashMap::values_mut) {
-            step.has_ended_the_run |= step.end.as_ref().is_some_and(|end| end.error.as_ref() == Some(error));
+    fn mark_failed(&mut self, FailedSteps { call, retried, cleanup, .. }: &FailedSteps) {
+        for name in retried {
+            self.change(&StepRef::new(call.clone(), name), |step| step.has_ended_the_run = true);
+        }
+        for name in cleanup {
+            self.change(&StepRef::new(call.clone(), name), |step| step.is_cleanup = true);
         }
     }
 }

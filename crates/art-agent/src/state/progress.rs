@@ -42,6 +42,11 @@ impl OpenCall {
     pub(crate) fn waited_for(&self) -> Option<SuspensionKind> {
         self.wait.as_ref().map(|wait| wait.kind)
     }
+
+    /// Whether budgets count it already, because it is under way here or at the caller's.
+    pub(crate) fn is_counted(&self) -> bool {
+        self.started || self.waited_for() == Some(SuspensionKind::ToolResult)
+    }
 }
 
 /// Whether a reply ended in a known, complete way. An adapter that gives no reason vouches for that by ending its
@@ -77,6 +82,19 @@ pub(crate) struct Progress {
 impl Progress {
     pub(crate) fn open_call(&self, id: &CallId) -> Option<&OpenCall> {
         self.open.iter().find(|open| open.call.id() == id)
+    }
+
+    /// Whether `record`, which is yet to be applied, is where budgets begin to count a call.
+    pub(super) fn counts_a_call(&self, record: &Record) -> bool {
+        let id = match record.entry() {
+            Entry::ToolStarted(call) => call.id(),
+            Entry::Suspended(wait @ Suspension { kind: SuspensionKind::ToolResult, step: None, .. }) => {
+                wait.request.call.id()
+            }
+            Entry::ToolFinished(end) => end.call.id(),
+            _ => return false,
+        };
+        self.open_call(id).is_some_and(|open| !open.is_counted())
     }
 
     /// Whether later prompts need this reply, which made no call. Providers refuse an empty message.

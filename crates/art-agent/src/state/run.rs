@@ -92,6 +92,7 @@ impl RunState {
         self.keep_time(record);
         self.functions.apply(record);
         self.apply_to_waits(record);
+        self.spent.counts.tool_calls += u64::from(exchange.is_some_and(|it| it.progress.counts_a_call(record)));
         match record.entry() {
             Entry::RunResumed => self.end = None,
             Entry::RunEnded(end) => self.end = Some(end.clone()),
@@ -116,7 +117,6 @@ impl RunState {
                 self.spend(&end.usage, 0, 0);
                 if let Some(open) = exchange.and_then(|exchange| exchange.progress.open_call(end.call.id())) {
                     self.tool_calls.push(ToolCallRecord::new(&open.call, end.output.clone()));
-                    self.spent.counts.tool_calls += 1;
                 }
             }
             Entry::Suspended(wait) => {
@@ -124,6 +124,7 @@ impl RunState {
                     self.spend(usage, 0, 0);
                 }
             }
+            Entry::FunctionSpent(spending) => self.spend(&spending.usage, 0, 0),
             Entry::ChildSpent(spending) => self.spent.add(&spending.into()),
             _ => {}
         }
@@ -143,7 +144,7 @@ impl RunState {
                     self.functions.answer(step, resolution);
                 }
             }
-            Entry::Signalled(signal) => self.waits.signals.push(signal.clone()),
+            Entry::Signalled(signal) => self.waits.signals.push((signal.clone(), record.at)),
             Entry::RunEnded(_) => {
                 self.is_suspended = false;
                 self.waits.open.clear();

@@ -12,8 +12,8 @@ pub(crate) struct OpenWait {
 pub(crate) struct Waits {
     /// Oldest first.
     pub(crate) open: Vec<OpenWait>,
-    /// Signals that no wait has taken yet.
-    pub(crate) signals: Vec<Signal>,
+    /// Signals that no wait has taken yet, and when each was sent.
+    pub(crate) signals: Vec<(Signal, Timestamp)>,
     /// The ids of the waits that had a deadline and have closed.
     pub(crate) past_deadlines: Vec<String>,
 }
@@ -34,7 +34,7 @@ impl Waits {
         if closed.expires_at.is_some() {
             self.past_deadlines.push(closed.id.clone());
         }
-        let taken = self.signals.iter().position(|signal| closed.signal.as_ref() == Some(&signal.name));
+        let taken = self.signals.iter().position(|(signal, _)| closed.signal.as_ref() == Some(&signal.name));
         if let Some(index) = taken.filter(|_| resolution.decision.approved) {
             self.signals.remove(index);
         }

@@ -172,3 +172,28 @@ async fn a_workflow_with_fan_out_a_sleep_and_a_signal() {
     };
     crash_everywhere(build, &[], Expected { effects: &["a", "b", "c"], threads: 4, replies: 3, at_once: 2 }).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_child_whose_own_child_waits_while_another_works() {
+    let build = |scene: &Scene| {
+        let asker = scene.member("billing").build();
+        let reader = scene.member("reader").build();
+        let middle = Agent::workflow("middle", move |_: String, cx: Steps| {
+            let (asker, reader) = (asker.clone(), reader.clone());
+            async move {
+                let read = async {
+                    cx.run("first", &reader, "Read.").await?;
+                    cx.run("second", &reader, "Read.").await
+                };
+                tokio::try_join!(cx.run("ask", &asker, "Go.").into_future(), read)?;
+                Ok(())
+            }
+        });
+        let top = Agent::workflow("top", |_: String, cx: Steps| async move {
+            cx.run("middle", cx.context().dependency::<Agent>()?, "").await?;
+            Ok("done")
+        });
+        top.dependency(middle.build()).journal(scene.journal.clone()).build()
+    };
+    crash_everywhere(build, &[], Expected { effects: &["billing"], threads: 5, replies: 4, at_once: 1 }).await;
+}

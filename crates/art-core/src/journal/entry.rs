@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    AgentState, ChangedArguments, ChildSpending, Compaction, ItemChange, ModelFailure, ModelReply, ModelRequest, Plan,
-    Resolution, RunEnd, RunStart, Signal, StepEnd, StepStart, Substitute, Suspension, ThreadConfig, ToolEnd,
+    AgentState, ChangedArguments, ChildSpending, Compaction, FailedSteps, FunctionSpending, ItemChange, ModelFailure,
+    ModelReply, ModelRequest, Plan, Resolution, RunEnd, RunStart, Signal, StepEnd, StepStart, Substitute, Suspension,
+    ThreadConfig, ToolEnd,
 };
 use crate::{CallRef, Message, Notice, ToolKind, ToolSet};
 
@@ -58,6 +59,10 @@ pub enum Entry {
     StepStarted(StepStart),
     /// A step has its outcome.
     StepFinished(StepEnd),
+    /// A workflow is about to end because these steps failed.
+    StepsFailed(FailedSteps),
+    /// A durable function has reported more usage.
+    FunctionSpent(FunctionSpending),
     /// A child run has spent more.
     ChildSpent(ChildSpending),
     /// A signal came that nothing waits for yet.
@@ -87,6 +92,8 @@ impl Entry {
             | Self::HandedOff(_)
             | Self::StepStarted(_)
             | Self::StepFinished(_)
+            | Self::StepsFailed(_)
+            | Self::FunctionSpent(_)
             | Self::ChildSpent(_)
             | Self::Signalled(_)
             | Self::Substituted(_)

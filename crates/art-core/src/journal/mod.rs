@@ -25,7 +25,7 @@ pub use plan::{ItemChange, ItemKind, ItemStatus, Plan, Revision, TodoItem, Valid
 pub use port::{Journal, ThreadClaim, ThreadQuery};
 pub use record::{FORMAT_VERSION, Lane, Record, Timestamp};
 pub use run::{Parent, RunEnd, RunStart, RunStatus};
-pub use step::{ChildSpending, StepEnd, StepRef, StepStart};
+pub use step::{ChildSpending, FailedSteps, FunctionSpending, StepEnd, StepRef, StepStart};
 pub use summary::{ThreadStatus, ThreadSummary};
 pub use tool::{ChangedArguments, ToolEnd};
 pub use wait::{Decision, Resolution, Signal, Suspension, SuspensionKind};

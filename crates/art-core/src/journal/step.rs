@@ -64,6 +64,43 @@ impl StepEnd {
     }
 }
 
+/// The steps that a workflow's error goes back to, and so what resuming it tries again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FailedSteps {
+    /// The workflow's call id.
+    pub call: CallId,
+    /// The names of the failed steps that are to run again.
+    pub retried: Vec<String>,
+    /// The names of the steps that followed their failure, which the code need not come to again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cleanup: Vec<String>,
+}
+
+impl FailedSteps {
+    /// These steps of `call`.
+    pub fn new(call: CallId, retried: Vec<String>, cleanup: Vec<String>) -> Self {
+        Self { call, retried, cleanup }
+    }
+}
+
+/// What a durable function has reported since the last such record. Its call's end holds only the rest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FunctionSpending {
+    /// The call that is the function.
+    pub call: CallId,
+    /// The tokens.
+    pub usage: Usage,
+}
+
+impl FunctionSpending {
+    /// `usage` of `call`.
+    pub fn new(call: CallId, usage: Usage) -> Self {
+        Self { call, usage }
+    }
+}
+
 /// What a child run has spent since its last report, its own children included.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -161,6 +161,9 @@ pub struct Resolution {
     /// Whether the answer is a no because its time had come.
     #[serde(default)]
     pub timed_out: bool,
+    /// Whether this is no answer at all, because what waited has gone. If that is resumed, the wait opens again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withdrawn: bool,
 }
 
 impl Resolution {
@@ -169,14 +172,25 @@ impl Resolution {
         if suspension.expires_at.is_some_and(|limit| limit <= Timestamp::now()) {
             return Self::timed_out(suspension);
         }
-        Self { suspension: suspension.id.clone(), decision, timed_out: false }
+        Self::in_time(suspension, decision)
+    }
+
+    /// The end of `suspension` by a `decision` that is known to have come before its time limit.
+    pub fn in_time(suspension: &Suspension, decision: Decision) -> Self {
+        Self { suspension: suspension.id.clone(), decision, timed_out: false, withdrawn: false }
+    }
+
+    /// The end of a `suspension` that nothing waits for any more.
+    pub fn withdrawn(suspension: &Suspension) -> Self {
+        let decision = Decision::deny().with_reason("No answer is needed any more.");
+        Self { withdrawn: true, ..Self::in_time(suspension, decision) }
     }
 
     /// The end of `suspension` by its time limit.
     pub fn timed_out(suspension: &Suspension) -> Self {
         let reason =
             if suspension.kind == SuspensionKind::Timer { "The time has come." } else { "Nobody answered in time." };
-        Self { suspension: suspension.id.clone(), decision: Decision::deny().with_reason(reason), timed_out: true }
+        Self { timed_out: true, ..Self::in_time(suspension, Decision::deny().with_reason(reason)) }
     }
 }
 

@@ -9,6 +9,7 @@ mod set;
 mod spec;
 mod step_journal;
 mod steps;
+mod trail;
 
 pub use approval::{Approval, ApprovalRequest, Approver};
 pub use context::ToolContext;
@@ -20,3 +21,4 @@ pub(crate) use spec::wire_name;
 pub use spec::{Effect, ToolCategory, ToolKind, ToolMode, ToolSpec};
 pub use step_journal::{StepJournal, refuse_within_step};
 pub use steps::{Runnable, Steps};
+pub use trail::{Blame, Trail};

@@ -5,7 +5,7 @@ use std::{any::Any, cell::Cell, future::poll_fn, pin::pin, sync::Arc};
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::Question;
+use super::{Question, Trail};
 use crate::{
     Error, ErrorKind, Result,
     journal::{Resolution, SuspensionKind},
@@ -18,6 +18,8 @@ pub trait StepJournal: Any + Send + Sync {
     fn has(&self, name: &str) -> bool;
 
     fn retire(&self, name: &str);
+
+    fn trail(&self) -> Arc<Trail>;
 
     /// The step's stored result, or `None` if it is to run.
     async fn look_up(&self, name: &str, is_idempotent: bool) -> Result<Option<Value>>;

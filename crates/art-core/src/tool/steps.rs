@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Question, StepJournal, ToolContext, step_journal::within_step};
+use super::{Question, StepJournal, ToolContext, Trail, step_journal::within_step};
 use crate::{
     Error, ErrorKind, Message, Result,
     journal::{Decision, Resolution, SuspensionKind},
@@ -45,6 +45,7 @@ pub struct Steps {
     journal: Arc<dyn StepJournal>,
     context: ToolContext,
     cap: Option<Arc<Semaphore>>,
+    trail: Arc<Trail>,
 }
 
 /// Something that [`Steps::run`] can run as a child: an agent or a workflow of art-agent.
@@ -60,7 +61,8 @@ impl Steps {
     /// The steps of the tool call that `context` belongs to. It fails unless an agent runs the call.
     pub fn of(context: &ToolContext) -> Result<Self> {
         let outside = || Error::new(ErrorKind::InvalidState, "steps need a journal, so an agent must run this call");
-        Ok(Self { journal: context.step_journal().ok_or_else(outside)?.clone(), context: context.clone(), cap: None })
+        let journal = context.step_journal().ok_or_else(outside)?.clone();
+        Ok(Self { trail: journal.trail(), journal, context: context.clone(), cap: None })
     }
 
     /// The user, the dependencies and the run's own data.
@@ -81,7 +83,7 @@ impl Steps {
     }
 
     /// A [`step`](Self::step) that is harmless to do twice. It runs again if the process died while it ran, and when
-    /// a workflow that ended with its error is resumed.
+    /// a workflow that its failure ended is resumed.
     pub async fn idempotent_step<T, E, F>(&self, name: impl Into<String>, work: impl FnOnce() -> F) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
@@ -104,6 +106,8 @@ impl Steps {
     }
 
     /// Waits for a person's answer, which must fit `T`'s schema. `None` if they decline or the time runs out.
+    ///
+    /// If an answer fits the schema and still is no `T`, they are told why and asked again.
     #[cfg(feature = "schema")]
     pub async fn ask_for<T>(&self, name: impl Into<String>, question: impl Into<Question>) -> Result<Option<T>>
     where
@@ -111,11 +115,21 @@ impl Steps {
     {
         let name = name.into();
         let question = question.into().with_schema(crate::Schema::of::<T>().json().clone());
-        let decision = self.ask(&name, question).await?;
-        let Some(answer) = decision.answer.filter(|_| decision.approved) else { return Ok(None) };
-        serde_json::from_value(answer).map(Some).map_err(|error| {
-            Error::new(ErrorKind::InvalidRequest, format!("the answer to `{name}` cannot be used: {error}"))
-        })
+        let mut decision = self.ask(&name, question.clone()).await?;
+        let mut attempt = 1;
+        while let Some(mut answer) = decision.answer.filter(|_| decision.approved) {
+            if let Ok(answer) = T::deserialize(&answer) {
+                return Ok(Some(answer));
+            }
+            make_whole_numbers_integers(&mut answer);
+            let text = match serde_json::from_value(answer) {
+                Ok(answer) => return Ok(Some(answer)),
+                Err(fault) => format!("{} (The last answer could not be used: {fault}.)", question.text),
+            };
+            attempt += 1;
+            decision = self.ask(format!("{name} (attempt {attempt})"), Question { text, ..question.clone() }).await?;
+        }
+        Ok(None)
     }
 
     /// Waits until `duration` has passed since the function first came here.
@@ -148,10 +162,16 @@ impl Steps {
     where
         F: Future<Output = Result<T>>,
     {
-        let places = Semaphore::new(cap.clamp(1, Semaphore::MAX_PERMITS));
-        let capped = Self { cap: Some(Arc::new(places)), ..self.clone() };
-        let branches: Vec<_> = items.into_iter().map(|item| work(item, capped.clone())).collect();
-        join_all(branches).await.into_iter().collect()
+        let places = Arc::new(Semaphore::new(cap.clamp(1, Semaphore::MAX_PERMITS)));
+        let (mut trails, mut branches) = (Vec::new(), Vec::new());
+        for item in items {
+            let trail = self.trail.branch();
+            branches.push(work(item, Self { cap: Some(places.clone()), trail: trail.clone(), ..self.clone() }));
+            trails.push(trail);
+        }
+        let outcomes = join_all(branches).await;
+        self.trail.join(trails.into_iter().zip(outcomes.iter().map(|outcome| outcome.as_ref().err())));
+        outcomes.into_iter().collect()
     }
 
     /// Whether the journal held a step of this name when the function was entered.
@@ -170,6 +190,11 @@ impl Steps {
         &self.journal
     }
 
+    #[doc(hidden)]
+    pub fn trail(&self) -> &Trail {
+        &self.trail
+    }
+
     /// A place under the cap of [`each`](Self::each).
     #[doc(hidden)]
     pub async fn place(&self) -> impl Send + Sync + use<> {
@@ -182,6 +207,7 @@ impl Steps {
 
     async fn wait(&self, name: &str, kind: SuspensionKind, question: Question) -> Result<Resolution> {
         super::step_journal::refuse_within_step(&self.journal, name)?;
+        self.trail.reach(name);
         self.journal.wait(name, kind, question).await
     }
 
@@ -192,15 +218,17 @@ impl Steps {
         F: Future<Output = Result<T, E>>,
     {
         super::step_journal::refuse_within_step(&self.journal, &name)?;
-        let value = match self.journal.look_up(&name, is_idempotent).await? {
-            Some(value) => value,
+        self.trail.reach(&name);
+        let outcome = match self.journal.look_up(&name, is_idempotent).await.transpose() {
+            Some(stored) => stored,
             None => {
                 let _place = self.place().await;
                 let _at_work = self.journal.start(&name).await;
                 let outcome = to_stored(&name, within_step(&self.journal, work()).await);
-                self.journal.finish(&name, outcome).await?
+                self.journal.finish(&name, outcome).await
             }
         };
+        let value = outcome.inspect_err(|error| self.trail.fail(&name, error, is_idempotent))?;
         // Also a fresh result goes through JSON, so that the function sees the same value each time.
         let fault = match serde_json::from_value(value) {
             Ok(value) => return Ok(value),
@@ -215,6 +243,21 @@ fn to_stored(name: &str, outcome: Result<impl Serialize, impl fmt::Display>) -> 
     let failed = |cause: String| Error::new(ErrorKind::StepFailed, format!("step `{name}` failed: {cause}"));
     let value = outcome.map_err(|error| failed(format!("{error:#}")))?;
     serde_json::to_value(value).map_err(|error| failed(format!("it ran, but its result cannot be stored: {error}")))
+}
+
+/// To JSON Schema `3.0` is an integer, but not to serde.
+#[cfg(feature = "schema")]
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
+        Value::Number(number) if number.is_f64() => {
+            if let Some(integer) = number.as_f64().and_then(|float| float.to_string().parse::<i64>().ok()) {
+                *number = integer.into();
+            }
+        }
+        _ => {}
+    }
 }
 
 impl fmt::Debug for Steps {

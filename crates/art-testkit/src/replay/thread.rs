@@ -60,19 +60,20 @@ fn of_the_executor(tools: &ToolSet) -> ToolSet {
 
 pub(super) fn tool_uses(records: &[Record]) -> Vec<ToolUse> {
     let (mut uses, mut open, mut changes) = (Vec::new(), HashMap::new(), HashMap::new());
-    let mut spent_by_children: HashMap<_, Usage> = HashMap::new();
+    let mut spent_on_the_way: HashMap<_, Usage> = HashMap::new();
     for record in records {
         match record.entry() {
             Entry::ModelReplied(reply) => open.extend(reply.message.tool_calls().map(|call| (call.id(), call))),
             Entry::ArgumentsChanged(change) => {
                 changes.insert(&change.call, change.arguments.as_str());
             }
-            Entry::ChildSpent(spent) => *spent_by_children.entry(&spent.step.call).or_default() += &spent.usage,
+            Entry::ChildSpent(spent) => *spent_on_the_way.entry(&spent.step.call).or_default() += &spent.usage,
+            Entry::FunctionSpent(spent) => *spent_on_the_way.entry(&spent.call).or_default() += &spent.usage,
             Entry::ToolFinished(end) => {
                 let Some(call) = open.remove(end.call.id()) else { continue };
                 let admitted = call.clone().with_arguments(changes.remove(call.id()).unwrap_or(call.arguments()));
                 let mut usage = end.usage.clone();
-                if let Some(spent) = spent_by_children.remove(call.id()) {
+                if let Some(spent) = spent_on_the_way.remove(call.id()) {
                     usage += &spent;
                 }
                 uses.push(ToolUse { call: call.clone(), admitted, output: end.output.clone(), usage });

@@ -9,18 +9,20 @@ use std::{
 };
 
 use art_core::{
-    ApprovalRequest, CancelToken, Result, ToolContext, ToolOutput,
-    journal::{Lane, Timestamp},
+    ApprovalRequest, CancelToken, Result, ToolContext, ToolOutput, Usage,
+    journal::{Entry, FunctionSpending, Lane, Resolution, Timestamp},
 };
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tokio::time::Sleep;
 
 use crate::{
+    budget::usage_since,
+    decide::Entries,
     driver::{
         Function,
         cancellation::Cancellation,
-        steps::{Halt, Mailbox, Request, Sleepers},
+        steps::{CopiedWaits, Halt, Mailbox, Request, Sleepers},
     },
     state::OpenCall,
 };
@@ -33,6 +35,7 @@ pub(in crate::driver) struct Batch {
     pub(super) suspends_for: Option<ApprovalRequest>,
     pub(in crate::driver) mailbox: Arc<Mailbox>,
     pub(in crate::driver) sleepers: Sleepers,
+    pub(in crate::driver) copied_waits: CopiedWaits,
     /// Why no further step begins. The run ends when those at work have finished.
     pub(in crate::driver) halt: Option<Halt>,
     /// The next deadline of an open wait.
@@ -44,6 +47,8 @@ pub(in crate::driver) struct Running {
     pub(super) open: OpenCall,
     pub(super) function: Arc<Function>,
     pub(super) context: ToolContext,
+    /// As much of what it has reported as the journal has.
+    stored_usage: Usage,
     pub(super) was_admitted: bool,
     pub(super) was_polled: bool,
     pub(super) outcome: Option<Outcome>,
@@ -62,18 +67,40 @@ pub(super) enum News {
     FirstHasFinished,
     Cancelled,
     Due(Timestamp),
+    /// Answers from the run's parent.
+    Answered(Vec<Resolution>),
     /// Every call has finished, or can do nothing until something outside it happens.
     Idle,
 }
 
 impl Running {
     pub(in crate::driver) fn new(open: OpenCall, function: Arc<Function>, context: ToolContext) -> Self {
-        Self { open, function, context, was_admitted: false, was_polled: false, outcome: None, work: None }
+        Self {
+            open,
+            function,
+            context,
+            stored_usage: Usage::default(),
+            was_admitted: false,
+            was_polled: false,
+            outcome: None,
+            work: None,
+        }
     }
 
     pub(in crate::driver) fn start(&mut self, work: BoxFuture<'static, Outcome>) {
         self.was_admitted = true;
         self.work = Some(work);
+    }
+
+    /// What the call has reported since this was last asked, which the caller is to store.
+    pub(super) fn take_usage(&mut self) -> Option<Usage> {
+        let earlier = std::mem::replace(&mut self.stored_usage, self.context.reported_usage());
+        (earlier != self.stored_usage).then(|| usage_since(&self.stored_usage, &earlier))
+    }
+
+    pub(super) fn spending(&mut self, lane: &Lane) -> Option<(Lane, Entry)> {
+        let spending = FunctionSpending::new(self.open.call.id().clone(), self.take_usage()?);
+        Some((lane.clone(), Entry::FunctionSpent(spending)))
     }
 
     pub(super) fn refuse(&mut self, output: ToolOutput) {
@@ -89,10 +116,16 @@ impl Batch {
             suspends_for: None,
             mailbox: Mailbox::new(),
             sleepers: Sleepers::default(),
+            copied_waits: CopiedWaits::default(),
             halt: None,
             alarm: None,
             cancel,
         }
+    }
+
+    /// The records of what the calls have reported meanwhile. A function that stops before its end would lose it.
+    pub(in crate::driver) fn spending(&mut self) -> Entries {
+        self.calls.iter_mut().filter_map(|call| call.spending(&self.lane)).collect()
     }
 
     pub(in crate::driver) fn set_alarm(&mut self, due: Option<Timestamp>) {
@@ -127,6 +160,9 @@ impl Batch {
             // Children see the cancellation too, and are left to record it.
             if cancellation.has_come(cx) && self.calls.iter().all(|call| !call.function.has_child_at_work()) {
                 return Poll::Ready(News::Cancelled);
+            }
+            if let Some(answers) = self.copied_waits.answers(cx) {
+                return Poll::Ready(News::Answered(answers));
             }
             if let Some((due, alarm)) = &mut self.alarm
                 && alarm.as_mut().poll(cx).is_ready()

@@ -41,7 +41,15 @@ impl Driver {
     /// Says whether the batch goes on.
     async fn act_on(&mut self, news: News, batch: &mut Batch) -> Result<bool> {
         match news {
-            News::FirstHasFinished => self.finish_first(batch).await,
+            News::FirstHasFinished => {
+                let goes_on = self.finish_first(batch).await?;
+                // Any append can bring in an answer from outside.
+                if goes_on && self.log.run()?.functions.were_used {
+                    Box::pin(self.tend_waits(batch, Timestamp::now())).await?;
+                }
+                Ok(goes_on)
+            }
+            News::Answered(answers) => Box::pin(self.take_answers(answers, batch)).await.map(|()| true),
             News::Requests(requests) => Box::pin(self.serve(requests, batch)).await.map(|()| true),
             News::Due(due) => Box::pin(self.tend_waits(batch, due.max(Timestamp::now()))).await.map(|()| true),
             News::Cancelled => Box::pin(self.cancel_calls(batch)).await.map(|()| false),
@@ -51,7 +59,9 @@ impl Driver {
 
     async fn when_idle(&mut self, batch: &mut Batch) -> Result<bool> {
         if let Some(halt) = batch.halt.take() {
+            let spending = batch.spending();
             batch.calls.clear();
+            self.write_with_state(spending).await?;
             return self.halt(halt).await.map(|()| false);
         }
         if batch.calls.is_empty() {
@@ -71,7 +81,10 @@ impl Driver {
             }
             return Ok(true);
         }
-        if self.suspend_run(&batch.lane).await? {
+        let spending = batch.spending();
+        if !spending.is_empty() {
+            batch.beside(self.write(spending)).await?;
+        } else if self.suspend_run(&batch.lane).await? {
             return Ok(false);
         }
         self.tend_waits(batch, Timestamp::now()).await.map(|()| true)
@@ -91,7 +104,10 @@ impl Driver {
             }
         }
         match first.outcome.take() {
-            Some(Outcome::Workflow(outcome)) => Box::pin(self.finish_workflow(outcome)).await.map(|()| false),
+            Some(Outcome::Workflow(outcome)) => {
+                Box::pin(self.write_with_state(first.spending(&lane).into_iter().collect())).await?;
+                Box::pin(self.finish_workflow(outcome, &first.function)).await.map(|()| false)
+            }
             Some(Outcome::Tool(ToolOutput { content: ToolContent::Suspended(question), .. }, _)) => {
                 batch.calls.clear();
                 Box::pin(self.ask_for_tool(&lane, first, question)).await.map(|()| false)
@@ -104,9 +120,10 @@ impl Driver {
         }
     }
 
-    async fn ask_for_tool(&mut self, lane: &Lane, running: Running, question: String) -> Result<()> {
+    async fn ask_for_tool(&mut self, lane: &Lane, mut running: Running, question: String) -> Result<()> {
+        let usage = running.take_usage();
         let mut wait = self.new_wait(SuspensionKind::Question, ApprovalRequest::new(running.open.call, question))?;
-        wait.usage = Some(running.context.reported_usage()).filter(|usage| !usage.is_unknown()).map(Box::new);
+        wait.usage = usage.map(Box::new);
         self.write_with_state(vec![(lane.clone(), Entry::Suspended(wait))]).await
     }
 
@@ -114,6 +131,9 @@ impl Driver {
     async fn cancel_calls(&mut self, batch: &mut Batch) -> Result<()> {
         for call in &mut batch.calls {
             call.work = None;
+        }
+        if self.log.run()?.functions.were_used {
+            self.write_with_state(batch.spending()).await?;
         }
         while let Some(mut call) = batch.calls.pop_front() {
             let exchange = self.log.machine.thread.exchange(&batch.lane);
@@ -134,13 +154,13 @@ impl Driver {
     async fn record_end(
         &mut self,
         lane: &Lane,
-        running: Running,
+        mut running: Running,
         mut output: ToolOutput,
         duration_ms: Option<u64>,
     ) -> Result<()> {
-        let Running { open, context, .. } = running;
+        let Running { open, context, .. } = &running;
         if !self.hooks.is_empty() && duration_ms.is_some() {
-            match Box::pin(self.hooks.after_tool(&open.call, &output, &context)).await? {
+            match Box::pin(self.hooks.after_tool(&open.call, &output, context)).await? {
                 Verdict::Pass => {}
                 Verdict::Change(changed) => output = changed,
                 Verdict::Block(reason) => {
@@ -162,7 +182,7 @@ impl Driver {
             Box::pin(close_children(&self.log.threads, run.functions.open_children(Some(open.call.id())))).await?;
         }
         let mut end = ToolEnd::new(open.call.reference().clone(), storable(output));
-        end.usage = context.reported_usage();
+        end.usage = running.take_usage().unwrap_or_default();
         end.duration_ms = duration_ms;
         entries.push((lane.clone(), Entry::ToolFinished(end)));
         self.write_with_state(entries).await

@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 pub(super) use self::batch::{Batch, Outcome, Running};
-use super::{Activity, Driver, Function};
+use super::{Activity, Driver, Function, Next};
 use crate::{
     RunEvent, Verdict,
     decide::{Entries, is_durable, needs_no_run},
@@ -25,6 +25,12 @@ use crate::{
 
 impl Driver {
     pub(super) async fn start_calls(&mut self, lane: Lane, count: usize) -> Result<()> {
+        if self.ask_again(&lane, count).await? {
+            return Ok(());
+        }
+        if let Some(cap) = self.cap_against_first_call(&lane) {
+            return Box::pin(self.end_run(self.log.run()?.over_budget(&cap))).await;
+        }
         let Some(wanted) = self.calls_past_hooks(&lane, count).await? else { return Ok(()) };
         let Some(first) = wanted.first() else { return Ok(()) };
         match self.kind_of(&lane, &first.call) {
@@ -32,6 +38,11 @@ impl Driver {
             ToolKind::RunByCaller => Box::pin(self.wait_for_caller(&lane, &wanted)).await,
             _ => self.run_calls(lane, wanted).await,
         }
+    }
+
+    fn cap_against_first_call(&self, lane: &Lane) -> Option<String> {
+        let first = self.log.machine.thread.exchange(lane)?.progress.open.front()?;
+        if first.is_counted() { None } else { self.meter.reached_before(Next::NewToolCall) }
     }
 
     /// A call that the run's policy forbids goes to the executor, which refuses it in its own words.
@@ -81,16 +92,24 @@ impl Driver {
     }
 
     async fn wait_for_caller(&mut self, lane: &Lane, wanted: &[OpenCall]) -> Result<()> {
-        let mut entries = Entries::new();
+        let (mut entries, mut reservations) = (Entries::new(), Vec::new());
         for (index, open) in wanted.iter().enumerate() {
-            if open.wait.as_ref().is_some_and(|wait| self.log.run().is_ok_and(|run| run.waits.find(&wait.id).is_some()))
-            {
-                continue;
+            if let (Some(wait), None) = (&open.wait, &open.decision) {
+                match self.log.run()?.waits.find(&wait.id) {
+                    Some(_) => continue,
+                    // Its answer came while the hooks were at work.
+                    None => return Ok(()),
+                }
             }
             match self.fault_in_arguments(lane, &open.call) {
                 Some(output) if index == 0 => return self.refuse(lane, &open.call, output).await,
                 Some(_) => continue,
                 None => {}
+            }
+            match self.meter.reserve_call() {
+                Some(reservation) => reservations.push(reservation),
+                None if index == 0 => return Ok(()),
+                None => break,
             }
             let request =
                 ApprovalRequest::new(open.call.clone(), format!("`{}` is run by the caller.", open.call.name()));
@@ -102,7 +121,7 @@ impl Driver {
 
     async fn run_calls(&mut self, lane: Lane, wanted: Vec<OpenCall>) -> Result<()> {
         let mut batch = Batch::new(lane, self.context.cancel_token().clone());
-        let mut starts = Entries::new();
+        let (mut starts, mut reservations) = (Entries::new(), Vec::new());
         for open in wanted {
             let thread = &self.log.machine.thread;
             let exchange = thread.exchange(&batch.lane).unwrap_or(&thread.main);
@@ -113,6 +132,10 @@ impl Driver {
             let mut running = Running::new(open, function.clone(), context);
             match admission {
                 Admission::Run(admitted) => {
+                    if !running.open.is_counted() {
+                        let Some(reservation) = self.meter.reserve_call() else { break };
+                        reservations.push(reservation);
+                    }
                     if !is_entered_again {
                         starts.push((batch.lane.clone(), Entry::ToolStarted(running.open.call.reference().clone())));
                     }

@@ -1,7 +1,7 @@
 //! A run as a step of another.
 //!
-//! The child has a thread of its own in its parent's journal. When it is suspended its waits are copied to the parent,
-//! and so on up to the top thread; the answers come back down when the parent's function is entered again.
+//! The child has a thread of its own in its parent's journal. Its waits are copied to the parent, and so on up to the
+//! top thread, where alone they are answered. The answers come back down the same way.
 
 use std::{
     future::pending,
@@ -16,7 +16,7 @@ use art_core::{
 use futures_util::StreamExt;
 use serde::Deserialize;
 
-use super::{Function, Halt, Request, function::Wanted};
+use super::{Function, Halt, Mailbox, Request, function::Wanted};
 use crate::{
     ChildEvent, RunEvent, RunResult, Threads,
     budget::{Counts, Spent},
@@ -34,6 +34,8 @@ pub(crate) struct Child {
     /// What the parent's journal already counts of the child's spending.
     pub(in crate::driver) reported: Counts,
     pub(in crate::driver) answers: Vec<Resolution>,
+    pub(super) step: StepRef,
+    pub(super) parent_mailbox: Arc<Mailbox>,
     report: Arc<Mutex<Option<Report>>>,
 }
 
@@ -48,6 +50,18 @@ impl Child {
     pub(in crate::driver) fn report(&self, spent: Spent, was_interrupted: bool) {
         *self.report.lock().unwrap_or_else(PoisonError::into_inner) = Some(Report { spent, was_interrupted });
     }
+
+    /// One of the child's waits, as its parent stores it.
+    pub(super) fn copy_of(&self, wait: Suspension) -> Suspension {
+        copy_of(wait, &self.step, &self.thread)
+    }
+}
+
+fn copy_of(mut wait: Suspension, step: &StepRef, child: &ThreadId) -> Suspension {
+    wait.step = Some(step.clone());
+    wait.child.get_or_insert_with(|| child.clone());
+    wait.usage = None;
+    wait
 }
 
 /// Runs `request` as the step `name`. The result has no tool calls or thinking; those are in the child's thread.
@@ -68,7 +82,12 @@ pub(crate) async fn run_child(
         thread: function.child_thread(&name),
         request,
     };
-    step.run(&mut watch).await.unwrap_or_else(|error| RunResult::unstarted(step.thread.clone(), error))
+    steps.trail().reach(&name);
+    let result = step.run(&mut watch).await.unwrap_or_else(|error| RunResult::unstarted(step.thread.clone(), error));
+    if let Some(error) = &result.error {
+        steps.trail().fail(&name, error, true);
+    }
+    result
 }
 
 struct ChildStep<'a> {
@@ -96,7 +115,8 @@ impl ChildStep<'_> {
         loop {
             let (result, was_interrupted) = self.take_a_turn(&mut reported, answers, watch).await;
             if result.status == RunStatus::Suspended {
-                let waits = result.suspensions.into_iter().map(|wait| self.copy_of(wait)).collect();
+                let waits =
+                    result.suspensions.into_iter().map(|wait| copy_of(wait, &self.step, &self.thread)).collect();
                 answers = self.function.mailbox.ask(|answered| Request::Wait(self.step.clone(), waits, answered)).await;
             } else {
                 return Ok(self.conclude(result, was_interrupted).await);
@@ -136,6 +156,8 @@ impl ChildStep<'_> {
             parent_meter: lineage.meter.clone(),
             reported: reported.counts,
             answers,
+            step: self.step.clone(),
+            parent_mailbox: mailbox.clone(),
             report: Arc::default(),
         };
         let result = self.follow(child.clone(), watch).await;
@@ -176,20 +198,13 @@ impl ChildStep<'_> {
         }
     }
 
-    fn copy_of(&self, mut wait: Suspension) -> Suspension {
-        wait.step = Some(self.step.clone());
-        wait.child.get_or_insert_with(|| self.thread.clone());
-        wait.usage = None;
-        wait
-    }
-
     /// What stops the whole tree never returns to the function, which would take it for the task's outcome and might
     /// have the task done again.
     async fn conclude(&self, mut result: RunResult, was_interrupted: bool) -> RunResult {
         let Function { lineage, mailbox, .. } = self.function;
         let halt = match (&result.error, result.status) {
             (_, RunStatus::Cancelled) if lineage.context.cancel_token().is_cancelled() => return pending().await,
-            (_, RunStatus::BudgetExceeded) => lineage.meter.reached_before(Next::Tool).map(Halt::OverBudget),
+            (_, RunStatus::BudgetExceeded) => lineage.meter.reached_before(Next::NewToolCall).map(Halt::OverBudget),
             (Some(error), _) if was_interrupted => {
                 Some(Halt::Failed(error.clone().map_message(|cause| format!("`{}` stopped: {cause}", self.step.name))))
             }

@@ -8,8 +8,9 @@ use std::{
 };
 
 use art_core::{
-    ApprovalRequest, Error, ErrorKind, Question, Result, StepJournal, Steps, ThreadId, ToolCall, TraceId, async_trait,
-    journal::{Resolution, StepEnd, StepRef, StepStart, Suspension, SuspensionKind, Timestamp},
+    ApprovalRequest, Blame, Error, ErrorKind, Question, Result, StepJournal, Steps, ThreadId, ToolCall, TraceId, Trail,
+    async_trait,
+    journal::{FailedSteps, Resolution, StepEnd, StepRef, StepStart, Suspension, SuspensionKind, Timestamp},
 };
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -26,13 +27,14 @@ pub(crate) struct Function {
     stored: StoredSteps,
     pub(crate) lineage: Arc<Lineage>,
     pub(super) mailbox: Arc<Mailbox>,
+    trail: Arc<Trail>,
     ledger: Arc<Mutex<Ledger>>,
 }
 
 #[derive(Default)]
 struct Ledger {
     reached: HashSet<String>,
-    /// How many stored steps it has not come to.
+    /// How many stored steps it has yet to come to.
     unreached: usize,
     /// New steps that wait until it has come to all of them: one of those may be the same step under its old name.
     held: Vec<(String, oneshot::Sender<()>)>,
@@ -73,8 +75,8 @@ impl Drop for AtWork {
 
 impl Function {
     pub(super) fn new(call: ToolCall, stored: StoredSteps, lineage: Arc<Lineage>, mailbox: Arc<Mailbox>) -> Self {
-        let ledger = Ledger { unreached: stored.len(), ..Ledger::default() };
-        Self { call, stored, lineage, mailbox, ledger: Arc::new(Mutex::new(ledger)) }
+        let ledger = Ledger { unreached: stored.values().filter(|step| !step.is_cleanup).count(), ..Ledger::default() };
+        Self { call, stored, lineage, mailbox, trail: Arc::default(), ledger: Arc::new(Mutex::new(ledger)) }
     }
 
     pub(crate) fn of(steps: &Steps) -> Option<&Self> {
@@ -122,7 +124,7 @@ impl Function {
     /// Says how the code differs from the journal.
     pub(in crate::driver) fn mismatch(&self) -> String {
         let ledger = self.ledger();
-        let missing = self.stored.iter().filter(|(name, _)| !ledger.reached.contains(*name));
+        let missing = self.stored.iter().filter(|(name, step)| !step.is_cleanup && !ledger.reached.contains(*name));
         let missing = missing.min_by_key(|(_, step)| step.seq).map_or("", |(name, _)| name);
         let instead = ledger.held.first().map_or("returned".to_owned(), |(name, _)| format!("asked for `{name}`"));
         format!(
@@ -139,11 +141,19 @@ impl Function {
         }
     }
 
+    /// What to try again if the function, which has returned `error`, is resumed.
+    pub(super) fn steps_behind(&self, error: &Error) -> Option<FailedSteps> {
+        let Blame { retried, cleanup } = self.trail.blame(Some(error));
+        // A stored step that it did not come to this time may be built on any failure.
+        let is_known = self.unreached() == 0 && !retried.is_empty();
+        is_known.then(|| FailedSteps::new(self.call.id().clone(), retried, cleanup))
+    }
+
     /// Notes that the function has come to `name`, and says whether it is the first time.
     fn tick_off(&self, name: &str) -> bool {
         let mut ledger = self.ledger();
         let is_first = ledger.reached.insert(name.to_owned());
-        if is_first && self.stored.contains_key(name) {
+        if is_first && self.stored.get(name).is_some_and(|step| !step.is_cleanup) {
             ledger.unreached -= 1;
         }
         if ledger.unreached == 0 {
@@ -211,6 +221,10 @@ impl StepJournal for Function {
 
     fn retire(&self, name: &str) {
         self.tick_off(name);
+    }
+
+    fn trail(&self) -> Arc<Trail> {
+        self.trail.clone()
     }
 
     async fn look_up(&self, name: &str, is_idempotent: bool) -> Result<Option<Value>> {

@@ -23,7 +23,8 @@ pub(in crate::driver) enum Request {
     Start(StepStart, oneshot::Sender<u64>),
     Finish(StepEnd, oneshot::Sender<()>),
     Spent(ChildSpending),
-    /// Answered, with all the step's answers, when one of these waits has its own.
+    /// Answered, with all the step's answers, when one of these waits has its own. They take the place of the
+    /// step's earlier waits.
     Wait(StepRef, Vec<Suspension>, oneshot::Sender<Vec<Resolution>>),
     Event(RunEvent, oneshot::Sender<()>),
     Halt(Halt),

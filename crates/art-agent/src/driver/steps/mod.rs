@@ -4,6 +4,7 @@
 //! driver through a [`Mailbox`], since only the driver writes to the journal.
 
 mod child;
+mod copied_waits;
 mod function;
 mod mailbox;
 mod serve;
@@ -19,6 +20,7 @@ pub(crate) use self::{
     function::Function,
 };
 pub(super) use self::{
+    copied_waits::CopiedWaits,
     mailbox::{Halt, Mailbox, Request},
     serve::Sleepers,
 };

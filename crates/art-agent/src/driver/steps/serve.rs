@@ -1,5 +1,7 @@
 //! Stores what running functions ask to have stored, and answers them.
 
+use std::collections::HashSet;
+
 use art_core::{
     CallId, ErrorKind, Result,
     journal::{Entry, Lane, Resolution, StepRef, Suspension, Timestamp},
@@ -31,6 +33,7 @@ pub(in crate::driver) struct Sleepers {
 struct Sleeper {
     step: StepRef,
     waits: Vec<Suspension>,
+    ids: HashSet<String>,
     /// Whether the journal has been given a chance to take its waits, and whether it has taken them all.
     is_new: bool,
     is_recorded: bool,
@@ -44,10 +47,11 @@ impl Sleepers {
 
     /// Wakes those that have an answer, and gives the records of the waits that are yet to be opened.
     fn tend(&mut self, run: &RunState, lane: &Lane) -> Entries {
+        self.all.retain(|sleeper| !sleeper.answered.is_closed());
         let has_news = std::mem::replace(&mut self.answers_seen, run.functions.answers) != run.functions.answers;
         let answers_of = |sleeper: &Sleeper| run.functions.step(&sleeper.step).map_or(&[][..], |step| &step.answers);
         let is_answered = |sleeper: &mut Sleeper| {
-            let is_its_own = |answer: &Resolution| sleeper.waits.iter().any(|wait| wait.id == answer.suspension);
+            let is_its_own = |answer: &Resolution| sleeper.ids.contains(&answer.suspension);
             (has_news || sleeper.is_new) && answers_of(sleeper).iter().any(is_its_own)
         };
         for sleeper in self.all.extract_if(.., is_answered) {
@@ -55,14 +59,15 @@ impl Sleepers {
             // A step that was dropped needs no answer.
             let _ = sleeper.answered.send(answers);
         }
-        let mut entries = Entries::new();
+        let (mut entries, mut open) = (Entries::new(), None::<HashSet<_>>);
         for sleeper in self.all.iter_mut().filter(|sleeper| !sleeper.is_recorded) {
             sleeper.is_new = false;
             let room = MOST_OPEN_WAITS.saturating_sub(run.waits.open.len() + entries.len());
             if room == 0 {
                 continue;
             }
-            let unopened: Vec<_> = sleeper.waits.iter().filter(|wait| run.waits.find(&wait.id).is_none()).collect();
+            let open = open.get_or_insert_with(|| run.waits.open.iter().map(|wait| &wait.suspension.id).collect());
+            let unopened: Vec<_> = sleeper.waits.iter().filter(|wait| !open.contains(&wait.id)).collect();
             sleeper.is_recorded = unopened.len() <= room;
             entries.extend(unopened.into_iter().take(room).map(|wait| (lane.clone(), Entry::Suspended(wait.clone()))));
         }
@@ -73,7 +78,7 @@ impl Sleepers {
 impl Driver {
     /// The requests that have come in together share one append.
     pub(in crate::driver) async fn serve(&mut self, requests: Vec<Request>, batch: &mut Batch) -> Result<()> {
-        let (mut entries, mut started, mut finished) = (Entries::new(), Vec::new(), Vec::new());
+        let (mut entries, mut started, mut finished) = (batch.spending(), Vec::new(), Vec::new());
         let lane = batch.lane.clone();
         for request in requests {
             let run = self.log.run()?;
@@ -92,9 +97,9 @@ impl Driver {
                 }
                 Request::Spent(spending) => entries.push((lane.clone(), Entry::ChildSpent(spending))),
                 Request::Wait(step, waits, answered) => {
-                    let is_gone = |open: &Suspension| waits.iter().all(|wait| wait.id != open.id);
-                    entries.extend(withdrawn(run, |open| open.step.as_ref() == Some(&step) && is_gone(open)));
-                    batch.sleepers.all.push(Sleeper { step, waits, is_new: true, is_recorded: false, answered });
+                    let ids: HashSet<_> = waits.iter().map(|wait| wait.id.clone()).collect();
+                    entries.extend(withdrawn(run, |open| open.step.as_ref() == Some(&step) && !ids.contains(&open.id)));
+                    batch.sleepers.all.push(Sleeper { step, waits, ids, is_new: true, is_recorded: false, answered });
                 }
                 Request::Event(event, taken) => {
                     self.outbox.push_back(event);
@@ -118,7 +123,7 @@ impl Driver {
 
     fn may_start_a_step(&self, batch: &mut Batch) -> bool {
         if batch.halt.is_none() {
-            batch.halt = self.meter.reached_before(Next::ModelCall).map(Halt::OverBudget);
+            batch.halt = self.meter.reached_before(Next::Work).map(Halt::OverBudget);
         }
         batch.halt.is_none() && !self.context.cancel_token().is_cancelled()
     }
@@ -130,7 +135,10 @@ impl Driver {
             let mut entries = batch.sleepers.tend(run, &batch.lane);
             entries.extend(settled(run, now));
             if entries.is_empty() {
-                batch.set_alarm(run.waits.next_deadline().filter(|_| run.start.parent.is_none()));
+                match &self.child {
+                    Some(child) => batch.copied_waits.update(child, &run.waits),
+                    None => batch.set_alarm(run.waits.next_deadline()),
+                }
                 return Ok(());
             }
             batch.beside(self.write(entries)).await?;

@@ -12,7 +12,7 @@ use tracing::Instrument;
 
 use crate::{
     driver::{
-        Activity, Driver,
+        Activity, Driver, Function,
         calls::{Batch, Outcome, Running},
     },
     state::OpenCall,
@@ -48,7 +48,11 @@ impl Driver {
         Ok(())
     }
 
-    pub(in crate::driver) async fn finish_workflow(&mut self, outcome: Result<Value>) -> Result<()> {
+    pub(in crate::driver) async fn finish_workflow(
+        &mut self,
+        outcome: Result<Value>,
+        function: &Function,
+    ) -> Result<()> {
         let run = self.log.run()?;
         let ending = match outcome.and_then(|output| self.answer_from(output)) {
             Ok(answer) => {
@@ -56,7 +60,10 @@ impl Driver {
                 let entries = in_history.into_iter().chain([Entry::RunEnded(run.answered(Some(answer), None))]);
                 entries.map(|entry| (Lane::Main, entry)).collect()
             }
-            Err(error) => run.failed(&Lane::Main, error),
+            Err(error) => {
+                let blamed = function.steps_behind(&error).map(|steps| (Lane::Main, Entry::StepsFailed(steps)));
+                blamed.into_iter().chain(run.failed(&Lane::Main, error)).collect()
+            }
         };
         self.end_run(ending).await
     }

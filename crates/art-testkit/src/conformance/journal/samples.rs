@@ -6,10 +6,10 @@ use art_core::{
     ApprovalRequest, Error, ErrorKind, FinishReason, Media, Message, Metadata, Notice, NoticeKind, Opaque, Part,
     ProviderConfig, Role, Text, ToolCall, ToolKind, ToolOutput, ToolSpec, Usage,
     journal::{
-        AgentState, ChangedArguments, ChildSpending, Compaction, Decision, Entry, ItemChange, ItemStatus, Lane,
-        ModelFailure, ModelReply, ModelRequest, Parent, Persona, Plan, PromptRef, Record, Resolution, RunEnd, RunStart,
-        RunStatus, Signal, StepEnd, StepRef, StepStart, Substitute, Suspension, SuspensionKind, ThreadConfig,
-        Timestamp, TodoItem, ToolEnd,
+        AgentState, ChangedArguments, ChildSpending, Compaction, Decision, Entry, FailedSteps, FunctionSpending,
+        ItemChange, ItemStatus, Lane, ModelFailure, ModelReply, ModelRequest, Parent, Persona, Plan, PromptRef, Record,
+        Resolution, RunEnd, RunStart, RunStatus, Signal, StepEnd, StepRef, StepStart, Substitute, Suspension,
+        SuspensionKind, ThreadConfig, Timestamp, TodoItem, ToolEnd,
     },
 };
 use serde::Deserialize;
@@ -154,6 +154,8 @@ fn steps() -> Vec<Entry> {
     vec![
         Entry::StepStarted(StepStart::new(step("review"), question.child.clone())),
         Entry::ChildSpent(spending),
+        Entry::FunctionSpent(FunctionSpending::new("call-1".into(), Usage::new(5, 1))),
+        Entry::StepsFailed(FailedSteps::new("call-1".into(), vec!["fetch".into()], vec!["notify".into()])),
         Entry::Suspended(question.clone()),
         Entry::Suspended(timer.clone()),
         Entry::Suspended(step_wait("paid", SuspensionKind::Signal)),
