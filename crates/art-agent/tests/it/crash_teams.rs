@@ -176,16 +176,15 @@ async fn a_workflow_with_fan_out_a_sleep_and_a_signal() {
 #[tokio::test(start_paused = true)]
 async fn a_child_whose_own_child_waits_while_another_works() {
     let build = |scene: &Scene| {
-        let asker = scene.member("billing").build();
-        let reader = scene.member("reader").build();
+        let agents = ["billing", "reader", "shipping"].map(|name| scene.member(name).build());
         let middle = Agent::workflow("middle", move |_: String, cx: Steps| {
-            let (asker, reader) = (asker.clone(), reader.clone());
+            let [billing, reader, shipping] = agents.clone();
             async move {
-                let read = async {
-                    cx.run("first", &reader, "Read.").await?;
-                    cx.run("second", &reader, "Read.").await
+                let ship = async {
+                    cx.run("read", &reader, "Read.").await?;
+                    cx.run("ship", &shipping, "Go.").await
                 };
-                tokio::try_join!(cx.run("ask", &asker, "Go.").into_future(), read)?;
+                tokio::try_join!(cx.run("bill", &billing, "Go.").into_future(), ship)?;
                 Ok(())
             }
         });
@@ -195,5 +194,6 @@ async fn a_child_whose_own_child_waits_while_another_works() {
         });
         top.dependency(middle.build()).journal(scene.journal.clone()).build()
     };
-    crash_everywhere(build, &[], Expected { effects: &["billing"], threads: 5, replies: 4, at_once: 1 }).await;
+    crash_everywhere(build, &[], Expected { effects: &["billing", "shipping"], threads: 5, replies: 5, at_once: 2 })
+        .await;
 }

@@ -244,3 +244,18 @@ async fn an_answer_that_fits_the_schema_but_not_the_type_is_converted_or_asked_f
     let result = agent.resume("t").decision(second.id, Decision::answer(json!([3.0]))).await.unwrap();
     assert_eq!(result.answer(), Some("[3]"));
 }
+
+#[tokio::test]
+async fn a_delegate_that_has_gone_fails_the_run_and_keeps_its_answer() {
+    let (journal, effects) = (Stored::default(), Effects::default());
+    let caller = member("lead", [delegate("a"), say("done")]).delegate("a").journal(journal.clone());
+    let whole = lead([caller, waiter("a", "send").tools(tools(&effects))]);
+    let open = whole.run("Go.").thread("t").await.unwrap().suspension.unwrap();
+
+    let alone = member("lead", [say("I could not.")]).journal(journal).build();
+    let failure = alone.resume("t").decision(open.id, Decision::approve()).await.unwrap_err();
+    assert!(failure.to_string().contains("`a` is under way"), "{failure}");
+    let result = whole.resume("t").await.unwrap();
+    assert_eq!((outputs(&result), effects.all()), (vec!["waited".into()], vec!["x".into()]));
+    assert_replays(&whole, "t", &result).await;
+}

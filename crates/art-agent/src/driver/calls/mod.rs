@@ -7,7 +7,7 @@ mod follow;
 use std::sync::Arc;
 
 use art_core::{
-    Admission, ApprovalRequest, Result, ToolCall, ToolContent, ToolKind, ToolOutput,
+    Admission, ApprovalRequest, Error, ErrorKind, Result, ToolCall, ToolContent, ToolKind, ToolOutput,
     journal::{ChangedArguments, Entry, Lane, SuspensionKind, ToolEnd},
 };
 use futures_util::{FutureExt, future::BoxFuture};
@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 pub(super) use self::batch::{Batch, Outcome, Running};
-use super::{Activity, Driver, Function, Next};
+use super::{Activity, Driver, Function, Next, steps::Halt};
 use crate::{
     RunEvent, Verdict,
     decide::{Entries, is_durable, needs_no_run},
@@ -145,6 +145,10 @@ impl Driver {
                     batch.suspends_for = Some(request);
                     break;
                 }
+                // The model would take a refusal to mean that nothing was done.
+                Admission::Refuse(output) if self.log.run()?.functions.of(running.open.call.id()).is_some() => {
+                    return Box::pin(self.halt(cannot_go_on(&running.open.call, &output))).await;
+                }
                 Admission::Refuse(output) => running.refuse(output),
                 _ => running.refuse(ToolOutput::error("the call was not admitted")),
             }
@@ -178,4 +182,10 @@ impl Driver {
         }
         .boxed()
     }
+}
+
+fn cannot_go_on(call: &ToolCall, refusal: &ToolOutput) -> Halt {
+    let (name, why) = (call.name(), refusal.render());
+    let message = format!("a call of `{name}` is under way; give the agent that tool again, and resume. It got: {why}");
+    Halt::Failed(Error::new(ErrorKind::InvalidConfig, message))
 }
