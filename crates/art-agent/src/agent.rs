@@ -107,6 +107,16 @@ impl Agent {
         self.parts.name.as_deref()
     }
 
+    /// What it is good for, if it was given a description.
+    pub fn description(&self) -> &str {
+        &self.parts.description
+    }
+
+    /// Which kind of agent it is.
+    pub fn kind(&self) -> AgentKind {
+        self.parts.kind()
+    }
+
     /// The model of a run that is given no other.
     pub fn model(&self) -> &ProviderConfig {
         &self.parts.model

@@ -113,6 +113,16 @@ impl From<&ChildSpending> for Spent {
 }
 
 impl Budget {
+    /// These caps, and those of `other` that this leaves unset.
+    pub(crate) fn or(self, other: &Self) -> Self {
+        Self {
+            tokens: self.tokens.or(other.tokens),
+            tool_calls: self.tool_calls.or(other.tool_calls),
+            time: self.time.or(other.time),
+            cost: self.cost.or_else(|| other.cost.clone()),
+        }
+    }
+
     /// No caps.
     pub fn new() -> Self {
         Self::default()

@@ -7,7 +7,7 @@ use std::{
 };
 
 use art_core::{
-    ArgumentsDelta, CancelToken, Notice, ThreadId, ToolCall, TraceId, Usage,
+    ArgumentsDelta, CancelToken, Message, Notice, ThreadId, ToolCall, TraceId, Usage,
     journal::{Plan, StepEnd, StepRef, StepStart, Suspension},
 };
 use futures_core::Stream;
@@ -75,6 +75,8 @@ pub enum RunEvent {
     StepStarted(Box<StepStart>),
     /// Detailed: a step has its outcome.
     StepFinished(Box<StepEnd>),
+    /// In a [retelling](crate::Retelling): the user has said this.
+    Asked(Message),
 }
 
 /// An event of a child run, marked with whose it is.
@@ -89,6 +91,13 @@ pub struct ChildEvent {
     pub step: StepRef,
     /// What happened.
     pub event: RunEvent,
+}
+
+impl ChildEvent {
+    /// `event` of the child on `thread_id`, which is its parent's `step`.
+    pub fn new(agent: Option<String>, thread_id: ThreadId, step: StepRef, event: RunEvent) -> Self {
+        Self { agent, thread_id, step, event }
+    }
 }
 
 /// The events of a run. The run advances only while they are read.
@@ -110,6 +119,11 @@ impl RunEvents {
     pub fn cancel_on_drop(mut self) -> Self {
         self.cancels_on_drop = true;
         self
+    }
+
+    /// The token that cancels this run alone.
+    pub fn cancel_token(&self) -> &CancelToken {
+        &self.cancel
     }
 
     /// The next event, or `None` after [`RunEvent::Finished`].

@@ -149,7 +149,7 @@ fn is_ended_from_outside(run: &RunState, end: &RunEnd) -> bool {
     match end.status {
         RunStatus::Cancelled => true,
         RunStatus::BudgetExceeded => run.settings().budget.time.is_some() || is_in_a_tree,
-        RunStatus::Error => end.changed_by_hook || run.functions.were_used,
+        RunStatus::Error => end.changed_by_hook || end.reason.is_some() || run.functions.were_used,
         _ => end.changed_by_hook,
     }
 }

@@ -7,7 +7,7 @@ use art_core::{
 use serde_json::Value;
 
 use crate::{
-    Agent,
+    Agent, Budget, RunSettings,
     driver::{Child, Keys},
 };
 
@@ -41,6 +41,11 @@ pub(crate) enum Opening {
 pub(crate) struct Given {
     pub(crate) thread_id: Option<ThreadId>,
     pub(crate) trace_id: Option<TraceId>,
+    /// Whether `trace_id` is a key.
+    pub(crate) is_keyed: bool,
+    pub(crate) leaves_ended_run: bool,
+    pub(crate) max_iterations: Option<u32>,
+    pub(crate) budget: Budget,
     pub(crate) user_id: Option<String>,
     pub(crate) session_id: Option<String>,
     pub(crate) history: Vec<Message>,
@@ -64,10 +69,20 @@ pub(crate) struct Given {
 }
 
 impl Given {
+    pub(crate) fn key(&self) -> Option<&TraceId> {
+        self.trace_id.as_ref().filter(|_| self.is_keyed)
+    }
+
+    pub(crate) fn set_limits(&self, settings: &mut RunSettings) {
+        settings.max_iterations = self.max_iterations.or(settings.max_iterations);
+        settings.budget = self.budget.clone().or(&settings.budget);
+    }
+
     /// The first option that was given and that a resumed run could only ignore.
     pub(crate) fn first_for_new_runs(&self) -> Option<&'static str> {
         first_given([
             ("thread", self.thread_id.is_some()),
+            ("key", self.is_keyed),
             ("trace_id", self.trace_id.is_some()),
             ("user_id", self.user_id.is_some()),
             ("session_id", self.session_id.is_some()),
@@ -86,6 +101,7 @@ impl Given {
     pub(crate) fn first_for_top_runs(&self) -> Option<&'static str> {
         first_given([
             ("thread", self.thread_id.is_some()),
+            ("key", self.is_keyed),
             ("cancel_token", self.cancel.is_some()),
             ("decision", !self.decisions.is_empty()),
         ])

@@ -95,26 +95,35 @@ impl RunResult {
 
     /// The result of the thread's last run. `failure` is one that could not be recorded.
     pub(crate) fn of(thread_id: ThreadId, machine: Machine, failure: Option<Error>) -> Self {
-        let iterations = machine.strategy().iterations(&machine.thread);
-        let plan = machine.strategy().plan().cloned();
-        let Some(run) = machine.thread.run else { return Self { error: failure, ..Self::empty(thread_id) } };
+        let outline = Self::outline(thread_id, &machine, failure);
+        let Some(run) = machine.thread.run else { return outline };
+        Self { thinking_blocks: run.thinking, tool_calls_made: run.tool_calls, ..outline }
+    }
+
+    pub(crate) fn copied_from(thread_id: ThreadId, machine: &Machine) -> Self {
+        let outline = Self::outline(thread_id, machine, None);
+        let Some(run) = &machine.thread.run else { return outline };
+        Self { thinking_blocks: run.thinking.clone(), tool_calls_made: run.tool_calls.clone(), ..outline }
+    }
+
+    /// All but the lists that grow with the run.
+    fn outline(thread_id: ThreadId, machine: &Machine, failure: Option<Error>) -> Self {
+        let Some(run) = &machine.thread.run else { return Self { error: failure, ..Self::empty(thread_id) } };
         let so_far = Self {
             agent: run.current().name.clone(),
-            trace_id: Some(run.trace_id),
-            user_id: run.start.user_id,
-            thinking_blocks: run.thinking,
-            tool_calls_made: run.tool_calls,
-            iterations,
+            trace_id: Some(run.trace_id.clone()),
+            user_id: run.start.user_id.clone(),
+            iterations: machine.strategy().iterations(&machine.thread),
             model_calls: run.requests,
-            usage: run.spent.usage,
+            usage: run.spent.usage.clone(),
             duration: run.active,
-            plan,
+            plan: machine.strategy().plan().cloned(),
             ..Self::empty(thread_id)
         };
-        match (failure, run.end) {
+        match (failure, run.end.clone()) {
             (Some(error), _) => Self { error: Some(error), ..so_far },
             (None, None) => {
-                let suspensions: Vec<_> = run.waits.open.into_iter().map(|wait| wait.suspension).collect();
+                let suspensions: Vec<_> = run.waits.open.iter().map(|wait| wait.suspension.clone()).collect();
                 Self { status: RunStatus::Suspended, suspension: suspensions.first().cloned(), suspensions, ..so_far }
             }
             (None, Some(end)) => Self {

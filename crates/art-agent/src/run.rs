@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::{
-    Agent, RunError, RunEvent, RunEvents, RunResult, ToolCallRecord,
+    Agent, Budget, RunError, RunEvent, RunEvents, RunResult, ToolCallRecord,
     driver::{self, Function},
     policy::joined,
     request::{Given, Opening, Request},
@@ -20,9 +20,8 @@ use crate::{
 /// A run that has not started. Await it for its result, or read its [`events`](Self::events).
 ///
 /// What is set here beats the thread's config, which beats the agent's settings. A resumed run keeps the settings and
-/// ids that it began with; only its model, output validator, tools of the caller, tool context, dependencies and cancel
-/// token can be given anew, and
-/// any other option fails it.
+/// ids that it began with; only its model, limits, output validator, tools of the caller, tool context, dependencies
+/// and cancel token can be given anew, and any other option fails it.
 #[must_use = "a run does nothing until it is awaited or its events are read"]
 pub struct Run {
     agent: Agent,
@@ -35,9 +34,11 @@ pub struct Run {
 
 type TextCallback = dyn FnMut(&str, bool) + Send;
 type ToolCallback = dyn FnMut(&ToolCallRecord) + Send;
+type EventCallback = dyn FnMut(&RunEvent) + Send;
 
 #[derive(Default)]
 struct Callbacks {
+    on_event: Option<Box<EventCallback>>,
     on_text: Option<Box<TextCallback>>,
     on_tool: Option<Box<ToolCallback>>,
     shown: String,
@@ -61,6 +62,31 @@ impl Run {
     /// Sets the run's id, instead of a generated one.
     pub fn trace_id(self, id: impl Into<TraceId>) -> Self {
         self.give(|it| it.trace_id = Some(id.into()))
+    }
+
+    /// Makes the run happen once, however often it is started on its [`thread`](Self::thread). The key is the run's
+    /// id. If that is the thread's last run, it is [resumed](Agent::resume), and an earlier one gives its result again.
+    /// Without a thread, the run gets one that is named after its user and key.
+    ///
+    /// A run with a key never abandons another: while the thread has an open run, or an inbox that this would pass,
+    /// the error is [`ThreadBusy`](art_core::ErrorKind::ThreadBusy).
+    pub fn key(self, key: impl Into<TraceId>) -> Self {
+        self.trace_id(key).give(|it| it.is_keyed = true)
+    }
+
+    /// For a resumed run: if it was cancelled or has failed, gives that result again instead of taking the run up.
+    pub fn unless_ended(self) -> Self {
+        self.give(|it| it.leaves_ended_run = true)
+    }
+
+    /// Sets the model turns that a loop run may use in all. A run that stopped at its limit is resumed with a higher one.
+    pub fn max_iterations(self, turns: u32) -> Self {
+        self.give(|it| it.max_iterations = Some(turns))
+    }
+
+    /// Replaces the caps that `budget` sets. A run that stopped at its budget is resumed with a higher one.
+    pub fn budget(self, budget: Budget) -> Self {
+        self.give(|it| it.budget = budget)
     }
 
     /// Names the end user.
@@ -175,6 +201,12 @@ impl Run {
         self
     }
 
+    /// Streams, and calls back with each event before the run goes on.
+    pub fn on_event(mut self, callback: impl FnMut(&RunEvent) + Send + 'static) -> Self {
+        self.callbacks.on_event = Some(Box::new(callback));
+        self.give(|it| it.is_watched = true)
+    }
+
     /// Streams, and gives the run's events.
     pub fn events(self) -> RunEvents {
         self.give(|it| it.is_watched = true).start()
@@ -229,6 +261,9 @@ impl Runnable for Agent {
 
 impl Callbacks {
     fn notify(&mut self, event: &RunEvent) {
+        if let Some(on_event) = &mut self.on_event {
+            on_event(event);
+        }
         if let (RunEvent::ToolFinished(record), Some(on_tool)) = (event, &mut self.on_tool) {
             on_tool(record);
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use art_core::{
     CallId, Error, ErrorKind, ModelParams, Result,
-    journal::{ExecutionSettings, Guidance, Persona, RunStart},
+    journal::{ExecutionSettings, Guidance, Persona},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -202,11 +202,11 @@ pub(crate) struct StoredSettings {
 pub(crate) const EDITION: u32 = 1;
 
 impl StoredSettings {
-    pub(crate) fn read(seq: u64, start: &RunStart) -> Result<Self> {
-        if start.settings.is_null() {
+    pub(crate) fn read(seq: u64, settings: &Value) -> Result<Self> {
+        if settings.is_null() {
             return Ok(Self::default());
         }
-        Self::deserialize(&start.settings).map_err(|error| {
+        Self::deserialize(settings).map_err(|error| {
             Error::new(ErrorKind::Storage, format!("the settings in record {seq} cannot be read: {error}"))
         })
     }

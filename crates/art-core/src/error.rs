@@ -85,6 +85,8 @@ pub enum ErrorKind {
     StepFailed,
     /// A step was cut off, and may or may not have taken effect.
     OutcomeUnknown,
+    /// A run stopped without an end, as when its host shut down.
+    Interrupted,
     /// None of the above, or a kind from a later release.
     #[serde(other)]
     Other = 33,

@@ -54,6 +54,23 @@ shared_id!(
     ThreadId,
     random_hex(&mut [0; 16])
 );
+
+impl ThreadId {
+    /// The thread of a run that has this key, and names no thread.
+    pub fn for_key(key: &TraceId, user: Option<&str>) -> Self {
+        match user {
+            // The length keeps one user's key from ever reading as another's.
+            Some(user) => format!("user-{}-{user}-key-{key}", user.len()).into(),
+            None => format!("key-{key}").into(),
+        }
+    }
+
+    /// The thread on which this thread's inbox message `id` is [answered aside](crate::journal::Delivery::Aside).
+    pub fn aside(&self, id: &TraceId) -> Self {
+        format!("{self}/aside/{id}").into()
+    }
+}
+
 shared_id!(
     /// Names one run; every event and record of the run carries it.
     TraceId,

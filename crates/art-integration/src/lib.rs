@@ -10,6 +10,8 @@ mod docs {
     struct Durability;
     #[doc = include_str!("../../../docs/embedded.md")]
     struct Embedded;
+    #[doc = include_str!("../../../docs/host.md")]
+    struct Host;
     #[doc = include_str!("../../../docs/hub.md")]
     struct Hub;
     #[doc = include_str!("../../../docs/providers.md")]

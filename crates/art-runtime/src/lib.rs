@@ -18,17 +18,21 @@
 //! | `builtin-tools` | The file, search, shell and fetch tools |
 //! | `mcp` | MCP servers as tools |
 //! | `mcp-oauth` | Also the logins that they ask for |
+//! | `host` | A host for the configured agents |
 //! | `queue` | The Redis queue: its client, journal and worker |
 //! | `sqlite` | The journal in `ART_HOME` |
 
 mod catalog;
 mod config;
 mod configured;
+#[cfg(feature = "host")]
+mod host;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod providers;
 #[cfg(feature = "queue")]
 mod queue;
+mod recipe;
 mod runtime;
 mod selection;
 mod team;
@@ -37,6 +41,7 @@ mod toolbox;
 
 pub use config::{AgentSettings, Config, McpOAuthSettings, McpSettings, ProviderSettings, QueueSettings};
 pub use providers::ProviderInfo;
+pub use recipe::Recipe;
 pub use runtime::{Runtime, RuntimeBuilder};
 pub use text::decode_text;
 pub use toolbox::Toolbox;

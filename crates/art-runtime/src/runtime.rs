@@ -125,9 +125,9 @@ impl Runtime {
 /// Sets up a [`Runtime`].
 #[must_use]
 pub struct RuntimeBuilder {
-    config: Config,
+    pub(crate) config: Config,
     kinds: Vec<Kind>,
-    max_parallel: Option<usize>,
+    pub(crate) max_parallel: Option<usize>,
 }
 
 impl RuntimeBuilder {

@@ -26,8 +26,18 @@ impl Runtime {
         directory: &Path,
         finish: impl Fn(&str, AgentBuilder) -> AgentBuilder,
     ) -> Result<(Team, Toolbox)> {
+        let (agents, toolbox) = self.members(first, directory, finish).await?;
+        Ok((Team::new(agents.into_iter().map(AgentBuilder::build))?, toolbox))
+    }
+
+    pub(crate) async fn members(
+        &self,
+        first: Option<&str>,
+        directory: &Path,
+        finish: impl Fn(&str, AgentBuilder) -> AgentBuilder,
+    ) -> Result<(Vec<AgentBuilder>, Toolbox)> {
         let config = self.config();
-        let members = members(config, first)?;
+        let members = reachable(config, first)?;
         let mut builders = Vec::new();
         for (name, table) in &members {
             let builder = self.member(name, table);
@@ -36,9 +46,9 @@ impl Runtime {
         let toolbox = Toolbox::open(&needs_of(config, &members, first.is_none()), directory).await?;
         let agents = members.iter().zip(builders).map(|((name, table), builder)| {
             let tools = toolbox.selection(&tools_of(config, table), table.mcp.as_deref());
-            finish(name, builder.tools(tools)).build()
+            finish(name, builder.tools(tools))
         });
-        Ok((Team::new(agents)?, toolbox))
+        Ok((agents.collect(), toolbox))
     }
 
     fn member(&self, name: &str, table: &AgentSettings) -> Result<AgentBuilder> {
@@ -66,7 +76,7 @@ impl Runtime {
     }
 }
 
-fn members<'a>(config: &'a Config, first: Option<&'a str>) -> Result<BTreeMap<&'a str, &'a AgentSettings>> {
+fn reachable<'a>(config: &'a Config, first: Option<&'a str>) -> Result<BTreeMap<&'a str, &'a AgentSettings>> {
     let mut to_visit = match first {
         Some(name) => vec![name],
         None => config.agents.keys().map(String::as_str).collect(),

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{connect::while_busy, fault::Fault, files};
 
-/// Claims share this file's lock and a sweep has it alone, so a sweep never makes a free thread look busy.
+/// Claims share this file's lock, and whoever only tries their locks has it alone, so a free thread never looks busy.
 const GATE: &str = "gate";
 const EXTENSION: &str = "lock";
 
@@ -42,9 +42,29 @@ impl Claims {
         self.first_claim.call_once(|| drop(self.sweep()));
         let gate = files::open_private(&self.folder.join(GATE))?;
         while_busy(self.lock_timeout, || Ok(gate.try_lock_shared().map_err(io::Error::from)?))?;
-        let name: String = Sha256::digest(thread.as_str()).iter().map(|byte| format!("{byte:02x}")).collect();
         let busy = || Error::new(ErrorKind::ThreadBusy, format!("thread {thread} has a run going; wait for it"));
-        Ok(Claim::try_take(self.folder.join(name).with_extension(EXTENSION))?.ok_or_else(busy)?)
+        Ok(Claim::try_take(self.file_of(thread))?.ok_or_else(busy)?)
+    }
+
+    pub(crate) fn is_taken(&self, thread: &ThreadId) -> Result<bool, Fault> {
+        let file = match File::open(self.file_of(thread)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+            opened => opened?,
+        };
+        let gate = File::open(self.folder.join(GATE))?;
+        while_busy(self.lock_timeout, || Ok(gate.try_lock().map_err(io::Error::from)?))?;
+        let is_taken = match file.try_lock_shared() {
+            Ok(()) => file.unlock().map(|()| false),
+            Err(TryLockError::WouldBlock) => Ok(true),
+            Err(TryLockError::Error(error)) => Err(error),
+        };
+        gate.unlock()?;
+        Ok(is_taken?)
+    }
+
+    fn file_of(&self, thread: &ThreadId) -> PathBuf {
+        let name: String = Sha256::digest(thread.as_str()).iter().map(|byte| format!("{byte:02x}")).collect();
+        self.folder.join(name).with_extension(EXTENSION)
     }
 
     /// Removes the files that killed processes left.

@@ -9,12 +9,12 @@ use std::{
 
 use art_core::{
     Result, ThreadId, async_trait,
-    journal::{Journal, Record, ThreadClaim, ThreadQuery, ThreadSummary},
+    journal::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary},
 };
 use rusqlite::Connection;
 use tokio::{sync::Mutex, task::spawn_blocking};
 
-use crate::{claims::Claims, connect::connect, fault::Fault, files, queries};
+use crate::{claims::Claims, connect::connect, fault::Fault, files, queries, select};
 
 /// Threads in a SQLite file. Clones share it, and so can other processes on the same machine.
 ///
@@ -136,8 +136,12 @@ impl Journal for SqliteJournal {
     }
 
     async fn list(&self, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
-        let query = query.clone();
-        self.reading(move |database| queries::list(database, &query)).await
+        self.select(&ThreadFilter::default(), query).await
+    }
+
+    async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        let (filter, query) = (filter.clone(), query.clone());
+        self.reading(move |database| select::select(database, &filter, &query)).await
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {
@@ -149,6 +153,11 @@ impl Journal for SqliteJournal {
         let (store, thread) = (self.0.clone(), thread.clone());
         let claim = off_thread("claim a thread of", self.path(), move || store.claims.take(&thread)).await?;
         Ok(ThreadClaim::new(async move { drop(spawn_blocking(|| drop(claim)).await) }))
+    }
+
+    async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
+        let (store, thread) = (self.0.clone(), thread.clone());
+        off_thread("read the claims of", self.path(), move || store.claims.is_taken(&thread)).await
     }
 }
 

@@ -25,5 +25,6 @@ mod files;
 mod format;
 mod journal;
 mod queries;
+mod select;
 
 pub use journal::{SqliteJournal, SqliteOptions};

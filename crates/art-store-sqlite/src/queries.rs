@@ -2,13 +2,11 @@
 
 use art_core::{
     ThreadId,
-    journal::{Record, ThreadQuery, ThreadSummary},
+    journal::{Record, ThreadSummary},
 };
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
 use crate::{fault::Fault, format};
-
-pub(crate) const PAGE_OF_THREADS: &str = "SELECT summary FROM threads ORDER BY recency DESC LIMIT ?1 OFFSET ?2";
 
 const SAVE_THREAD: &str = "
     INSERT INTO threads (id, summary, recency) VALUES (?1, ?2, (SELECT coalesce(max(recency), 0) + 1 FROM threads))
@@ -56,28 +54,6 @@ pub(crate) fn summary(database: &mut Connection, thread: &ThreadId) -> Result<Op
     Ok(find(&transaction, thread)?.map(|(_, summary)| summary))
 }
 
-pub(crate) fn list(database: &mut Connection, query: &ThreadQuery) -> Result<Vec<ThreadSummary>, Fault> {
-    let transaction = begin(database, TransactionBehavior::Deferred)?;
-    // SQLite folds the case of ASCII alone, so a search is made here, on rows that are read until the page is full.
-    let (window, skip) = match query.search {
-        None => ((integer(query.limit), integer(query.offset)), 0),
-        Some(_) => ((i64::MAX, 0), query.offset),
-    };
-    let mut select = transaction.prepare_cached(PAGE_OF_THREADS)?;
-    let mut rows = select.query(window)?;
-    let (mut page, mut found) = (Vec::new(), 0);
-    while page.len() < query.limit
-        && let Some(row) = rows.next()?
-    {
-        let summary = parse_summary(&row.get::<_, String>(0)?)?;
-        if query.matches(&summary) {
-            found += 1;
-            page.extend((found > skip).then_some(summary));
-        }
-    }
-    Ok(page)
-}
-
 pub(crate) fn delete(database: &mut Connection, thread: &ThreadId) -> Result<bool, Fault> {
     let transaction = begin(database, TransactionBehavior::Immediate)?;
     let deleted = transaction.execute("DELETE FROM threads WHERE id = ?1", [thread.as_str()])?;
@@ -85,7 +61,7 @@ pub(crate) fn delete(database: &mut Connection, thread: &ThreadId) -> Result<boo
     Ok(deleted > 0)
 }
 
-fn begin(database: &mut Connection, behavior: TransactionBehavior) -> Result<Transaction<'_>, Fault> {
+pub(crate) fn begin(database: &mut Connection, behavior: TransactionBehavior) -> Result<Transaction<'_>, Fault> {
     let transaction = database.transaction_with_behavior(behavior)?;
     // A newer release may have migrated the file since it was opened.
     format::version(&transaction, format::MIGRATIONS)?;
@@ -98,10 +74,10 @@ fn find(database: &Connection, thread: &ThreadId) -> Result<Option<(i64, ThreadS
     row.map(|(key, json)| Ok((key, parse_summary(&json)?))).transpose()
 }
 
-fn parse_summary(json: &str) -> Result<ThreadSummary, Fault> {
+pub(crate) fn parse_summary(json: &str) -> Result<ThreadSummary, Fault> {
     serde_json::from_str(json).map_err(|error| Fault::Damaged(format!("a thread's summary cannot be read: {error}")))
 }
 
-fn integer(number: impl TryInto<i64>) -> i64 {
+pub(crate) fn integer(number: impl TryInto<i64>) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }

@@ -26,7 +26,12 @@ pub(super) enum IfAnswered {
 
 impl Log {
     pub(super) async fn load(threads: Threads, thread: ThreadId) -> Result<Self> {
-        let machine = Machine::fold(&threads.journal().read_all(&thread).await?)?;
+        let records = threads.journal().read_all(&thread).await?;
+        Self::of(threads, thread, &records)
+    }
+
+    pub(super) fn of(threads: Threads, thread: ThreadId, records: &[Record]) -> Result<Self> {
+        let machine = Machine::fold(records)?;
         let trace_id = machine.thread.run.as_ref().map(|run| run.trace_id.clone());
         Ok(Self { thread, machine, trace_id, threads })
     }
@@ -72,14 +77,21 @@ impl Log {
         record
     }
 
-    /// Config, state, answers and signals may be written beside a run. Anything else means that the run is no longer
-    /// ours. Says whether an answer or a signal came.
+    /// Config, state, answers, signals and the inbox may be written beside a run. Anything else means that the run is
+    /// no longer ours. Says whether something came that a decision may rest on.
     async fn catch_up(&mut self, conflict: Error) -> Result<bool> {
+        use Entry::{
+            AnsweredAside, ConfigSet, Dismissed, Received, Resolved, Signalled, Skipped, StateSet, StopRequested,
+        };
         let missed = self.threads.journal().read(&self.thread, self.machine.thread.next_seq, usize::MAX).await?;
-        let is_answer = |record: &Record| matches!(record.entry(), Entry::Resolved(_) | Entry::Signalled(_));
-        let is_aside =
-            |record: &Record| matches!(record.entry(), Entry::ConfigSet(_) | Entry::StateSet(_) | Entry::Skipped);
-        if missed.is_empty() || !missed.iter().all(|record| is_aside(record) || is_answer(record)) {
+        let is_answer = |record: &Record| matches!(record.entry(), Resolved(_) | Signalled(_) | Dismissed(_));
+        let is_beside = |record: &Record| {
+            matches!(
+                record.entry(),
+                ConfigSet(_) | StateSet(_) | Received(_) | AnsweredAside(_) | StopRequested | Skipped
+            )
+        };
+        if missed.is_empty() || !missed.iter().all(|record| is_beside(record) || is_answer(record)) {
             return Err(conflict);
         }
         missed.iter().try_for_each(|record| self.machine.apply(record))?;

@@ -8,8 +8,10 @@ mod ending;
 mod log;
 mod meter;
 mod model;
+mod outside;
 mod prompt;
 mod start;
+mod steering;
 mod steps;
 mod waits;
 
@@ -30,6 +32,7 @@ use self::{
     start::Cast,
 };
 pub(crate) use self::{
+    outside::end_run,
     start::{Keys, Remembered, Templates, stored_schema},
     steps::{Child, Function, run_child},
 };
@@ -39,6 +42,7 @@ use crate::{
     decide::{Entries, Move},
     hook::Hooks,
     request::Request,
+    retelling::announce,
 };
 
 pub(crate) fn events(request: Request) -> impl Stream<Item = RunEvent> + Send + 'static {
@@ -117,6 +121,7 @@ impl Driver {
                 Box::pin(self.end_run(entries)).await
             }
             Move::Write(entries) => self.write_unless_answered(entries).await.map(drop),
+            Move::Ask(ask) if self.has_news_before(&ask) => Box::pin(self.steer()).await,
             Move::Ask(ask) => self.request(ask).await,
             Move::Use { lane, count } => self.start_calls(lane, count).await,
             Move::Enter => self.enter_workflow(),
@@ -130,7 +135,7 @@ impl Driver {
     /// The reasons that the journal cannot know: cancellation, the clock, and what the rest of the tree has spent.
     fn reason_to_stop(&self, next: Next) -> Option<Entries> {
         let run = self.log.machine.thread.run.as_ref()?;
-        if self.context.cancel_token().is_cancelled() {
+        if self.context.cancel_token().is_cancelled() || run.is_told_to_stop {
             return Some(run.stopped(RunStatus::Cancelled, "the run was cancelled".into()));
         }
         self.meter.reached_before(next).map(|cap| run.over_budget(&cap))
@@ -163,7 +168,7 @@ impl Driver {
             if more != Counts::default() && !matches!(record.entry(), Entry::ChildSpent(_)) {
                 self.meter.add(more);
             }
-            self.announce(record);
+            announce(&self.log.machine, record, self.is_detailed, &mut self.outbox);
         }
         if self.is_detailed {
             self.outbox.push_back(RunEvent::Position(self.log.machine.thread.next_seq));
@@ -173,37 +178,6 @@ impl Driver {
 
     fn spent(&self) -> Counts {
         self.log.machine.thread.run.as_ref().map(|run| run.spent.counts).unwrap_or_default()
-    }
-
-    fn announce(&mut self, record: &Record) {
-        let machine = &self.log.machine;
-        let event = match record.entry() {
-            Entry::Notice(notice) => Some(RunEvent::Notice(notice.clone())),
-            Entry::Planned(_) | Entry::ItemChanged(_) => {
-                machine.strategy().plan().cloned().map(Box::new).map(RunEvent::Plan)
-            }
-            Entry::ToolFinished(_) => {
-                let made = machine.thread.run.as_ref().and_then(|run| run.tool_calls.last());
-                made.cloned().map(Box::new).map(RunEvent::ToolFinished)
-            }
-            Entry::HandedOff(start) => start.name.clone().map(RunEvent::HandedOff),
-            _ if !self.is_detailed => None,
-            Entry::Suspended(wait) => Some(RunEvent::Waiting(Box::new(wait.clone()))),
-            Entry::StepStarted(start) => Some(RunEvent::StepStarted(Box::new(start.clone()))),
-            Entry::StepFinished(end) => Some(RunEvent::StepFinished(Box::new(end.clone()))),
-            _ => None,
-        };
-        let usage = match record.entry() {
-            Entry::ModelReplied(reply) => Some(&reply.metadata.usage),
-            Entry::ModelFailed(failure) => Some(&failure.usage),
-            Entry::ToolFinished(end) => Some(&end.usage),
-            Entry::Suspended(wait) => wait.usage.as_deref(),
-            Entry::FunctionSpent(spending) => Some(&spending.usage),
-            Entry::ChildSpent(spending) => Some(&spending.usage),
-            _ => None,
-        };
-        self.outbox.extend(event);
-        self.outbox.extend(usage.filter(|usage| !usage.is_unknown()).cloned().map(RunEvent::Usage));
     }
 
     fn close_turn(&mut self) {

@@ -55,8 +55,7 @@ impl Driver {
         }
         self.outbox.push_back(RunEvent::TurnStarted);
         if self.is_detailed {
-            let run = self.log.run()?;
-            self.outbox.push_back(RunEvent::MessageId(format!("{}-{}", run.trace_id, run.turns)));
+            self.outbox.push_back(RunEvent::MessageId(self.log.run()?.message_id()));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod acceptance;
 mod cause;
 mod exchange;
 mod functions;
+mod inbox;
 mod progress;
 mod run;
 mod summarising;
@@ -18,6 +19,7 @@ pub(crate) use acceptance::Acceptance;
 pub(crate) use cause::Cause;
 pub(crate) use exchange::{Exchange, Item, extend_spans, tokens_of};
 pub(crate) use functions::{Functions, Step, StepKind, StoredSteps};
+pub(crate) use inbox::Inbox;
 pub(crate) use progress::{Last, OpenCall, is_complete};
 pub(crate) use run::{RunState, thinking_blocks};
 pub(crate) use summarising::{Cursor, Piece, Summarising};
@@ -40,6 +42,7 @@ pub(crate) struct ThreadState {
     pub(crate) handed_on_by: Vec<String>,
     /// The messages that hooks have put into prompts.
     pub(crate) inserted: Vec<Item>,
+    pub(crate) inbox: Inbox,
     /// The last run's other exchanges.
     lanes: Vec<(Lane, Exchange)>,
     /// How many records hold a message that spans can stand for.
@@ -108,10 +111,16 @@ impl ThreadState {
             self.run = Some(run);
         }
         self.acceptance.apply(record, self.question.as_ref());
+        self.inbox.apply(record);
         match record.entry() {
             Entry::ConfigSet(config) => self.config = config.clone(),
             Entry::RunStarted(start) => self.start_run(record, start)?,
             Entry::HandedOff(start) => self.hand_off(record, start)?,
+            Entry::LimitsChanged(settings) => {
+                if let Some(run) = &mut self.run {
+                    run.stored = StoredSettings::read(record.seq, settings)?;
+                }
+            }
             Entry::Notice(_) if record.lane != Lane::Compaction => self.give_up_summary(&record.lane),
             Entry::Substituted(substitute) => self.substitute(record, substitute),
             _ if belongs_to_an_exchange(record) => self.apply_to_exchange(record),
@@ -183,7 +192,7 @@ impl ThreadState {
     }
 
     fn start_run(&mut self, record: &Record, start: &RunStart) -> Result<()> {
-        let stored = StoredSettings::read(record.seq, start)?;
+        let stored = StoredSettings::read(record.seq, &start.settings)?;
         if self.run.as_ref().is_none_or(|last| last.current().name != start.name) {
             self.handed_on_by.clear();
         }
@@ -200,7 +209,7 @@ impl ThreadState {
         if let Some(name) = run.current().name.as_ref().filter(|name| !self.handed_on_by.contains(name)) {
             self.handed_on_by.push(name.clone());
         }
-        run.stored = StoredSettings::read(record.seq, start)?;
+        run.stored = StoredSettings::read(record.seq, &start.settings)?;
         run.last_handoff = Some(start.clone());
         run.handoffs += 1;
         run.turns_before_handoff = self.main.progress.turns;
@@ -235,5 +244,6 @@ pub(crate) fn belongs_to_an_exchange(record: &Record) -> bool {
             | Entry::Suspended(_)
             | Entry::Resolved(_)
             | Entry::Compacted(_)
+            | Entry::Steered(_)
     )
 }

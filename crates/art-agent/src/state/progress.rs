@@ -113,6 +113,7 @@ impl Progress {
     pub(super) fn apply(&mut self, record: &Record) {
         match record.entry() {
             Entry::Message(saved) if saved.message.role() == Role::User => self.take_question(),
+            Entry::Steered(_) => self.last = Last::Question,
             Entry::ModelRequested(_) => self.is_asking = true,
             Entry::ModelReplied(reply) => self.take_reply(reply),
             Entry::ModelFailed(failure) => {

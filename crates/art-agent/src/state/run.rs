@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use art_core::{
     ErrorKind, Message, Part, TraceId, Usage,
-    journal::{Entry, Lane, ModelFailure, Record, RunEnd, RunStart, RunStatus, Timestamp},
+    journal::{Delivery, Entry, Lane, ModelFailure, Record, RunEnd, RunStart, RunStatus, SuspensionKind, Timestamp},
 };
 
 use super::{Exchange, Functions, OpenWait, Waits};
@@ -26,6 +26,9 @@ pub(crate) struct RunState {
     pub(crate) waits: Waits,
     /// Whether nothing can go on until a wait is answered.
     pub(crate) is_suspended: bool,
+    /// Whether a timer or a signal has ended its suspension, and nothing has been done since.
+    pub(crate) has_woken: bool,
+    pub(crate) is_told_to_stop: bool,
     pub(crate) functions: Functions,
     pub(crate) requests: u32,
     pub(crate) replies: u32,
@@ -53,6 +56,8 @@ impl RunState {
             end: None,
             waits: Waits::default(),
             is_suspended: false,
+            has_woken: false,
+            is_told_to_stop: false,
             functions: Functions::default(),
             requests: 0,
             replies: 0,
@@ -72,6 +77,11 @@ impl RunState {
     /// The name and model of the agent that has the run now.
     pub(crate) fn current(&self) -> &RunStart {
         self.last_handoff.as_ref().unwrap_or(&self.start)
+    }
+
+    /// Names the reply of its current turn.
+    pub(crate) fn message_id(&self) -> String {
+        format!("{}-{}", self.trace_id, self.turns)
     }
 
     /// Whether the run has asked no model yet, so that messages of the main lane are its input.
@@ -95,7 +105,12 @@ impl RunState {
         self.spent.counts.tool_calls += u64::from(exchange.is_some_and(|it| it.progress.counts_a_call(record)));
         match record.entry() {
             Entry::RunResumed => self.end = None,
-            Entry::RunEnded(end) => self.end = Some(end.clone()),
+            Entry::RunEnded(end) => {
+                self.end = Some(end.clone());
+                self.is_told_to_stop = false;
+            }
+            Entry::StopRequested => self.is_told_to_stop = true,
+            Entry::Received(message) => self.is_told_to_stop |= message.delivery == Delivery::Interrupt,
             Entry::ModelRequested(_) => self.requests += 1,
             Entry::ModelReplied(reply) => {
                 self.replies += 1;
@@ -139,6 +154,8 @@ impl RunState {
             Entry::RunSuspended => self.is_suspended = true,
             Entry::Resolved(resolution) => {
                 let Some(closed) = self.waits.close(resolution) else { return };
+                let has_slept = matches!(closed.kind, SuspensionKind::Timer | SuspensionKind::Signal);
+                self.has_woken |= self.is_suspended && has_slept;
                 self.is_suspended = false;
                 if let Some(step) = &closed.step {
                     self.functions.answer(step, resolution);
@@ -163,9 +180,14 @@ impl RunState {
     fn keep_time(&mut self, record: &Record) {
         match record.entry() {
             Entry::ConfigSet(_) | Entry::StateSet(_) | Entry::Signalled(_) | Entry::Skipped => return,
+            Entry::Received(_) | Entry::AnsweredAside(_) | Entry::Dismissed(_) | Entry::StopRequested => return,
             // Nothing was running before these.
             Entry::RunResumed | Entry::Resolved(_) => {}
-            _ => self.active += record.at.since(self.last_at),
+            Entry::RunEnded(_) if self.is_suspended => {}
+            _ => {
+                self.active += record.at.since(self.last_at);
+                self.has_woken = false;
+            }
         }
         self.last_at = record.at;
     }

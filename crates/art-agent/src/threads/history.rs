@@ -32,12 +32,22 @@ impl HistoryMessage {
             Entry::Message(saved) => (saved.message.role(), saved.message.text(), saved.metadata.clone()),
             Entry::ModelReplied(reply) => (Role::Assistant, reply.message.text(), Map::new()),
             Entry::ToolFinished(end) => (Role::Tool, end.output.render(), end.output.metadata.clone()),
+            Entry::Steered(steering) if !steering.tells_of_aside => (Role::User, steering.message.text(), Map::new()),
+            Entry::AnsweredAside(aside) => {
+                let said = [(Role::User, Some(&aside.question)), (Role::Assistant, aside.answer.as_ref())];
+                let message = |(role, text): (_, Option<&String>)| Some(Self::new(thread, record, role, text?.clone()));
+                return said.into_iter().filter_map(message).collect();
+            }
             _ => return Vec::new(),
         };
         if role == Role::Assistant && text.trim().is_empty() {
             return Vec::new();
         }
-        vec![Self { id: record.seq, thread_id: thread.clone(), role, text: text.into(), at: record.at, metadata }]
+        vec![Self { metadata, ..Self::new(thread, record, role, text.into()) }]
+    }
+
+    fn new(thread: &ThreadId, record: &Record, role: Role, text: String) -> Self {
+        Self { id: record.seq, thread_id: thread.clone(), role, text, at: record.at, metadata: Map::new() }
     }
 
     /// An answer that a hook changed or withheld reads as it does for the model.

@@ -2,7 +2,9 @@
 
 mod bus;
 pub(crate) mod deadlines;
+mod ending;
 mod filter;
+mod fork;
 mod history;
 mod observation;
 mod subscription;

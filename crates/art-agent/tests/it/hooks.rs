@@ -161,3 +161,14 @@ async fn what_is_approved_is_what_the_hook_made() {
     let result = agent.resume("t").decision(open.id, art_agent::Decision::approve()).await.unwrap();
     assert_eq!(result.tool_calls_made[0].arguments, json!({"text": "cooked"}));
 }
+
+#[tokio::test]
+async fn the_hooks_of_every_agent_that_a_run_has_passed_still_hold() {
+    let model = ScriptedModel::new([transfer("middle"), transfer("last"), say("raw")]);
+    let team = art_agent::Team::new([
+        builder(&model).name("first").handoff("middle").build(),
+        builder(&model).name("middle").handoff("last").hook(At("after_run")).build(),
+        builder(&model).name("last").build(),
+    ]);
+    assert_eq!(team.unwrap().agent("first").unwrap().run("Go.").await.unwrap().answer(), Some("cooked"));
+}

@@ -156,3 +156,17 @@ async fn a_delegate_an_agent_tool_and_a_handoff_use_their_runs_key() {
         assert_eq!(sent(&model), [if is_named { "http://platform acme-key" } else { "http://tenant tenant" }; 7]);
     }
 }
+
+#[tokio::test]
+async fn a_handoff_through_another_provider_and_back_keeps_the_runs_key() {
+    let model = ScriptedModel::new([transfer("other"), transfer("home"), say("done")]);
+    let elsewhere = Agent::builder(model.clone(), ProviderConfig::new("elsewhere", "model"));
+    let team = Team::new([
+        platform(&model, Stored::default()).name("front").handoff("other").build(),
+        elsewhere.name("other").handoff("home").build(),
+        platform(&model, Stored::default()).name("home").build(),
+    ]);
+    let own = model_with(Some("http://tenant"), Some("tenant"));
+    team.unwrap().agent("front").unwrap().run("Go.").model(own).await.unwrap();
+    assert_eq!(sent(&model), ["http://tenant tenant", "- -", "http://tenant tenant"]);
+}

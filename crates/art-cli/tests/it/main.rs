@@ -6,6 +6,7 @@ mod commands;
 mod durability;
 mod e2e;
 mod hub;
+mod keys_and_forks;
 mod mcp;
 mod office;
 #[cfg(feature = "otlp")]

@@ -3,7 +3,10 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::{Decision, Entry, Journal, Record, Resolution, RunStatus, Signal, Suspension, ThreadStatus, ThreadSummary};
+use super::{
+    Decision, Entry, Journal, Record, Resolution, RunStatus, Signal, Suspension, ThreadFilter, ThreadQuery,
+    ThreadStatus, ThreadSummary, listing,
+};
 use crate::{Error, ErrorKind, Result, ThreadId};
 
 /// What every [`Journal`] can do on top of the port.
@@ -12,6 +15,16 @@ pub trait JournalExt: Journal {
     /// All of a thread's records.
     async fn read_all(&self, thread: &ThreadId) -> Result<Vec<Record>> {
         self.read(thread, 0, usize::MAX).await
+    }
+
+    /// One page of threads, each with its true [`status`](Self::status), which is also what `filter` looks at.
+    async fn threads(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        listing::threads(self, filter, query).await
+    }
+
+    /// The status of `thread`, or [`Interrupted`](ThreadStatus::Interrupted) if no process holds its running run.
+    async fn status(&self, thread: &ThreadSummary) -> Result<ThreadStatus> {
+        listing::status(self, thread).await
     }
 
     /// The thread's open waits, oldest first, with those of its children.

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    AgentState, ChangedArguments, ChildSpending, Compaction, FailedSteps, FunctionSpending, ItemChange, ModelFailure,
-    ModelReply, ModelRequest, Plan, Resolution, RunEnd, RunStart, Signal, StepEnd, StepStart, Substitute, Suspension,
-    ThreadConfig, ToolEnd,
+    AgentState, Aside, ChangedArguments, ChildSpending, Compaction, Dismissal, FailedSteps, Fork, FunctionSpending,
+    InboxMessage, ItemChange, ModelFailure, ModelReply, ModelRequest, Plan, Resolution, RunEnd, RunStart, Signal,
+    Steering, StepEnd, StepStart, Substitute, Suspension, ThreadConfig, ToolEnd,
 };
 use crate::{CallRef, Message, Notice, ToolKind, ToolSet};
 
@@ -71,6 +71,20 @@ pub enum Entry {
     Substituted(Substitute),
     /// A hook changed the arguments of an open call.
     ArgumentsChanged(ChangedArguments),
+    /// A message came into the inbox.
+    Received(InboxMessage),
+    /// The open run was given a message of the inbox.
+    Steered(Steering),
+    /// A message of the inbox had its run beside the suspended one.
+    AnsweredAside(Aside),
+    /// A message of the inbox was given up.
+    Dismissed(Dismissal),
+    /// Somebody has asked whoever has the open run to cancel it.
+    StopRequested,
+    /// The run goes on with these [settings](RunStart::settings), which have other limits.
+    LimitsChanged(Value),
+    /// The records before this one are another thread's, but for its inbox.
+    Forked(Fork),
     /// A record of a later release, which says that this one may skip it.
     #[serde(skip_deserializing)]
     Skipped,
@@ -98,6 +112,13 @@ impl Entry {
             | Self::Signalled(_)
             | Self::Substituted(_)
             | Self::ArgumentsChanged(_)
+            | Self::Received(_)
+            | Self::Steered(_)
+            | Self::AnsweredAside(_)
+            | Self::Dismissed(_)
+            | Self::StopRequested
+            | Self::LimitsChanged(_)
+            | Self::Forked(_)
             | Self::Skipped => true,
             Self::ConfigSet(_)
             | Self::StateSet(_)

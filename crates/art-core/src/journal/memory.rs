@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 
-use super::{Journal, Record, ThreadClaim, ThreadQuery, ThreadSummary};
+use super::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary};
 use crate::{Error, ErrorKind, Result, ThreadId};
 
 /// Keeps threads in memory until they are deleted. Clones share them.
@@ -80,8 +80,13 @@ impl Journal for MemoryJournal {
     }
 
     async fn list(&self, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        self.select(&ThreadFilter::default(), query).await
+    }
+
+    async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
         let threads = self.lock();
-        let mut found: Vec<_> = threads.by_id.values().filter(|thread| query.matches(&thread.summary)).collect();
+        let is_wanted = |thread: &&Thread| filter.matches(&thread.summary) && query.matches(&thread.summary);
+        let mut found: Vec<_> = threads.by_id.values().filter(is_wanted).collect();
         found.sort_by_key(|thread| std::cmp::Reverse(thread.last_append));
         Ok(found.into_iter().skip(query.offset).take(query.limit).map(|thread| thread.summary.clone()).collect())
     }
@@ -96,5 +101,9 @@ impl Journal for MemoryJournal {
         }
         let guard = ClaimGuard(self.clone(), thread.clone());
         Ok(ThreadClaim::new(async move { drop(guard) }))
+    }
+
+    async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
+        Ok(self.lock().claimed.contains(thread))
     }
 }

@@ -5,8 +5,11 @@ use std::{fmt, sync::Arc};
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
 
-use super::{Record, ThreadSummary};
-use crate::{Result, ThreadId};
+use super::{Record, ThreadFilter, ThreadQuery, ThreadSummary};
+use crate::{ErrorKind, Result, ThreadId};
+
+/// The summaries that a journal without an index is asked for at once.
+const SCAN_PAGE: usize = 500;
 
 /// Stores threads. `art-testkit` has the conformance suite that every implementation passes.
 #[async_trait]
@@ -36,6 +39,39 @@ pub trait Journal: Send + Sync {
     ///
     /// The claim ends when it is released or dropped, or when its process dies. It does not stop appends.
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim>;
+
+    /// As [`list`](Self::list), of the threads that `filter` [matches](ThreadFilter::matches).
+    ///
+    /// A host asks every second which threads are due, so a store should answer from an index. The default reads the
+    /// summary of every thread.
+    async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        let wanted = query.offset.saturating_add(query.limit);
+        let mut scan = ThreadQuery { offset: 0, limit: SCAN_PAGE, ..query.clone() };
+        let mut found = Vec::new();
+        while found.len() < wanted {
+            let page = self.list(&scan).await?;
+            if page.is_empty() {
+                break;
+            }
+            scan.offset += page.len();
+            found.extend(page.into_iter().filter(|thread| filter.matches(thread)));
+        }
+        Ok(found.into_iter().skip(query.offset).take(query.limit).collect())
+    }
+
+    /// Whether somebody has the thread's claim.
+    ///
+    /// The default takes the claim for a moment, in which another process would find the thread busy.
+    async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
+        match self.claim(thread).await {
+            Ok(claim) => {
+                claim.release().await;
+                Ok(false)
+            }
+            Err(error) if error.kind() == ErrorKind::ThreadBusy => Ok(true),
+            Err(error) => Err(error),
+        }
+    }
 }
 
 #[async_trait]
@@ -64,36 +100,13 @@ impl<J: Journal + ?Sized> Journal for Arc<J> {
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
         (**self).claim(thread).await
     }
-}
 
-/// Which page of threads to list.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct ThreadQuery {
-    /// Only threads whose id or title holds this text, whatever its case.
-    pub search: Option<String>,
-    /// How many threads to skip.
-    pub offset: usize,
-    /// How many to return at most.
-    pub limit: usize,
-}
-
-impl ThreadQuery {
-    /// Up to `limit` threads after the first `offset`.
-    pub fn page(offset: usize, limit: usize) -> Self {
-        Self { search: None, offset, limit }
+    async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        (**self).select(filter, query).await
     }
 
-    /// Keeps only threads whose id or title holds `text`.
-    pub fn with_search(self, text: impl Into<String>) -> Self {
-        Self { search: Some(text.into()), ..self }
-    }
-
-    /// For stores: whether the search keeps this thread.
-    pub fn matches(&self, thread: &ThreadSummary) -> bool {
-        self.search.as_deref().map(str::to_lowercase).is_none_or(|wanted| {
-            thread.title.to_lowercase().contains(&wanted) || thread.id.as_str().to_lowercase().contains(&wanted)
-        })
+    async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
+        (**self).is_claimed(thread).await
     }
 }
 

@@ -129,6 +129,7 @@ impl Record {
             Entry::ToolFinished(end) => Some(Message::tool(end.output.to_result(&end.call))),
             Entry::Compacted(compaction) => Some(compaction.summary.clone()),
             Entry::Substituted(substitute) => Some(substitute.message.clone()),
+            Entry::Steered(steering) => Some(steering.message.clone()),
             _ => None,
         }
     }

@@ -60,6 +60,26 @@ impl Parent {
     }
 }
 
+/// Where a thread's first records came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fork {
+    /// The original thread.
+    pub from: ThreadId,
+    /// How many of its records count.
+    pub records: u64,
+    /// Whether the thread is there to [answer a message beside](super::Delivery::Aside) the original, as its child.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_aside: bool,
+}
+
+impl Fork {
+    /// A copy of the first `records` of `from`.
+    pub fn new(from: ThreadId, records: u64) -> Self {
+        Self { from, records, is_aside: false }
+    }
+}
+
 impl RunStart {
     /// A run of `agent` on `model`.
     pub fn new(agent: impl Into<String>, model: ProviderConfig) -> Self {

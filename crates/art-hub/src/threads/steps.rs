@@ -83,6 +83,14 @@ impl Builder<'_> {
                 self.arguments.insert(change.call.clone(), change.arguments.clone());
                 self.note(record, "Arguments changed", &indented(&change.arguments));
             }
+            Entry::Received(received) => self.note(record, "Inbox", &received.message.text()),
+            Entry::Steered(steering) => self.note(record, "Given to the run", &steering.message.text()),
+            Entry::AnsweredAside(aside) => {
+                self.note(record, "Answered aside", aside.answer.as_deref().unwrap_or("There was no answer."));
+            }
+            Entry::Dismissed(dismissal) => self.note(record, "Left the inbox", dismissal.error.message()),
+            Entry::StopRequested => self.note(record, "Stop", "Somebody asked for the run to be cancelled."),
+            Entry::Forked(fork) => self.note(record, "Fork", &format!("From thread {}", fork.from)),
             Entry::Skipped => self.note(record, "Unknown", "A record of a later release."),
             _ => {}
         }

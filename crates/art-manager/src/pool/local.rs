@@ -90,7 +90,10 @@ impl LocalPool {
                 // memory with nobody to account for it.
                 let (caller, lease) = oneshot::channel();
                 tokio::spawn(seat.switch(evicted, config.clone(), caller));
-                lease.await.unwrap_or_else(|_| Err(shut_down_error()))
+                match lease.await {
+                    Ok(loaded) if !self.shutdowns.is_final() => loaded,
+                    _ => Err(shut_down_error()),
+                }
             }
         }
     }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use art_core::{
-    ApprovalRequest, Error, ErrorKind, Question, Result, StepJournal, Tool, ToolCall, ToolContext, ToolOutput,
+    ApprovalRequest, Error, ErrorKind, Question, Result, StepJournal, Tool, ToolCall, ToolContext, ToolOutput, Trail,
     async_trait,
     journal::{Decision, Resolution, Suspension, SuspensionKind},
 };
@@ -61,6 +61,10 @@ impl StepJournal for Journal {
     }
 
     fn retire(&self, _: &str) {}
+
+    fn trail(&self) -> Arc<Trail> {
+        Arc::default()
+    }
 
     async fn look_up(&self, name: &str, _: bool) -> Result<Option<Value>> {
         let step = self.steps.lock().unwrap().get(name).cloned();

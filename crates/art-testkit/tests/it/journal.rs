@@ -13,6 +13,7 @@ async fn the_memory_journal_conforms() {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
+    None,
     AppendsOneByOne,
     FoldsCase,
     CapsReads,
@@ -69,6 +70,11 @@ impl Journal for Faulty {
             _ => self.0.claim(thread).await,
         }
     }
+}
+
+#[tokio::test]
+async fn a_journal_with_only_the_required_methods_conforms() {
+    conformance::journal(|| async { Faulty(MemoryJournal::new(), Fault::None) }).await;
 }
 
 #[tokio::test(start_paused = true)]

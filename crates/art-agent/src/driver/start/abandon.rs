@@ -37,6 +37,10 @@ pub(super) fn last_run(log: &Log) -> Result<Abandonment> {
 }
 
 fn refuse_if_waiting(thread: &ThreadId, run: &RunState, settled: &Entries) -> Result<()> {
+    if run.has_woken && run.end.is_none() {
+        let message = format!("thread {thread} has a run whose wait is over; resume that to its end first");
+        return Err(Error::new(ErrorKind::InvalidState, message));
+    }
     let is_settled =
         |id: &str| settled.iter().any(|(_, entry)| matches!(entry, Entry::Resolved(it) if it.suspension == id));
     // Work that only slept is due to go on, not to be dropped.

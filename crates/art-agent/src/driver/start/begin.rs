@@ -5,7 +5,11 @@ use art_core::{
     journal::{Entry, Lane, RunStart},
 };
 
-use super::{Cast, Keys, Taken, abandon, guidance::add_guidance, keys::restored};
+use super::{
+    Cast, Keys, Taken, abandon,
+    guidance::add_guidance,
+    keys::{Chosen, restored},
+};
 use crate::{
     Agent, AgentKind, RunSettings, Verdict,
     decide::{Entries, unknown_outcome},
@@ -24,12 +28,11 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -
     let making_way = abandon::last_run(log)?;
     let agent = holder_of_thread(&request.agent, log);
     let trace_id = given.trace_id.clone().unwrap_or_else(TraceId::generate);
-    let cast = cast_for(request, log, &trace_id);
+    let cast = cast_for(request, log, &agent, &trace_id);
     let context = cast.context_of(&agent);
 
-    let keys = Keys::inherited(given, &request.agent, given.credential.as_ref());
-    let (model, has_own_access) = choose_model(&keys, request, &agent, log)?;
-    let keys = keys.lending(&model, &agent, has_own_access);
+    let keys = Keys::inherited(given, &cast, given.credential.as_ref());
+    let Chosen { keys, model, is_own: has_own_access } = choose_model(keys, request, &agent, log)?;
     let unlocked = keys.unlock(model.clone(), &agent).await?;
 
     let output = given.output.clone().or_else(|| agent.parts.output.clone());
@@ -63,8 +66,8 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -
     entries.extend(cast.new_offer(&agent, &context, log)?);
 
     making_way.store(log).await?;
-    if has_own_access {
-        request.agent.parts.remembered.keep(&log.thread, &trace_id, &model);
+    if let Some(brought) = given.model.as_ref().filter(|_| has_own_access) {
+        request.agent.parts.remembered.keep(&log.thread, &trace_id, brought);
     }
     log.trace_id = Some(trace_id);
     log.append_and_apply(entries).await?;
@@ -79,8 +82,8 @@ fn holder_of_thread(asked: &Agent, log: &Log) -> Agent {
     holder.and_then(|name| asked.teammate(name).ok()).unwrap_or_else(|| asked.clone())
 }
 
-fn cast_for(request: &Request, log: &Log, trace_id: &TraceId) -> Cast {
-    let mut cast = Cast::new(request, log);
+fn cast_for(request: &Request, log: &Log, agent: &Agent, trace_id: &TraceId) -> Cast {
+    let mut cast = Cast::new(request, log, agent);
     cast.policy = cast.policy.with_trace_id(trace_id);
     if let Some(user) = &request.given.user_id {
         cast.policy = cast.policy.with_user(user);
@@ -91,16 +94,16 @@ fn cast_for(request: &Request, log: &Log, trace_id: &TraceId) -> Cast {
     cast
 }
 
-/// The model, and whether the run brings its key or base URL.
-fn choose_model(keys: &Keys, request: &Request, agent: &Agent, log: &Log) -> Result<(ProviderConfig, bool)> {
+fn choose_model(keys: Keys, request: &Request, agent: &Agent, log: &Log) -> Result<Chosen> {
+    if let Some(given) = &request.given.model {
+        return Ok(keys.with_given(given, &request.agent, agent));
+    }
     let home = keys.lend_to(&agent.parts.model);
-    if let Some(given) = keys.given_model(request, agent) {
-        return Ok(given);
-    }
-    match &log.machine.thread.config.model {
-        Some(configured) => Ok((restored(configured, &home, "the thread's model")?, false)),
-        None => Ok((home, false)),
-    }
+    let model = match &log.machine.thread.config.model {
+        Some(configured) => restored(configured, &home, "the thread's model")?,
+        None => home,
+    };
+    Ok(Chosen { keys: keys.lending(&model, agent, false), model, is_own: false })
 }
 
 /// The run's settings beat the thread's config, which beats the agent's.
@@ -128,6 +131,7 @@ pub(super) async fn resolve_settings(
     {
         settings.system_prompt = add_guidance(settings.system_prompt, &guidance, &parts.templates)?;
     }
+    given.set_limits(&mut settings);
     settings.params = given.params.clone().or(&settings.params);
     settings.persona = given.persona.clone().or(&thread.persona).or(&settings.persona);
     settings.execution = given.execution.clone().or(&thread.execution).or(&settings.execution);

@@ -17,30 +17,40 @@ use crate::{
 pub(in crate::driver) struct Cast {
     /// The agent that the caller asked.
     pub(in crate::driver) first: Agent,
+    /// The agents that have handed the thread on, first to last.
+    pub(super) earlier: Vec<Agent>,
     pub(super) policy: ToolContext,
     /// The tools that the caller of this run runs.
     pub(super) caller_tools: Vec<ToolSpec>,
 }
 
 impl Cast {
-    pub(super) fn new(request: &Request, log: &Log) -> Self {
-        let ThreadConfig { enabled_tools, disabled_tools, .. } = &log.machine.thread.config;
+    pub(super) fn new(request: &Request, log: &Log, holder: &Agent) -> Self {
+        let thread = &log.machine.thread;
+        let keeps_thread = thread.run.as_ref().is_some_and(|run| run.current().name.as_deref() == holder.name());
+        let earlier = thread.handed_on_by.iter().filter(|_| keeps_thread);
+        let ThreadConfig { enabled_tools, disabled_tools, .. } = &thread.config;
         let policy = narrowed(request.tool_context().clone(), enabled_tools.as_deref(), disabled_tools);
         Self {
             first: request.agent.clone(),
+            earlier: earlier.filter_map(|name| request.agent.teammate(name).ok()).collect(),
             policy: policy.with_thread_id(&log.thread).with_cancel_token(request.cancel.clone()),
             caller_tools: request.given.caller_tools.clone(),
         }
     }
 
-    /// The first agent's policy binds all that follow it.
-    pub(super) fn context_of(&self, agent: &Agent) -> ToolContext {
-        if agent.is(&self.first) { self.policy.clone() } else { joined(self.policy.clone(), &agent.parts.tool_context) }
+    /// The agents whose policies and hooks bind `agent`, beside the first: those before it, and itself.
+    fn binding<'a>(&'a self, agent: &'a Agent) -> impl Iterator<Item = &'a Agent> {
+        let before = self.earlier.iter().take_while(|earlier| !earlier.is(agent));
+        before.chain([agent]).filter(|other| !other.is(&self.first))
     }
 
-    /// A guardrail of the first agent still holds after a handoff.
+    pub(super) fn context_of(&self, agent: &Agent) -> ToolContext {
+        self.binding(agent).fold(self.policy.clone(), |context, other| joined(context, &other.parts.tool_context))
+    }
+
     pub(super) fn hooks_of(&self, agent: &Agent) -> Hooks {
-        self.first.parts.hooks.then(&agent.parts.hooks)
+        self.binding(agent).fold(self.first.parts.hooks.clone(), |hooks, other| hooks.then(&other.parts.hooks))
     }
 
     /// The record of the tools on offer, unless the thread's last one still holds.

@@ -26,6 +26,9 @@ impl Driver {
             return self.refuse(lane, call, ToolOutput::error(refusal)).await;
         }
         let agent = self.agent.teammate(name)?;
+        if !self.cast.earlier.iter().any(|earlier| earlier.is(&self.agent)) {
+            self.cast.earlier.push(self.agent.clone());
+        }
         let context = self.cast.context_of(&agent);
         let model = self.keys.lend_to(&agent.parts.model);
         let unlocked = self.keys.unlock(model.clone(), &agent).await?;

@@ -7,11 +7,8 @@ use std::{
 
 use art_core::{Error, ErrorKind, ProviderConfig, Result, ThreadId, TraceId};
 
-use crate::{
-    Agent, Credentials,
-    request::{Given, Request},
-    state::RunState,
-};
+use super::Cast;
+use crate::{Agent, Credentials, request::Given, state::RunState};
 
 /// The most unfinished runs whose own keys an agent remembers.
 const MOST_REMEMBERED: usize = 10_000;
@@ -33,10 +30,11 @@ struct Lender {
 
 impl Keys {
     /// Those that a run inherits, with the credential that it names.
-    pub(super) fn inherited(given: &Given, agent: &Agent, credential: Option<&String>) -> Self {
+    pub(super) fn inherited(given: &Given, cast: &Cast, credential: Option<&String>) -> Self {
         let mut keys = given.keys.clone().unwrap_or_default();
         keys.credential = credential.cloned().or(keys.credential);
-        keys.resolver = keys.resolver.or_else(|| agent.parts.credentials.clone());
+        let mut agents = [&cast.first].into_iter().chain(&cast.earlier);
+        keys.resolver = keys.resolver.or_else(|| agents.find_map(|agent| agent.parts.credentials.clone()));
         keys
     }
 
@@ -87,16 +85,25 @@ impl Keys {
         Ok(model.with_options(resolved.or(&base)))
     }
 
-    /// The model that the caller gave for `agent`, and whether it brings a key or a base URL of its own.
-    pub(super) fn given_model(&self, request: &Request, agent: &Agent) -> Option<(ProviderConfig, bool)> {
-        let (model, asked) = (request.given.model.as_ref()?, &request.agent);
+    /// What `agent` works with when the caller of `asked` gave `model`.
+    pub(super) fn with_given(self, model: &ProviderConfig, asked: &Agent, agent: &Agent) -> Chosen {
         let is_own = brings_own_access(model, &asked.parts.model);
         // The thread was handed on, and the caller names the first agent's model only to bring its key.
         if !agent.is(asked) && model.to_string() == asked.parts.model.to_string() {
-            return Some((self.clone().lending(model, asked, is_own).lend_to(&agent.parts.model), is_own));
+            let keys = self.lending(model, asked, is_own);
+            return Chosen { model: keys.lend_to(&agent.parts.model), keys, is_own };
         }
-        Some((if is_own { model.clone() } else { self.lend_to(model) }, is_own))
+        let model = if is_own { model.clone() } else { self.lend_to(model) };
+        Chosen { keys: self.lending(&model, agent, is_own), model, is_own }
     }
+}
+
+/// A run's first model, and the keys that the run lends.
+pub(super) struct Chosen {
+    pub(super) keys: Keys,
+    pub(super) model: ProviderConfig,
+    /// Whether the run brings a key or a base URL of its own.
+    pub(super) is_own: bool,
 }
 
 /// Whether `model` has a secret, or an address that is not `home`'s.

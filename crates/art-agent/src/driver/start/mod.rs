@@ -5,14 +5,17 @@ mod begin;
 mod cast;
 mod guidance;
 mod handoff;
+mod keyed;
 mod keys;
 mod resume;
 
 use std::collections::VecDeque;
 
+use std::time::Duration;
+
 use art_core::{
     CallOptions, Error, ErrorKind, ProviderConfig, Result, Schema, ThreadId, ToolContext,
-    journal::{Journal, ThreadClaim},
+    journal::{Journal, JournalExt, ThreadClaim},
 };
 
 pub(super) use self::cast::Cast;
@@ -30,6 +33,9 @@ use crate::{
     threads::deadlines,
 };
 
+const CLAIM_RETRY: Duration = Duration::from_millis(200);
+const LONGEST_CLAIM_WAIT: Duration = Duration::from_secs(60);
+
 /// Who has the run, and what it works with.
 struct Taken {
     cast: Cast,
@@ -41,17 +47,36 @@ struct Taken {
     output: Option<Schema>,
 }
 
+enum Opened {
+    Run(Box<Log>, Box<Taken>),
+    /// The result of the run that has the request's key.
+    Earlier(Box<RunResult>),
+}
+
 pub(super) async fn open(request: Request) -> Result<Box<Driver>, Box<RunResult>> {
     let (thread, threads) = place_of(&request);
     let unstarted = |error| Box::new(RunResult::unstarted(thread.clone(), error));
     check(&thread, &request).map_err(unstarted)?;
-    let claim = threads.journal().claim(&thread).await.map_err(unstarted)?;
-    match take_over(threads, thread.clone(), &request).await {
-        Ok((log, taken)) => driver(log, taken, request, claim).map_err(unstarted),
-        Err(error) => {
-            claim.release().await;
-            Err(unstarted(error))
+    let claim = claim(&threads, &thread, request.child.is_some()).await.map_err(unstarted)?;
+    let result = match take_over(threads, thread.clone(), &request).await {
+        Ok(Opened::Run(log, taken)) => return driver(*log, *taken, request, claim).map_err(unstarted),
+        Ok(Opened::Earlier(result)) => result,
+        Err(error) => unstarted(error),
+    };
+    claim.release().await;
+    Err(result)
+}
+
+/// A child's parent is claimed already, so whoever holds the child has died, and a store with leases has yet to notice.
+async fn claim(threads: &Threads, thread: &ThreadId, is_child: bool) -> Result<ThreadClaim> {
+    let mut waited = Duration::ZERO;
+    loop {
+        match threads.journal().claim(thread).await {
+            Err(error) if is_child && error.kind() == ErrorKind::ThreadBusy && waited < LONGEST_CLAIM_WAIT => {}
+            outcome => return outcome,
         }
+        tokio::time::sleep(CLAIM_RETRY).await;
+        waited += CLAIM_RETRY;
     }
 }
 
@@ -59,6 +84,7 @@ fn place_of(Request { agent, opening, given, child, .. }: &Request) -> (ThreadId
     match (child, opening, &given.thread_id) {
         (Some(child), ..) => (child.thread.clone(), child.threads.clone()),
         (_, Opening::Resume(thread), _) | (_, _, Some(thread)) => (thread.clone(), agent.threads().clone()),
+        _ if let Some(key) = given.key() => (ThreadId::for_key(key, given.user_id.as_deref()), agent.threads().clone()),
         _ if agent.parts.has_own_journal => (ThreadId::generate(), agent.threads().clone()),
         // Nobody could ask for this thread again, so keeping it would only fill memory.
         _ => (ThreadId::generate(), agent.threads().passing()),
@@ -69,6 +95,9 @@ fn check(thread: &ThreadId, request: &Request) -> Result<()> {
     if thread.as_str().trim().is_empty() {
         return Err(Error::new(ErrorKind::InvalidConfig, "a thread id cannot be empty"));
     }
+    if request.given.key().is_some_and(|key| key.as_str().trim().is_empty()) {
+        return Err(Error::new(ErrorKind::InvalidConfig, "a key cannot be empty"));
+    }
     if let (Opening::Resume(_), Some(option)) = (&request.opening, request.given.first_for_new_runs()) {
         let message = format!("`{option}` goes with a new run; a resumed one keeps what it began with");
         return Err(Error::new(ErrorKind::InvalidConfig, message));
@@ -76,8 +105,15 @@ fn check(thread: &ThreadId, request: &Request) -> Result<()> {
     Ok(())
 }
 
-async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Result<(Log, Taken)> {
-    let mut log = Log::load(threads, thread).await?;
+async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Result<Opened> {
+    let records = threads.journal().read_all(&thread).await?;
+    if let Some(key) = request.given.key()
+        && let Some(result) = keyed::earlier_result(&thread, &records, key)?
+    {
+        return Ok(Opened::Earlier(Box::new(result)));
+    }
+    let mut log = Log::of(threads, thread, &records)?;
+    drop(records);
     let last = log.machine.thread.run.as_ref();
     let parent = last.and_then(|run| run.start.parent.as_ref());
     if let (Some(parent), None) = (parent, &request.child)
@@ -86,7 +122,10 @@ async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Res
         let message = format!("thread {} is a child's; resume its parent, thread {}", log.thread, parent.thread_id);
         return Err(Error::new(ErrorKind::InvalidState, message));
     }
-    let has_begun = request.child.as_ref().is_some_and(|child| parent == Some(&child.parent));
+    let has_begun = match request.given.key() {
+        Some(key) => keyed::has_begun(&log, key)?,
+        None => request.child.as_ref().is_some_and(|child| parent == Some(&child.parent)),
+    };
     let watched = last.map(|run| deadlines::ids(&run.waits)).unwrap_or_default();
     let taken = match &request.opening {
         Opening::Message(question) if !has_begun => begin::begin(&mut log, request, question.clone()).await?,
@@ -95,7 +134,7 @@ async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Res
     if request.child.is_none() {
         deadlines::stop_watching(&watched);
     }
-    Ok((log, taken))
+    Ok(Opened::Run(Box::new(log), Box::new(taken)))
 }
 
 fn driver(log: Log, taken: Taken, request: Request, claim: ThreadClaim) -> Result<Box<Driver>> {

@@ -2,7 +2,7 @@
 
 use art_core::{
     Error, ErrorKind, ProviderConfig, Result, Schema, ToolKind,
-    journal::{Entry, Lane, Resolution, Timestamp},
+    journal::{Entry, Lane, Resolution, RunStatus, Timestamp},
 };
 
 use super::{
@@ -13,7 +13,7 @@ use crate::{
     Agent, AgentKind,
     decide::Entries,
     driver::{Log, waits::settled},
-    request::Request,
+    request::{Opening, Request},
     state::RunState,
 };
 
@@ -21,22 +21,44 @@ use crate::{
 pub(super) async fn resume(log: &mut Log, request: &Request) -> Result<Taken> {
     let run = log.run()?;
     let agent = agent_of_run(&request.agent, log, run)?;
-    let cast = cast_for(request, log, run);
+    let cast = cast_for(request, log, &agent, run);
     let context = cast.context_of(&agent);
     let output = output_of(request, &agent, run)?;
     let answers = answers(log, request, run)?;
-    let keys = Keys::inherited(&request.given, &request.agent, run.start.credential.as_ref());
-    if run.is_over() || run.is_suspended && answers.is_empty() {
+    let keys = Keys::inherited(&request.given, &cast, run.start.credential.as_ref());
+    let limits = changed_limits(request, run)?;
+    let goes_on = match run.end.as_ref().map(|end| end.status) {
+        None => !run.is_suspended || !answers.is_empty() || limits.is_some(),
+        Some(_) if request.given.leaves_ended_run => false,
+        // Its parent, whose budget may have stopped it, has not taken that for its outcome.
+        Some(RunStatus::BudgetExceeded) if request.child.is_some() => true,
+        Some(RunStatus::IterationLimit | RunStatus::BudgetExceeded) => limits.is_some(),
+        Some(_) => !run.is_over(),
+    };
+    if !goes_on {
         // The run only gives its result again.
         return Ok(Taken { model: run.current().model.clone(), cast, agent, context, keys, output });
     }
     let (keys, model) = model_again(keys, request, &agent, log)?;
     let model = keys.unlock(model, &agent).await?;
-    let mut entries = vec![(Lane::Main, Entry::RunResumed)];
+    let mut entries = Entries::new();
+    // A run that only gets other limits stays suspended.
+    if !run.is_suspended || !answers.is_empty() {
+        entries.push((Lane::Main, Entry::RunResumed));
+    }
+    entries.extend(limits.map(|limits| (Lane::Main, limits)));
     entries.extend(answers);
     entries.extend(cast.new_offer(&agent, &context, log)?);
     log.append_and_apply(entries).await?;
     Ok(Taken { cast, agent, context, keys, model, output })
+}
+
+fn changed_limits(request: &Request, run: &RunState) -> Result<Option<Entry>> {
+    let mut stored = run.stored.clone();
+    request.given.set_limits(&mut stored.run);
+    // A key's second start repeats the limits of the first.
+    let are_changed = matches!(request.opening, Opening::Resume(_)) && stored.run != run.stored.run;
+    are_changed.then(|| stored.to_json().map(Entry::LimitsChanged)).transpose()
 }
 
 /// The agent that has the run: `asked`, or a teammate that `asked` has handed the thread on to.
@@ -56,8 +78,8 @@ fn agent_of_run(asked: &Agent, log: &Log, run: &RunState) -> Result<Agent> {
     Err(Error::new(ErrorKind::InvalidConfig, message))
 }
 
-fn cast_for(request: &Request, log: &Log, run: &RunState) -> Cast {
-    let mut cast = Cast::new(request, log);
+fn cast_for(request: &Request, log: &Log, agent: &Agent, run: &RunState) -> Cast {
+    let mut cast = Cast::new(request, log, agent);
     cast.policy = cast.policy.with_trace_id(&run.trace_id);
     if let Some(began_with) = &run.stored.tool_policy {
         cast.policy = began_with.restrict(cast.policy);
@@ -104,14 +126,20 @@ fn model_again(keys: Keys, request: &Request, agent: &Agent, log: &Log) -> Resul
     let (run, asked) = (log.run()?, &request.agent);
     let began = run.start.name.as_deref().and_then(|name| asked.teammate(name).ok()).unwrap_or_else(|| asked.clone());
     let home = keys.lend_to(&began.parts.model);
-    let (given, brings_own) = keys.given_model(request, &began).unzip();
-    let is_own = run.stored.has_own_access || brings_own == Some(true);
-    let given = given.or_else(|| asked.parts.remembered.recall(&log.thread, &run.trace_id));
-    let first = first_model_again(run, given, &home)?;
+    let brought = request.given.model.clone().or_else(|| asked.parts.remembered.recall(&log.thread, &run.trace_id));
+    let (keys, first) = match &brought {
+        Some(brought) => {
+            let chosen = keys.with_given(brought, asked, &began);
+            (chosen.keys, first_model_again(run, Some(chosen.model), &home)?)
+        }
+        None => {
+            let first = first_model_again(run, None, &home)?;
+            (keys.lending(&first, &began, run.stored.has_own_access), first)
+        }
+    };
     if run.stored.has_own_access {
-        asked.parts.remembered.keep(&log.thread, &run.trace_id, &first);
+        asked.parts.remembered.keep(&log.thread, &run.trace_id, brought.as_ref().unwrap_or(&first));
     }
-    let keys = keys.lending(&first, &began, is_own);
     let model = match &run.last_handoff {
         Some(handoff) => {
             restored(&handoff.model, &keys.lend_to(&agent.parts.model), "the agent that took the run over")?

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use art_agent::{AgentKind, RunSettings};
+use art_agent::{AgentKind, Budget, Run, RunSettings};
 use art_core::{Effort, ProviderConfig, Reasoning, Result};
 use art_runtime::Config;
 use clap::Args;
@@ -115,6 +115,13 @@ pub(crate) struct AgentArgs {
     /// Continue this thread; it is created on first use
     #[arg(long, value_name = "ID")]
     pub(crate) thread: Option<String>,
+    #[command(flatten)]
+    pub(crate) limits: Limits,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub(crate) struct Limits {
     /// The model turns that a run may use, or with --agent pes each step [default: 10, or 5]
     #[arg(long, value_name = "N")]
     max_iterations: Option<u32>,
@@ -134,12 +141,30 @@ impl AgentArgs {
         if self.agent.as_deref() == Some("pes") {
             settings.agent = AgentKind::Pes;
         }
+        self.limits.apply(settings);
+    }
+}
+
+impl Limits {
+    fn apply(&self, settings: &mut RunSettings) {
         settings.max_iterations = self.max_iterations.or(settings.max_iterations);
         settings.execution.calls_per_step = self.max_iterations.or(settings.execution.calls_per_step);
         let budget = &mut settings.budget;
         budget.tokens = self.budget_tokens.or(budget.tokens);
         budget.tool_calls = self.budget_tool_calls.or(budget.tool_calls);
         budget.time = self.budget_secs.or(budget.time);
+    }
+
+    /// For a run that has begun, whose stored limits would hold otherwise.
+    pub(crate) fn replace(&self, mut run: Run) -> Run {
+        if let Some(turns) = self.max_iterations {
+            run = run.max_iterations(turns);
+        }
+        let mut budget = Budget::new();
+        budget.tokens = self.budget_tokens;
+        budget.tool_calls = self.budget_tool_calls;
+        budget.time = self.budget_secs;
+        run.budget(budget)
     }
 }
 

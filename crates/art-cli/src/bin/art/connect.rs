@@ -23,7 +23,7 @@ pub(crate) fn connect(mut config: Config, flags: &Connection) -> Result<(Runtime
         config.fallback.clone_from(&flags.fallback);
     }
     let model = addressed_model(config.clone(), flags)?;
-    config.fallback.iter_mut().for_each(|fallback| reach_as(fallback, &model));
+    config.share_address(&model);
     Ok((runtime(config)?, model))
 }
 
@@ -43,24 +43,8 @@ pub(crate) fn connect_team(
     let model = addressed_model(own, flags)?;
     table.model = Some(model.clone());
     config.agents.insert(name.to_owned(), table);
-    share_address(&mut config, &model);
+    config.share_address(&model);
     Ok((runtime(config)?, model))
-}
-
-/// Has every configured model of `leading`'s provider called where that one is.
-pub(crate) fn share_address(config: &mut Config, leading: &ProviderConfig) {
-    let tables = config.agents.values_mut();
-    let of_agents = tables.flat_map(|table| table.model.iter_mut().chain(table.fallback.iter_mut().flatten()));
-    config.model.iter_mut().chain(&mut config.fallback).chain(of_agents).for_each(|model| reach_as(model, leading));
-}
-
-fn reach_as(model: &mut ProviderConfig, leading: &ProviderConfig) {
-    let mut options = model.options().clone();
-    options.idle_timeout = leading.options().idle_timeout;
-    if model.provider_name() == leading.provider_name() {
-        options.base_url.clone_from(&leading.options().base_url);
-    }
-    *model = model.clone().with_options(options);
 }
 
 /// The configuration's model with its address, once it is known to have a key.

@@ -43,7 +43,7 @@ enum Command {
     Resume(resume::Args),
     /// Run a stored thread's agent again from its journal alone
     Replay(replay::Args),
-    /// List, show, export or delete stored threads
+    /// List, show, export, fork or delete stored threads
     #[command(subcommand)]
     Threads(threads::Command),
     /// Submit, list, await and cancel jobs of the Redis queue

@@ -1,14 +1,15 @@
 //! An agent with its tools and journal, as `run`, `chat` and `resume` use it.
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use art_agent::{Agent, AgentBuilder, Run, RunEvent, RunResult, RunSettings};
 use art_core::{
     Approval, ApprovalRequest, Approver, ProviderConfig, ThreadId, ToolContext, ToolExecutor, async_trait,
     journal::Journal,
 };
-use art_runtime::{Config, Runtime, Toolbox};
-use serde::{Deserialize, Serialize};
+use art_host::Host;
+use art_runtime::{Config, Recipe, Runtime, Toolbox};
+use tokio::sync::oneshot;
 
 use crate::{
     args::{AgentArgs, Global, SessionArgs, tool_names},
@@ -18,58 +19,13 @@ use crate::{
     terminal::{self, AskPerson, RunView},
 };
 
-/// What a run stores of its command line, so that `art resume` can do without one. Part of the stored format.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Invocation {
-    pub(crate) config: Option<PathBuf>,
-    pub(crate) directory: PathBuf,
-    pub(crate) tools: Option<Vec<String>>,
-    pub(crate) yes: bool,
-    pub(crate) fallback: Vec<ProviderConfig>,
-    pub(crate) retries: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) picked: Option<Picked>,
-}
-
-/// The named agent that a command picked, which its tools and fallback are for. Part of the stored format.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Picked {
-    pub(crate) name: String,
-    pub(crate) model: ProviderConfig,
-}
-
-impl Invocation {
-    fn new(config: &Config, picked: Option<Picked>, yes: bool) -> Result<Self, Failure> {
-        let table = picked.as_ref().map(|picked| config.agent(&picked.name)).transpose()?.cloned().unwrap_or_default();
-        let directory =
-            std::env::current_dir().map_err(|error| Failure::usage(format!("no working directory: {error}")))?;
-        Ok(Self {
-            config: config.file().map(Into::into),
-            directory,
-            tools: table.tools.or_else(|| config.tools.clone()),
-            yes,
-            fallback: table.fallback.unwrap_or_else(|| config.fallback.clone()),
-            retries: config.retries,
-            picked,
-        })
-    }
-
-    fn tool_policy(&self) -> ToolContext {
-        let context = ToolContext::new().with_working_directory(&self.directory);
-        match (self.yes, terminal::can_ask()) {
-            (true, _) => context.with_approver(Approval::AllowOnce),
-            (false, true) => context.with_approver(AskPerson),
-            (false, false) => context.with_approver(Approval::Suspend),
-        }
-    }
-}
-
 pub(crate) struct Session {
     pub(crate) agent: Agent,
     /// Whether the agent's own table asks for JSON.
     pub(crate) has_schema: bool,
-    invocation: Invocation,
+    /// It has no agents of its own, so a command continues no run but the one that it was asked for.
+    host: Host,
+    recipe: Recipe,
     toolbox: Toolbox,
 }
 
@@ -87,14 +43,14 @@ impl Session {
             Some(name) => connect_team(config, name, connection)?,
             None => connect(config, connection)?,
         };
-        let picked = name.map(|name| Picked { name, model: model.clone() });
-        let invocation = Invocation::new(runtime.config(), picked, flags.yes)?;
+        let mut recipe = Recipe::new(runtime.config(), name.as_deref(), &model, ".".as_ref())?;
+        recipe.approves_all = flags.yes;
         let with_flags = |mut settings| {
             generation.apply(&mut settings);
             flags.apply(&mut settings);
             settings
         };
-        Self::open(&runtime, model, with_flags, invocation).await
+        Self::open(&runtime, model, with_flags, recipe).await
     }
 
     /// `model` is that of an agent without a name, and `adjust` is for whichever agent was picked.
@@ -102,64 +58,68 @@ impl Session {
         runtime: &Runtime,
         model: ProviderConfig,
         adjust: impl Fn(RunSettings) -> RunSettings,
-        invocation: Invocation,
+        recipe: Recipe,
     ) -> Result<Self, Failure> {
-        let (journal, policy) = (Arc::new(runtime.journal().await?), invocation.tool_policy());
-        let equip = |agent: AgentBuilder| agent.journal(journal.clone()).tool_context(policy.clone());
-        let (agent, toolbox) = match &invocation.picked {
-            Some(Picked { name: picked, .. }) => {
-                let finish =
-                    |name: &str, agent| if name == picked { equip(agent).settings(&adjust) } else { equip(agent) };
-                let (team, toolbox) = runtime.team(Some(picked), &invocation.directory, finish).await?;
-                (team.agent(picked)?, toolbox)
-            }
-            None => {
-                let toolbox = runtime.toolbox(&invocation.directory).await?;
-                (equip(runtime.agent(model)).settings(adjust).tools(toolbox.registry().clone()).build(), toolbox)
-            }
+        let (journal, policy) = (Arc::new(runtime.journal().await?), tool_policy(&recipe));
+        let equip = |agent: AgentBuilder, is_picked| {
+            let agent = agent.journal(journal.clone()).tool_context(policy.clone());
+            if is_picked { agent.settings(&adjust) } else { agent }
         };
+        let (agent, toolbox) = recipe.build(runtime, model, equip).await?;
         toolbox.warnings().iter().for_each(|warning| terminal::warn(warning));
         let table = agent.name().and_then(|name| runtime.config().agents.get(name));
-        Ok(Self { has_schema: table.is_some_and(|table| table.schema_file.is_some()), agent, invocation, toolbox })
+        let has_schema = table.is_some_and(|table| table.schema_file.is_some());
+        Ok(Self { agent, has_schema, host: Host::builder(journal).build()?, recipe, toolbox })
     }
 
     /// A new run, which stores what `art resume` needs to build this agent again.
     pub(crate) fn run(&self, message: impl Into<art_core::Message>) -> Result<Run, Failure> {
-        let stored = serde_json::to_value(&self.invocation)
-            .map_err(|error| Failure::usage(format!("the run cannot be stored: {error}")))?;
-        Ok(self.agent.run(message).host_data(stored))
+        Ok(self.agent.run(message).host_data(self.recipe.to_json()?))
     }
 
     /// Shows the run as it goes. Ctrl-C cancels it. Also says whether the answer is on the screen already.
     pub(crate) async fn drive(&self, run: Run, streams: bool) -> Result<(RunResult, bool), Failure> {
-        let mut view = RunView::new(streams);
         let interrupt = Interrupt::listen();
-        let mut events = run.cancel_token(interrupt.token.clone()).events();
-        loop {
-            let event = tokio::select! {
-                event = events.next() => event.expect("the last event is `Finished`"),
-                () = terminal::prompt_interrupted() => {
-                    interrupt.token.cancel();
-                    continue;
-                }
-            };
-            if let RunEvent::Finished(result) = event {
+        let (report, mut outcome) = oneshot::channel();
+        let (mut view, mut report) = (RunView::new(streams), Some(report));
+        // Shown before the run goes on, so that no text comes after the question about a call.
+        let show = move |event: &RunEvent| match event {
+            RunEvent::Finished(result) => {
                 view.catch_up();
-                return Ok((*result, view.has_shown_text()));
+                report.take().map(|report| report.send(((**result).clone(), view.has_shown_text())));
             }
-            view.show(event);
-        }
+            event => view.show(event.clone()),
+        };
+        let run = run.cancel_token(interrupt.token.clone()).on_event(show);
+        let mut running = std::pin::pin!(async { self.host.launch(run).await?.result().await });
+        let stopped = loop {
+            tokio::select! {
+                stopped = &mut running => break stopped,
+                () = terminal::prompt_interrupted() => interrupt.token.cancel(),
+            }
+        };
+        // A run that was refused has a result too.
+        outcome.try_recv().or_else(|_| Ok((stopped?, false)))
     }
 
     /// Makes the grant that "always" would have made when `shown` was first asked about. The call does not run here.
     pub(crate) async fn allow_always(&self, thread: &ThreadId, shown: &ApprovalRequest) {
-        let context = ToolContext::new().with_working_directory(&self.invocation.directory).with_thread_id(thread);
+        let context = ToolContext::new().with_working_directory(self.recipe.directory()).with_thread_id(thread);
         let approver = AlwaysIfUnchanged { preview: shown.preview.clone() };
         self.toolbox.registry().admit(&shown.call, &context.with_approver(approver)).await;
     }
 
     pub(crate) async fn close(self) {
         self.toolbox.close().await;
+    }
+}
+
+fn tool_policy(recipe: &Recipe) -> ToolContext {
+    let context = ToolContext::new().with_working_directory(recipe.directory());
+    match (recipe.approves_all, terminal::can_ask()) {
+        (true, _) => context.with_approver(Approval::AllowOnce),
+        (false, true) => context.with_approver(AskPerson),
+        (false, false) => context.with_approver(Approval::Suspend),
     }
 }
 

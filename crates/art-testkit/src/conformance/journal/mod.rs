@@ -4,6 +4,7 @@ mod appending;
 mod claiming;
 mod listing;
 mod samples;
+mod selecting;
 mod waiting;
 
 use art_core::journal::Journal;
@@ -50,6 +51,9 @@ pub async fn journal<J: Journal, F: Future<Output = J>>(mut open: impl FnMut() -
         listing::the_last_written_thread_comes_first,
         listing::lists_are_paged,
         listing::search_is_literal_and_ignores_case,
+        selecting::filters_keep_the_threads_that_match,
+        selecting::threads_are_due_while_a_host_has_work_on_them,
+        selecting::an_open_run_without_a_claim_is_interrupted,
         claiming::a_claim_is_exclusive_until_released,
         claiming::a_dropped_claim_ends,
         claiming::a_claim_does_not_stop_appends,

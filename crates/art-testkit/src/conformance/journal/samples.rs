@@ -6,10 +6,10 @@ use art_core::{
     ApprovalRequest, Error, ErrorKind, FinishReason, Media, Message, Metadata, Notice, NoticeKind, Opaque, Part,
     ProviderConfig, Role, Text, ToolCall, ToolKind, ToolOutput, ToolSpec, Usage,
     journal::{
-        AgentState, ChangedArguments, ChildSpending, Compaction, Decision, Entry, FailedSteps, FunctionSpending,
-        ItemChange, ItemStatus, Lane, ModelFailure, ModelReply, ModelRequest, Parent, Persona, Plan, PromptRef, Record,
-        Resolution, RunEnd, RunStart, RunStatus, Signal, StepEnd, StepRef, StepStart, Substitute, Suspension,
-        SuspensionKind, ThreadConfig, Timestamp, TodoItem, ToolEnd,
+        AgentState, Aside, ChangedArguments, ChildSpending, Compaction, Decision, Dismissal, Entry, FailedSteps, Fork,
+        FunctionSpending, InboxMessage, ItemChange, ItemStatus, Lane, ModelFailure, ModelReply, ModelRequest, Parent,
+        Persona, Plan, PromptRef, Record, Resolution, RunEnd, RunStart, RunStatus, Signal, Steering, StepEnd, StepRef,
+        StepStart, Substitute, Suspension, SuspensionKind, ThreadConfig, Timestamp, TodoItem, ToolEnd,
     },
 };
 use serde::Deserialize;
@@ -59,7 +59,7 @@ pub(super) fn child_start(parent: &str) -> RunStart {
 /// One record of each kind, spread over the lanes.
 pub(super) fn every_kind() -> Vec<Record> {
     let lanes = [Lane::Main, Lane::Planning, Lane::Step("step \"1\"".into()), Lane::Synthesis, Lane::Compaction];
-    let entries = opening().into_iter().chain(exchange()).chain(closing()).chain(team()).chain(steps());
+    let entries = opening().into_iter().chain(exchange()).chain(closing()).chain(team()).chain(steps()).chain(inbox());
     let start = Timestamp::now().as_millis();
     let place = |(seq, entry): (u64, Entry)| {
         let mut record = Record::new(seq, entry);
@@ -168,5 +168,20 @@ fn steps() -> Vec<Entry> {
         Entry::StepFinished(StepEnd::new(step("review"), Ok(json!({"big": u64::MAX})))),
         Entry::StepFinished(StepEnd::new(step("pay"), Err(Error::new(ErrorKind::StepFailed, "declined")))),
         Entry::RunEnded(end),
+    ]
+}
+
+/// What format 2 adds for hosts.
+fn inbox() -> Vec<Entry> {
+    let mut message = InboxMessage::new("key-1".into(), "billing", Message::user("And my parcel?"));
+    message.options = json!({"context": {"tenant": 7}});
+    vec![
+        Entry::Received(message.clone()),
+        Entry::Steered(Steering::new(message.id, message.message)),
+        Entry::AnsweredAside(Aside::new("key-2".into(), "kinds/aside/7".into(), "Is it sent?")),
+        Entry::Dismissed(Dismissal::new("key-3".into(), Error::new(ErrorKind::Blocked, "not allowed"))),
+        Entry::StopRequested,
+        Entry::LimitsChanged(json!({"max_iterations": 20})),
+        Entry::Forked(Fork::new("original".into(), 7)),
     ]
 }

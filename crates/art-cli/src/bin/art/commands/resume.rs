@@ -1,19 +1,15 @@
 //! `art resume`
 
 use art_agent::{Decision, Threads};
-use art_core::{
-    Approval, Error, ErrorKind, ProviderConfig,
-    journal::{RunStart, Suspension},
-};
-use art_runtime::{Config, Runtime};
-use serde::Deserialize;
+use art_core::{Approval, Error, ErrorKind, journal::Suspension};
+use art_runtime::{Recipe, Runtime};
 
 use crate::{
-    args::Global,
+    args::{Global, Limits},
     connect,
     exit::{Exit, Failure},
     family,
-    session::{Invocation, Session},
+    session::Session,
     terminal, waits,
 };
 
@@ -42,6 +38,8 @@ pub(crate) struct Args {
     /// The provider's address, if the run was given one with a query or a password, which are not stored
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 struct Answer<'a> {
@@ -65,16 +63,15 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     if let Some(top) = family::top_above(&**threads.journal(), thread.id()).await? {
         return Err(refuse(&format!("is a child's; resume and answer it through thread {top}")).into());
     }
-    let mut invocation = Invocation::deserialize(&start.host)
-        .ok()
-        .filter(|stored| stored.directory.is_absolute())
-        .ok_or_else(|| refuse("was run by another program, whose tools `art` does not have"))?;
-    invocation.yes |= args.yes;
+    let mut recipe =
+        Recipe::of(&start).ok_or_else(|| refuse("was run by another program, whose tools `art` does not have"))?;
+    recipe.approves_all |= args.yes;
 
     let open = thread.suspensions().await?;
     let answers = answers(&args, &open, global).await?;
-    let (session, model) = rebuild(&start, invocation, args.base_url.as_deref(), global).await?;
-    let mut run = session.agent.resume(thread.id());
+    let (config, model) = recipe.restore(&start, global.config.as_deref(), args.base_url.as_deref())?;
+    let session = Session::open(&connect::runtime(config)?, model.clone(), |settings| settings, recipe).await?;
+    let mut run = args.limits.replace(session.agent.resume(thread.id()));
     if args.base_url.is_some() {
         run = run.model(model);
     }
@@ -85,47 +82,8 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         run = run.decision(&wait.id, decision);
     }
     let streams = terminal::streams(global.json) && start.settings.get("output_schema").is_none();
-    super::run::finish(session, run, streams, global).await
-}
-
-/// The session that began the run, and the run's model.
-async fn rebuild(
-    start: &RunStart,
-    invocation: Invocation,
-    base_url: Option<&str>,
-    global: &Global,
-) -> Result<(Session, ProviderConfig), Failure> {
-    let mut config = Config::load(global.config.as_deref().or(invocation.config.as_deref()))?;
-    config.retries = invocation.retries;
-    let registered = Runtime::new(config.clone())?;
-    let model = with_whole_address(&registered, start.model.clone(), base_url);
-    match &invocation.picked {
-        Some(picked) => {
-            let leading = with_whole_address(&registered, picked.model.clone(), base_url);
-            let mut table = config.agent(&picked.name)?.clone();
-            table.model = Some(leading.clone());
-            table.tools.clone_from(&invocation.tools);
-            table.fallback = Some(invocation.fallback.clone());
-            config.agents.insert(picked.name.clone(), table);
-            connect::share_address(&mut config, &leading);
-        }
-        None => {
-            config.tools.clone_from(&invocation.tools);
-            config.fallback.clone_from(&invocation.fallback);
-        }
-    }
-    let session = Session::open(&connect::runtime(config)?, model.clone(), |settings| settings, invocation).await?;
-    Ok((session, model))
-}
-
-/// A stored address has lost its password and query. The flag has them, or the provider's own address may.
-fn with_whole_address(runtime: &Runtime, stored: ProviderConfig, flag: Option<&str>) -> ProviderConfig {
-    let registered = runtime.provider(stored.provider_name()).ok().map(|provider| &provider.options);
-    let registered = registered.filter(|options| options.has_address_of(stored.options()));
-    match flag.or(registered.and_then(|options| options.base_url.as_deref())) {
-        Some(url) => stored.clone().with_options(stored.options().clone().with_base_url(url)),
-        None => stored,
-    }
+    let outcome = session.drive(run, streams).await;
+    super::run::finish(session, outcome, global).await
 }
 
 /// A wait without an answer stays open.

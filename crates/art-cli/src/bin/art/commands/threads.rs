@@ -1,11 +1,11 @@
 //! `art threads`
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use art_agent::{Filter, Thread, Threads};
 use art_core::{
     Error, ErrorKind, Role,
-    journal::{Entry, Journal, Record, StepStart, ThreadQuery, ThreadSummary},
+    journal::{Entry, JournalExt, Record, StepStart, ThreadFilter, ThreadQuery, ThreadStatus, ThreadSummary},
 };
 use art_runtime::Runtime;
 use serde_json::json;
@@ -24,6 +24,18 @@ pub(crate) enum Command {
         /// Only threads whose id or first question holds this
         #[arg(long, value_name = "TEXT")]
         search: Option<String>,
+        /// Only threads with this status; interrupted is an open run that no process holds
+        #[arg(long, value_parser = status)]
+        status: Option<ThreadStatus>,
+        /// Only threads that this named agent has
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
+        /// Only this end user's threads
+        #[arg(long, value_name = "ID")]
+        user: Option<String>,
+        /// Only the children of this thread
+        #[arg(long, value_name = "THREAD")]
+        parent: Option<String>,
         /// How many to list
         #[arg(long, value_name = "N", default_value_t = 50)]
         limit: usize,
@@ -41,6 +53,19 @@ pub(crate) enum Command {
         /// The thread
         thread: String,
     },
+    /// Copy a thread, to go on from there in another way
+    Fork {
+        /// The thread
+        thread: String,
+        /// The copy's id
+        new: String,
+        /// Copy up to and with this record, where no call may be open [default: the last]
+        #[arg(long, value_name = "SEQ")]
+        at: Option<u64>,
+        /// Copy what came before the run that has this record, as to edit that run's message
+        #[arg(long, value_name = "SEQ", conflicts_with = "at")]
+        before: Option<u64>,
+    },
     /// Delete a thread and its children for good
     Delete {
         /// The thread
@@ -51,13 +76,32 @@ pub(crate) enum Command {
 pub(crate) async fn run(command: Command, global: &Global) -> Result<Exit, Failure> {
     let threads = Threads::new(Runtime::new(global.load_config()?)?.journal().await?);
     match command {
-        Command::List { search, limit, offset } => {
-            let query = search.into_iter().fold(ThreadQuery::page(offset, limit), ThreadQuery::with_search);
-            list(&threads.journal().list(&query).await?, global)?;
+        Command::List { search, status, agent, user, parent, limit, offset } => {
+            let mut query = ThreadQuery::page(offset, limit);
+            query.search = search;
+            let mut filter = ThreadFilter::default();
+            filter.status = status;
+            filter.agent = agent;
+            filter.user = user;
+            filter.parent = parent.map(Into::into);
+            let found = threads.journal().threads(&filter, &query).await?;
+            if found.is_empty() && !global.json {
+                let is_whole_list = filter == ThreadFilter::default() && query.search.is_none() && offset == 0;
+                terminal::note(if is_whole_list { "No threads. `art run` and `art chat` make them." } else { "None." });
+            }
+            list(&found, global)?;
+        }
+        Command::Fork { thread, new, at, before } => {
+            let original = threads.get(thread);
+            let copy = match before {
+                Some(seq) => original.fork_before(new, seq).await?,
+                None => original.fork(new, at).await?,
+            };
+            report_fork(&original, &copy, global)?;
         }
         Command::Show { thread } => show(&threads, &threads.get(thread), global).await?,
         Command::Export { thread } => export(&threads, &threads.get(thread), global).await?,
-        Command::Delete { thread } => delete(&threads, &threads.get(thread), global).await?,
+        Command::Delete { thread } => delete(&threads.get(thread), global).await?,
     }
     Ok(Exit::Success)
 }
@@ -65,9 +109,6 @@ pub(crate) async fn run(command: Command, global: &Global) -> Result<Exit, Failu
 fn list(threads: &[ThreadSummary], global: &Global) -> Result<(), Failure> {
     if global.json {
         return terminal::print_json(&json!({"threads": threads.iter().map(describe).collect::<Vec<_>>()}));
-    }
-    if threads.is_empty() {
-        terminal::note("No threads. `art run` and `art chat` make them.");
     }
     let width = threads.iter().map(|thread| thread.id.as_str().chars().count()).max().unwrap_or(0).min(40);
     threads.iter().try_for_each(|thread| {
@@ -77,15 +118,16 @@ fn list(threads: &[ThreadSummary], global: &Global) -> Result<(), Failure> {
 }
 
 fn describe(thread: &ThreadSummary) -> serde_json::Value {
-    let ThreadSummary { id, title, status, records, created_at, updated_at, agent, parent, .. } = thread;
+    let ThreadSummary { id, title, status, records, created_at, updated_at, agent, parent, user, .. } = thread;
     json!({
         "thread_id": id, "title": title, "status": status, "records": records,
-        "created_at": created_at, "updated_at": updated_at, "agent": agent, "parent": parent,
+        "created_at": created_at, "updated_at": updated_at, "agent": agent, "parent": parent, "user": user,
     })
 }
 
 async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(), Failure> {
-    let summary = threads.journal().summary(thread.id()).await?.ok_or_else(|| missing(thread))?;
+    let mut summary = threads.journal().summary(thread.id()).await?.ok_or_else(|| missing(thread))?;
+    summary.status = threads.journal().status(&summary).await?;
     let (messages, plan) = (thread.history(Filter::all()).await?, thread.plan().await?);
     let (records, waits) = (thread.records().await?, thread.suspensions().await?);
     if global.json {
@@ -94,6 +136,7 @@ async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(),
         shown["plan"] = json!(plan);
         shown["suspension"] = json!(waits.first());
         shown["suspensions"] = json!(waits);
+        shown["inbox"] = json!(summary.inbox().collect::<Vec<_>>());
         shown["children"] = json!(family::children(&records));
         return terminal::print_json(&shown);
     }
@@ -106,7 +149,11 @@ async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(),
         Role::Tool => (message.id, format!("Tool: {}", gist(&message.text, 200))),
         role => (message.id, format!("{role:?}: {}", message.text)),
     }));
-    lines.extend(story.values().map(|text| format!("\n{text}")));
+    story.sort_by_key(|(seq, _)| *seq);
+    lines.extend(story.iter().map(|(_, text)| format!("\n{text}")));
+    if summary.inbox().len() > 0 {
+        lines.push(format!("\nMessages in its inbox: {}", summary.inbox().len()));
+    }
     if let Some(plan) = plan {
         lines.push(format!("\nPlan: {}", plan.title));
         lines.extend(plan.items.iter().map(|item| format!("  {}. {} ({})", item.id, item.description, item.status)));
@@ -119,7 +166,7 @@ async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(),
 }
 
 /// What happened between the messages, by sequence number.
-fn landmarks(records: &[Record]) -> BTreeMap<u64, String> {
+fn landmarks(records: &[Record]) -> Vec<(u64, String)> {
     let mut children = HashSet::new();
     let mut describe = |entry: &Entry| match entry {
         Entry::RunStarted(start) => Some(format!("[Agent {}]", start.name.as_ref()?)),
@@ -132,6 +179,7 @@ fn landmarks(records: &[Record]) -> BTreeMap<u64, String> {
             None => format!("[{} has finished]", end.step.name),
         }),
         Entry::Signalled(signal) => Some(format!("[Signal {}: {}]", signal.name, gist(&signal.value.to_string(), 200))),
+        Entry::Forked(fork) => Some(format!("[Forked from thread {}]", fork.from)),
         Entry::Skipped => Some("[A record of a later release]".into()),
         _ => None,
     };
@@ -148,36 +196,26 @@ async fn export(threads: &Threads, thread: &Thread, global: &Global) -> Result<(
     terminal::print_json(&json!({"thread_id": thread.id(), "records": records, "children": children}))
 }
 
-async fn delete(threads: &Threads, thread: &Thread, global: &Global) -> Result<(), Failure> {
-    let journal = &**threads.journal();
-    // A parent that found its child gone would have the task done again.
-    if let Ok(Some(top)) = family::top_above(journal, thread.id()).await {
-        let message = format!("thread {} is a child's, and is deleted with thread {top}", thread.id());
-        return Err(Error::new(ErrorKind::InvalidState, message).into());
-    }
-    let claim = journal.claim(thread.id()).await?;
-    let deleted = delete_with_children(journal, thread).await;
-    claim.release().await;
-    match (deleted?, global.json) {
+async fn delete(thread: &Thread, global: &Global) -> Result<(), Failure> {
+    match (thread.delete().await?, global.json) {
         (false, _) => Err(missing(thread).into()),
         (true, true) => terminal::print_json(&json!({"thread_id": thread.id(), "deleted": true})),
         (true, false) => Ok(()),
     }
 }
 
-/// Parents go first, so that a kill half-way leaves nothing that could be resumed without its children.
-async fn delete_with_children(journal: &dyn Journal, thread: &Thread) -> Result<bool, Error> {
-    // A thread that cannot be read can still be deleted.
-    let records = thread.records().await.unwrap_or_default();
-    let children = family::descendants(journal, &records).await.unwrap_or_default();
-    let existed = journal.delete(thread.id()).await?;
-    for (child, _) in children {
-        // A copy of a thread names the children of the original.
-        if family::top_above(journal, &child).await?.is_none() {
-            journal.delete(&child).await?;
-        }
+fn report_fork(original: &Thread, copy: &Thread, global: &Global) -> Result<(), Failure> {
+    if global.json {
+        return terminal::print_json(&json!({"thread_id": copy.id(), "forked_from": original.id()}));
     }
-    Ok(existed)
+    terminal::print_line(copy.id().as_str())
+}
+
+fn status(word: &str) -> Result<ThreadStatus, &'static str> {
+    serde_json::from_value(word.into()).map_err(|_| {
+        "expected idle, running, interrupted, suspended, success, partial, cancelled, iteration_limit, budget_exceeded \
+         or error"
+    })
 }
 
 fn missing(thread: &Thread) -> Error {

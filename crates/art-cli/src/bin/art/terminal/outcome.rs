@@ -24,6 +24,13 @@ pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> R
         list_waits(&result.suspensions, Waiter::Thread(thread));
     } else if matches!(result.status, RunStatus::Cancelled | RunStatus::Error) && has_work_to_keep {
         note(&format!("`{}` continues the run.", command_line("art resume", thread, &[])));
+    } else if result.status == RunStatus::IterationLimit {
+        note(&format!("`{}` continues the run.", command_line("art resume", thread, &["--max-iterations", "N"])));
+    } else if result.status == RunStatus::BudgetExceeded {
+        note(&format!(
+            "`{}` with a higher --budget-… flag continues the run.",
+            command_line("art resume", thread, &[])
+        ));
     }
     Ok(exit)
 }

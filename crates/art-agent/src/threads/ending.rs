@@ -1,0 +1,56 @@
+//! Ends a thread's run, or the thread itself, from outside.
+
+use art_core::{
+    Error, ErrorKind, Result, ThreadId, TraceId,
+    journal::{Journal, ThreadFilter, ThreadQuery},
+};
+
+use super::Thread;
+use crate::driver::end_run;
+
+impl Thread {
+    /// Cancels the run `id` if it is suspended or interrupted, with its waits and its children, and says whether it
+    /// was. That needs no agent. While a process holds the thread, the error is [`ThreadBusy`](ErrorKind::ThreadBusy).
+    pub async fn cancel_run(&self, id: &TraceId) -> Result<bool> {
+        end_run(&self.threads, &self.id, id, None).await
+    }
+
+    /// As [`cancel_run`](Self::cancel_run), but the run ends with `error`.
+    pub async fn fail_run(&self, id: &TraceId, error: Error) -> Result<bool> {
+        end_run(&self.threads, &self.id, id, Some(error)).await
+    }
+
+    /// Deletes it and its children at any depth, and says whether it existed. A thread that is running is refused, and
+    /// so is a child whose parent exists, since that would have the task done again.
+    pub async fn delete(&self) -> Result<bool> {
+        let journal = &*self.threads.journal;
+        // A thread that cannot be read can still be deleted.
+        if let Some(parent) = journal.summary(&self.id).await.ok().flatten().and_then(|summary| summary.parent)
+            && journal.summary(&parent).await?.is_some()
+        {
+            let message = format!("thread {} is a child's, and is deleted with thread {parent}", self.id);
+            return Err(Error::new(ErrorKind::InvalidState, message));
+        }
+        let claim = journal.claim(&self.id).await?;
+        let outcome = delete_family(journal, &self.id).await;
+        claim.release().await;
+        outcome
+    }
+}
+
+/// The top thread goes first, so that a kill half-way leaves nothing that could be resumed without its children. The
+/// others go from the bottom up, so that deleting again finds what is left.
+async fn delete_family(journal: &dyn Journal, top: &ThreadId) -> Result<bool> {
+    let existed = journal.delete(top).await?;
+    let (mut family, mut visited) = (vec![top.clone()], 0);
+    while let Some(parent) = family.get(visited).cloned() {
+        let filter = ThreadFilter::default().with_parent(parent);
+        let children = journal.select(&filter, &ThreadQuery::page(0, usize::MAX)).await?;
+        family.extend(children.into_iter().map(|child| child.id).filter(|child| child != top));
+        visited += 1;
+    }
+    for child in family[1..].iter().rev() {
+        journal.delete(child).await?;
+    }
+    Ok(existed)
+}

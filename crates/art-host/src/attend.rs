@@ -1,0 +1,238 @@
+//! Does what is due on a thread: stops or continues its run, or begins the next from its inbox.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use art_agent::Run;
+use art_core::{
+    Error, ErrorKind, Result, ThreadId, TraceId,
+    journal::{Delivery, Entry, InboxMessage, ThreadStatus, ThreadSummary, Timestamp},
+};
+use tokio::{sync::OwnedSemaphorePermit, time::Instant};
+
+use crate::{
+    aside, inbox, launch,
+    shared::{Shared, lock, unattended},
+    start::run_of,
+};
+
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
+
+/// At most one task attends to a thread.
+#[derive(Default)]
+pub(crate) struct Attendants {
+    /// The threads that have one, and whether it has been woken since it last looked.
+    at_work: Mutex<HashMap<ThreadId, bool>>,
+    passed_over: Mutex<HashMap<ThreadId, PassedOver>>,
+    /// Last attempts run one at a time, so that a run which kills its host takes no other down with it.
+    last_attempt: tokio::sync::Mutex<()>,
+}
+
+enum PassedOver {
+    Until(Instant),
+    /// It is another host's, for as long as it has this many records.
+    While(u64),
+}
+
+enum Progress {
+    Made,
+    /// Nothing is due, or somebody else is doing it.
+    NotNeeded,
+    ForAnotherHost,
+}
+
+impl Attendants {
+    pub(crate) fn leave_out_passed_over(&self, due: &mut Vec<ThreadSummary>) {
+        let mut passed_over = lock(&self.passed_over);
+        let mut still = HashSet::new();
+        due.retain(|thread| {
+            let is_left_out = match passed_over.get(&thread.id) {
+                Some(PassedOver::Until(moment)) => Instant::now() < *moment,
+                Some(PassedOver::While(records)) => *records == thread.records,
+                None => false,
+            };
+            if is_left_out {
+                still.insert(thread.id.clone());
+            }
+            !is_left_out
+        });
+        passed_over.retain(|thread, _| still.contains(thread));
+    }
+}
+
+/// Acts on a thread that is known to stand like this. A run that is going on here wakes the thread when it stops.
+pub(crate) fn act_on(shared: &Arc<Shared>, thread: &ThreadSummary) {
+    match shared.feeds.run_on(&thread.id) {
+        // A run that was taken up later is not the one that was meant.
+        Some(run) if thread.is_told_to_stop && run.position <= thread.records => run.cancel.cancel(),
+        Some(_) => {}
+        None => wake(shared, &thread.id),
+    }
+}
+
+pub(crate) fn wake(shared: &Arc<Shared>, thread: &ThreadId) {
+    let had_attendant = lock(&shared.attendants.at_work).insert(thread.clone(), true).is_some();
+    if !had_attendant {
+        tokio::spawn(Attendant { shared: shared.clone(), thread: thread.clone(), has_left: false }.work());
+    }
+}
+
+struct Attendant {
+    shared: Arc<Shared>,
+    thread: ThreadId,
+    has_left: bool,
+}
+
+impl Attendant {
+    async fn work(mut self) {
+        while self.stays() {
+            let Err(error) = self.do_all().await else { continue };
+            if !self.shared.places.is_closed() {
+                tracing::warn!(thread = %self.thread, %error, "cannot go on with a thread; trying again later");
+            }
+            // Leaving at once, since a run that keeps failing to be stored would wake it again and again.
+            return self.pass_over(PassedOver::Until(Instant::now() + PAUSE_AFTER_FAILURE));
+        }
+    }
+
+    /// Takes a wake-up, or leaves if there is none.
+    fn stays(&mut self) -> bool {
+        let mut at_work = lock(&self.shared.attendants.at_work);
+        let is_woken = at_work.get_mut(&self.thread).is_some_and(std::mem::take);
+        if !is_woken {
+            at_work.remove(&self.thread);
+            self.has_left = true;
+        }
+        is_woken
+    }
+
+    fn pass_over(&self, how_long: PassedOver) {
+        lock(&self.shared.attendants.passed_over).insert(self.thread.clone(), how_long);
+    }
+
+    async fn do_all(&self) -> Result<()> {
+        let mut last_seen = None;
+        while let Some(summary) = self.shared.journal().summary(&self.thread).await? {
+            if last_seen.replace(summary.records) == Some(summary.records) {
+                return Err(Error::new(ErrorKind::Interrupted, "its run stopped, and could store nothing"));
+            }
+            match self.do_next(&summary).await {
+                Ok(Progress::Made) => self.shared.feeds.announce(&self.thread),
+                Ok(Progress::NotNeeded) => break,
+                Ok(Progress::ForAnotherHost) => return Ok(self.pass_over(PassedOver::While(summary.records))),
+                Err(error) if error.needs_upgrade() => return Ok(self.pass_over(PassedOver::While(summary.records))),
+                Err(error) if is_race(&error) => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    async fn do_next(&self, thread: &ThreadSummary) -> Result<Progress> {
+        let is_due = thread.due_at().is_some_and(|due| due <= Timestamp::now());
+        if !is_due || thread.status == ThreadStatus::Running && self.shared.journal().is_claimed(&thread.id).await? {
+            return Ok(Progress::NotNeeded);
+        }
+        if thread.is_told_to_stop {
+            let run = self.shared.last_run(thread).await?;
+            self.shared.threads.get(&thread.id).cancel_run(&run.id).await?;
+            return Ok(Progress::Made);
+        }
+        match thread.next_message() {
+            Some(seq) => self.take_message(thread, seq).await,
+            None => self.continue_run(thread).await,
+        }
+    }
+
+    async fn continue_run(&self, thread: &ThreadSummary) -> Result<Progress> {
+        let shared = &self.shared;
+        let run = shared.last_run(thread).await?;
+        let Ok(agent) = shared.agent_of(&thread.id, &run.start) else { return Ok(Progress::ForAnotherHost) };
+        if give_up_if_out_of_attempts(shared, thread, &run.id).await? {
+            return Ok(Progress::Made);
+        }
+        let is_last = thread.attempts > 0 && thread.attempts + 1 == shared.settings.max_attempts;
+        let _alone = if is_last { Some(shared.attendants.last_attempt.lock().await) } else { None };
+        let Some(place) = self.place_for(thread).await? else { return Ok(Progress::Made) };
+        if let Some(refusal) = self.run(unattended(agent.resume(&thread.id)).unless_ended(), place).await? {
+            shared.threads.get(&thread.id).fail_run(&run.id, refusal).await?;
+        }
+        Ok(Progress::Made)
+    }
+
+    async fn take_message(&self, thread: &ThreadSummary, seq: u64) -> Result<Progress> {
+        let shared = &self.shared;
+        let message = self.message_at(seq).await?;
+        let Ok(agent) = shared.team.agent(&message.agent) else { return Ok(Progress::ForAnotherHost) };
+        let Some(place) = self.place_for(thread).await? else { return Ok(Progress::Made) };
+        let is_aside = message.delivery == Delivery::Aside
+            && (thread.has_open_run() || aside::has_begun(shared, &thread.id, &message.id).await?);
+        let refusal = match run_of(&agent, &thread.id, &message) {
+            Ok(_) if is_aside => refusal_in(aside::answer(shared, &agent, &thread.id, &message, place).await)?,
+            Ok(run) => self.run(run, place).await?,
+            Err(unreadable) => Some(unreadable),
+        };
+        if let Some(refusal) = refusal {
+            inbox::dismiss(shared, &thread.id, &message.id, refusal).await?;
+        }
+        Ok(Progress::Made)
+    }
+
+    async fn message_at(&self, seq: u64) -> Result<InboxMessage> {
+        match self.shared.journal().read(&self.thread, seq, 1).await?.first().map(|record| record.entry()) {
+            Some(Entry::Received(message)) => Ok(message.clone()),
+            _ => Err(Error::new(ErrorKind::Conflict, format!("thread {} has been replaced", self.thread))),
+        }
+    }
+
+    /// Waits for a place, and gives it back if the thread has changed meanwhile.
+    async fn place_for(&self, thread: &ThreadSummary) -> Result<Option<OwnedSemaphorePermit>> {
+        let place = self.shared.place().await?;
+        let now = self.shared.journal().summary(&thread.id).await?;
+        Ok(now.is_some_and(|now| now.records == thread.records).then_some(place))
+    }
+
+    /// Runs `run` until it stops, or gives the reason why it never can.
+    async fn run(&self, run: Run, place: OwnedSemaphorePermit) -> Result<Option<Error>> {
+        let mut launched = match launch::launch(&self.shared, run, place).await {
+            Ok(launched) => launched,
+            Err(error) => return refusal_in(Err(error)),
+        };
+        match launched.task.result().await?.error {
+            Some(error) if error.kind() == ErrorKind::Storage => Err(error),
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Drop for Attendant {
+    fn drop(&mut self) {
+        if !self.has_left {
+            lock(&self.shared.attendants.at_work).remove(&self.thread);
+        }
+    }
+}
+
+pub(crate) async fn give_up_if_out_of_attempts(shared: &Shared, thread: &ThreadSummary, run: &TraceId) -> Result<bool> {
+    if thread.attempts < shared.settings.max_attempts {
+        return Ok(false);
+    }
+    let why =
+        format!("the run was given up: it was interrupted {} times in a row, and may be the cause", thread.attempts);
+    shared.threads.get(&thread.id).fail_run(run, Error::new(ErrorKind::Interrupted, why)).await.map(|_| true)
+}
+
+/// Whether another process has come first.
+fn is_race(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::ThreadBusy | ErrorKind::Conflict)
+}
+
+/// Sorts an error that trying again cannot mend from those that it can.
+fn refusal_in(outcome: Result<()>) -> Result<Option<Error>> {
+    let Err(error) = outcome else { return Ok(None) };
+    let may_pass = matches!(error.kind(), ErrorKind::Storage | ErrorKind::Interrupted) || error.is_transient();
+    if may_pass || is_race(&error) { Err(error) } else { Ok(Some(error)) }
+}

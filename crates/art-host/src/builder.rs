@@ -1,0 +1,110 @@
+//! A host's settings.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use art_agent::{AgentBuilder, Team, Threads};
+use art_core::{
+    Error, ErrorKind, Result,
+    journal::{Journal, RunStart},
+};
+use tokio::sync::Semaphore;
+
+use crate::{Host, shared::Shared, sweep};
+
+pub(crate) struct Settings {
+    pub(crate) max_runs: usize,
+    pub(crate) max_attempts: u32,
+    pub(crate) max_inbox: usize,
+    pub(crate) sweep_interval: Duration,
+    pub(crate) adopts: Box<dyn Fn(&RunStart) -> bool + Send + Sync>,
+}
+
+/// Sets up a [`Host`].
+#[must_use]
+pub struct HostBuilder {
+    journal: Arc<dyn Journal>,
+    agents: Vec<AgentBuilder>,
+    settings: Settings,
+}
+
+impl HostBuilder {
+    /// The default of [`max_runs`](Self::max_runs).
+    pub const DEFAULT_MAX_RUNS: usize = 1024;
+
+    pub(crate) fn new(journal: Arc<dyn Journal>) -> Self {
+        let settings = Settings {
+            max_runs: Self::DEFAULT_MAX_RUNS,
+            max_attempts: 5,
+            max_inbox: 100,
+            sweep_interval: Duration::from_secs(1),
+            adopts: Box::new(|_| false),
+        };
+        Self { journal, agents: Vec::new(), settings }
+    }
+
+    /// Adds an agent or a workflow, which needs a name. It gets the host's journal, and the others as its teammates.
+    ///
+    /// Unless its tool policy has an approver, a call that needs approval suspends its run.
+    pub fn agent(mut self, agent: AgentBuilder) -> Self {
+        self.agents.push(agent);
+        self
+    }
+
+    /// How many runs go on at once; 1,024 by default. A suspended run does not count, and further ones wait in the
+    /// journal.
+    pub fn max_runs(mut self, runs: usize) -> Self {
+        self.settings.max_runs = runs;
+        self
+    }
+
+    /// How many processes may die with a run that gets nothing done in between, before it fails; 5 by default.
+    pub fn max_attempts(mut self, attempts: u32) -> Self {
+        self.settings.max_attempts = attempts;
+        self
+    }
+
+    /// How many messages may wait for one thread; 100 by default.
+    pub fn max_inbox(mut self, messages: usize) -> Self {
+        self.settings.max_inbox = messages;
+        self
+    }
+
+    /// How often it looks for interrupted runs, timers and other processes' requests; every second by default.
+    pub fn sweep_interval(mut self, interval: Duration) -> Self {
+        self.settings.sweep_interval = interval;
+        self
+    }
+
+    /// Says which runs with [`host_data`](art_agent::Run::host_data) it may continue. By default it leaves them all to
+    /// whoever began them, such as `art run` or a queue's job, which may have given them other tools.
+    pub fn adopt(mut self, adopts: impl Fn(&RunStart) -> bool + Send + Sync + 'static) -> Self {
+        self.settings.adopts = Box::new(adopts);
+        self
+    }
+
+    /// The host. If it has agents, it begins at once to continue their runs, for which it needs a tokio runtime.
+    pub fn build(self) -> Result<Host> {
+        let Self { journal, agents, settings } = self;
+        let rules = [
+            ((1..=Semaphore::MAX_PERMITS).contains(&settings.max_runs), "`max_runs` must be at least 1"),
+            (settings.max_attempts > 0, "`max_attempts` must be at least 1"),
+            (!settings.sweep_interval.is_zero(), "`sweep_interval` cannot be 0"),
+            (agents.is_empty() || tokio::runtime::Handle::try_current().is_ok(), "agents need a tokio runtime"),
+        ];
+        if let Some((_, rule)) = rules.iter().find(|(holds, _)| !holds) {
+            return Err(Error::new(ErrorKind::InvalidConfig, format!("a host's {rule}")));
+        }
+        let team = Team::new(agents.into_iter().map(|agent| agent.journal(journal.clone()).build()))?;
+        let shared = Arc::new(Shared::new(Threads::new(journal), team, settings));
+        if shared.has_agents() {
+            tokio::spawn(sweep::keep_sweeping(Arc::downgrade(&shared)));
+        }
+        Ok(Host(shared))
+    }
+}
+
+impl fmt::Debug for HostBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HostBuilder").field("agents", &self.agents).finish_non_exhaustive()
+    }
+}

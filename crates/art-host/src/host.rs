@@ -1,0 +1,156 @@
+//! What a program asks of its host.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use art_agent::{Decision, Run, Team, Threads};
+use art_core::{
+    Error, ErrorKind, Message, Result, ThreadId, TraceId,
+    journal::{Entry, Journal, JournalExt},
+};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::{
+    Events, Handle, HostBuilder, Start, attend,
+    follow::Until,
+    inbox, launch,
+    shared::{Shared, unattended},
+};
+
+/// Runs agents in tasks of its own, whether or not anybody reads them. Cheap to clone.
+///
+/// Dropping it ends the search for work, and lets the runs in hand go on. To stop those, use
+/// [`shutdown`](Self::shutdown).
+#[derive(Clone)]
+pub struct Host(pub(crate) Arc<Shared>);
+
+impl Host {
+    /// A host that keeps its threads in `journal`.
+    pub fn builder(journal: impl Journal + 'static) -> HostBuilder {
+        HostBuilder::new(Arc::new(journal))
+    }
+
+    /// Its agents and workflows.
+    pub fn team(&self) -> &Team {
+        &self.0.team
+    }
+
+    /// Its stored threads, to read, list, fork and delete.
+    pub fn threads(&self) -> &Threads {
+        &self.0.threads
+    }
+
+    /// How many runs are going on in it now.
+    pub fn running(&self) -> usize {
+        *self.0.running.borrow()
+    }
+
+    /// Prepares to send `message` to the agent of this name. Await it, and the message is stored.
+    pub fn start(&self, agent: impl Into<String>, message: impl Into<Message>) -> Start {
+        Start::new(self.0.clone(), agent.into(), message.into())
+    }
+
+    /// Runs a run that you have set up yourself, with an agent that has this host's journal. It returns once the run
+    /// has a place and its start is stored, and fails if the thread is busy.
+    pub async fn launch(&self, run: Run) -> Result<Handle> {
+        let launched = launch::launch(&self.0, run, self.0.place().await?).await?;
+        Ok(Handle::launched(self.0.clone(), launched))
+    }
+
+    /// Takes up a run that failed, was cancelled or stopped at a limit, as in
+    /// `resume(thread, |run| run.max_iterations(20))`.
+    pub async fn resume(&self, thread: impl Into<ThreadId>, adjust: impl FnOnce(Run) -> Run) -> Result<Handle> {
+        let thread = self.0.existing(&thread.into()).await?;
+        let agent = self.0.agent_of(&thread.id, &self.0.last_run(&thread).await?.start)?;
+        self.launch(adjust(unattended(agent.resume(&thread.id)))).await
+    }
+
+    /// Answers the wait `suspension` of the thread's run, which then goes on. Of several answers one counts.
+    pub async fn decide(&self, thread: impl Into<ThreadId>, suspension: &str, decision: Decision) -> Result<Handle> {
+        let thread = thread.into();
+        let run = self.own_run(&thread).await?;
+        let record = self.0.journal().resolve(&thread, suspension, decision).await?;
+        attend::wake(&self.0, &thread);
+        Ok(Handle::stored(self.0.clone(), thread, run, record.seq))
+    }
+
+    /// Sends the thread's run the signal `name`, which is kept until a step waits for it.
+    pub async fn signal(&self, thread: impl Into<ThreadId>, name: &str, value: Value) -> Result<Handle> {
+        let thread = thread.into();
+        let run = self.own_run(&thread).await?;
+        let record = self.0.journal().signal(&thread, name, value).await?;
+        attend::wake(&self.0, &thread);
+        Ok(Handle::stored(self.0.clone(), thread, run, record.seq))
+    }
+
+    /// Has the thread's open run cancelled, in whichever process it is, with its waits and children. `None` if there
+    /// is no such run. Messages in the inbox stay, and get their runs.
+    pub async fn stop(&self, thread: impl Into<ThreadId>) -> Result<Option<Handle>> {
+        let thread = thread.into();
+        loop {
+            let mut summary = self.0.existing(&thread).await?;
+            inbox::refuse_child(&summary)?;
+            if !summary.has_open_run() {
+                return Ok(None);
+            }
+            let (run, position) = (self.0.last_run(&summary).await?.id, summary.records);
+            if inbox::try_append(&self.0, &mut summary, Entry::StopRequested).await? {
+                attend::act_on(&self.0, &summary);
+                return Ok(Some(Handle::stored(self.0.clone(), thread, run, position)));
+            }
+        }
+    }
+
+    /// Takes the message `id` out of the thread's inbox, and says whether it was there.
+    pub async fn withdraw(&self, thread: impl Into<ThreadId>, id: &TraceId) -> Result<bool> {
+        let why = Error::new(ErrorKind::InvalidState, "the message was withdrawn");
+        inbox::dismiss(&self.0, &thread.into(), id, why).await
+    }
+
+    /// The handle of the thread's last run, whoever began it.
+    pub async fn last_run(&self, thread: impl Into<ThreadId>) -> Result<Handle> {
+        let thread = self.0.existing(&thread.into()).await?;
+        let run = self.0.last_run(&thread).await?.id;
+        Ok(Handle::stored(self.0.clone(), thread.id, run, thread.records))
+    }
+
+    /// The thread's events from a [position](art_agent::RunEvent::Position) on, through all its runs, until it has
+    /// nothing more to do. 0 is its beginning.
+    pub fn follow(&self, thread: impl Into<ThreadId>, position: u64) -> Events {
+        Events::new(self.0.clone(), thread.into(), position, Until::AtRest)
+    }
+
+    /// As [`follow`](Self::follow), but the events end with what is stored now.
+    pub fn retell(&self, thread: impl Into<ThreadId>, position: u64) -> Events {
+        Events::new(self.0.clone(), thread.into(), position, Until::CaughtUp)
+    }
+
+    /// Begins no more runs, and gives those in hand up to `grace` to stop. What is left is interrupted, for the next
+    /// host to continue. Messages and decisions are still stored.
+    ///
+    /// In the second half of `grace` a run stops before its next model call, so that few are cut inside a tool.
+    pub async fn shutdown(&self, grace: Duration) {
+        let shared = &self.0;
+        let mut running = shared.running.subscribe();
+        shared.places.close();
+        for next_stage in [&shared.leaving, &shared.closed] {
+            drop(timeout(grace / 2, running.wait_for(|runs| *runs == 0)).await);
+            next_stage.cancel();
+        }
+        drop(running.wait_for(|runs| *runs == 0).await);
+    }
+
+    /// Fails unless this host can continue the thread's last run, so that no answer is used up in vain.
+    async fn own_run(&self, thread: &ThreadId) -> Result<TraceId> {
+        let summary = self.0.existing(thread).await?;
+        inbox::refuse_child(&summary)?;
+        let run = self.0.last_run(&summary).await?;
+        self.0.agent_of(thread, &run.start).map(|_| run.id)
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").field("team", &self.0.team).field("running", &self.running()).finish_non_exhaustive()
+    }
+}

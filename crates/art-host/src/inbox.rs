@@ -1,0 +1,80 @@
+//! Writes to a thread beside whoever runs it.
+
+use art_core::{
+    Error, ErrorKind, Result, ThreadId, TraceId,
+    journal::{Dismissal, Entry, InboxMessage, Record, ThreadSummary},
+};
+
+use crate::shared::Shared;
+
+/// Stores `message`, unless it has a key that the thread knows. Gives the thread as it then is.
+pub(crate) async fn post(
+    shared: &Shared,
+    thread: &ThreadId,
+    message: InboxMessage,
+    is_keyed: bool,
+) -> Result<ThreadSummary> {
+    let mut searched = 0;
+    loop {
+        let summary = shared.journal().summary(thread).await?;
+        let mut summary = summary.unwrap_or_else(|| ThreadSummary::new(thread.clone()));
+        refuse_child(&summary)?;
+        if is_keyed {
+            let records = shared.journal().read(thread, searched, usize::MAX).await?;
+            if records.iter().any(|record| has_key(record, &message.id)) {
+                return Ok(summary);
+            }
+            searched += records.len() as u64;
+        }
+        let most = shared.settings.max_inbox;
+        if summary.inbox().len() >= most {
+            let why = format!("the inbox of thread {thread} is full, with {most} messages; send this one later");
+            return Err(Error::new(ErrorKind::RateLimited, why));
+        }
+        if try_append(shared, &mut summary, Entry::Received(message.clone())).await? {
+            return Ok(summary);
+        }
+    }
+}
+
+fn has_key(record: &Record, key: &TraceId) -> bool {
+    match record.entry() {
+        Entry::Received(message) => message.id == *key,
+        Entry::RunStarted(_) => record.trace_id.as_ref() == Some(key),
+        _ => false,
+    }
+}
+
+pub(crate) async fn dismiss(shared: &Shared, thread: &ThreadId, id: &TraceId, why: Error) -> Result<bool> {
+    take_out(shared, thread, id, Entry::Dismissed(Dismissal::new(id.clone(), why))).await
+}
+
+/// Stores `entry`, by which the message `id` leaves the inbox. Says whether it was still there.
+pub(crate) async fn take_out(shared: &Shared, thread: &ThreadId, id: &TraceId, entry: Entry) -> Result<bool> {
+    loop {
+        let mut summary = shared.existing(thread).await?;
+        if !summary.inbox().any(|waiting| waiting == id) {
+            return Ok(false);
+        }
+        if try_append(shared, &mut summary, entry.clone()).await? {
+            return Ok(true);
+        }
+    }
+}
+
+/// Appends `entry` and brings `thread` up to date, or gives `false` if another writer came first.
+pub(crate) async fn try_append(shared: &Shared, thread: &mut ThreadSummary, entry: Entry) -> Result<bool> {
+    let records = [Record::new(thread.records, entry)];
+    match shared.journal().append(&thread.id, &records).await {
+        Err(error) if error.kind() == ErrorKind::Conflict => return Ok(false),
+        stored => stored?,
+    }
+    shared.feeds.announce(&thread.id);
+    thread.append(&records).map(|()| true)
+}
+
+pub(crate) fn refuse_child(thread: &ThreadSummary) -> Result<()> {
+    let Some(parent) = &thread.parent else { return Ok(()) };
+    let why = format!("thread {} is a child's; use its parent, thread {parent}", thread.id);
+    Err(Error::new(ErrorKind::InvalidState, why))
+}

@@ -1,0 +1,100 @@
+//! What a host's tasks have in common.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use art_agent::{Agent, Run, Team, Threads};
+use art_core::{
+    Approval, CancelToken, Error, ErrorKind, Result, ThreadId, TraceId,
+    journal::{Entry, Journal, RunStart, ThreadSummary},
+};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+
+use crate::{attend::Attendants, builder::Settings, feed::Feeds};
+
+pub(crate) struct Shared {
+    pub(crate) threads: Threads,
+    pub(crate) team: Team,
+    pub(crate) settings: Settings,
+    pub(crate) feeds: Feeds,
+    pub(crate) attendants: Attendants,
+    /// One for each run that may go on. Closed when the host begins to shut down.
+    pub(crate) places: Arc<Semaphore>,
+    pub(crate) running: watch::Sender<usize>,
+    /// From now on a run stops before its next model call.
+    pub(crate) leaving: CancelToken,
+    /// From now on nothing runs.
+    pub(crate) closed: CancelToken,
+}
+
+/// The beginning of a thread's last run.
+pub(crate) struct LastRun {
+    pub(crate) id: TraceId,
+    pub(crate) start: RunStart,
+}
+
+impl Shared {
+    pub(crate) fn new(threads: Threads, team: Team, settings: Settings) -> Self {
+        Self {
+            places: Arc::new(Semaphore::new(settings.max_runs)),
+            feeds: Feeds::default(),
+            attendants: Attendants::default(),
+            running: watch::Sender::new(0),
+            leaving: CancelToken::new(),
+            closed: CancelToken::new(),
+            threads,
+            team,
+            settings,
+        }
+    }
+
+    pub(crate) fn journal(&self) -> &dyn Journal {
+        &**self.threads.journal()
+    }
+
+    pub(crate) fn has_agents(&self) -> bool {
+        self.team.names().next().is_some()
+    }
+
+    pub(crate) async fn place(&self) -> Result<OwnedSemaphorePermit> {
+        self.places.clone().acquire_owned().await.map_err(|_| shut_down())
+    }
+
+    pub(crate) async fn existing(&self, thread: &ThreadId) -> Result<ThreadSummary> {
+        let summary = self.journal().summary(thread).await?;
+        summary.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("there is no thread {thread}")))
+    }
+
+    pub(crate) async fn last_run(&self, thread: &ThreadSummary) -> Result<LastRun> {
+        let none = || Error::new(ErrorKind::InvalidState, format!("thread {} has had no run", thread.id));
+        let records = self.journal().read(&thread.id, thread.last_run.ok_or_else(none)?, 1).await?;
+        match records.first().map(|record| (&record.trace_id, record.entry())) {
+            Some((Some(id), Entry::RunStarted(start))) => Ok(LastRun { id: id.clone(), start: start.clone() }),
+            _ => Err(none()),
+        }
+    }
+
+    /// The agent with which this host may continue a run.
+    pub(crate) fn agent_of(&self, thread: &ThreadId, start: &RunStart) -> Result<Agent> {
+        let refuse = |why: &str| Error::new(ErrorKind::InvalidState, format!("the run on thread {thread} {why}"));
+        if !start.host.is_null() && !(self.settings.adopts)(start) {
+            return Err(refuse("belongs to another program, which has to continue it"));
+        }
+        let name = start.name.as_deref().ok_or_else(|| refuse("is of an agent without a name"))?;
+        self.team.agent(name).map_err(|_| refuse(&format!("is of the agent `{name}`, which this host lacks")))
+    }
+}
+
+/// Nobody is at hand to approve a call, so by default it waits for somebody.
+pub(crate) fn unattended(run: Run) -> Run {
+    run.tool_context(
+        |policy| if policy.approver().is_some() { policy } else { policy.with_approver(Approval::Suspend) },
+    )
+}
+
+pub(crate) fn shut_down() -> Error {
+    Error::new(ErrorKind::Interrupted, "the host has shut down; the next one continues its runs")
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

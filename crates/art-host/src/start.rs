@@ -1,0 +1,194 @@
+//! A message on its way to an agent.
+
+use std::{fmt, future::IntoFuture, pin::Pin, sync::Arc};
+
+use art_agent::{Agent, AgentKind, Run};
+use art_core::{
+    Error, ErrorKind, Message, Prompt, Result, Role, Schema, ThreadId, ToolSpec, TraceId,
+    journal::{Delivery, Guidance, InboxMessage},
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    Handle, attend, inbox, launch,
+    shared::{Shared, unattended},
+};
+
+/// A message that has not been sent. Awaiting it stores it, and gives its run's handle.
+///
+/// If its thread is free and the host has room, the run begins at once, and whatever refuses it is the error.
+/// Otherwise the message goes to the thread's inbox, unless that is full: then the error is
+/// [`RateLimited`](ErrorKind::RateLimited).
+#[must_use = "nothing is sent until it is awaited"]
+pub struct Start {
+    shared: Arc<Shared>,
+    thread: Option<ThreadId>,
+    is_keyed: bool,
+    message: InboxMessage,
+    options: Options,
+}
+
+/// The form of [`InboxMessage::options`]. Part of the stored format.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Options {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    credential: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    guidance: Option<Guidance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output_schema: Option<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    caller_tools: Vec<ToolSpec>,
+}
+
+impl Start {
+    pub(crate) fn new(shared: Arc<Shared>, agent: String, message: Message) -> Self {
+        let message = InboxMessage::new(TraceId::generate(), agent, message);
+        Self { shared, thread: None, is_keyed: false, message, options: Options::default() }
+    }
+
+    /// Sends it to this thread, which is created on first use. The default is a new one.
+    pub fn thread(mut self, id: impl Into<ThreadId>) -> Self {
+        self.thread = Some(id.into());
+        self
+    }
+
+    /// Makes it count once: the same key on the same thread gives the handle of the first. The key is the run's id.
+    /// Without a thread, it goes to one that is named after its user and key.
+    pub fn key(mut self, key: impl Into<TraceId>) -> Self {
+        self.message.id = key.into();
+        self.is_keyed = true;
+        self
+    }
+
+    /// Sets what it does if its thread is busy or waits. By default it is queued.
+    pub fn delivery(mut self, delivery: Delivery) -> Self {
+        self.message.delivery = delivery;
+        self
+    }
+
+    /// Names the end user.
+    pub fn user_id(mut self, id: impl Into<String>) -> Self {
+        self.message.user_id = Some(id.into());
+        self
+    }
+
+    /// Sets the run's own [data](Run::context), such as its tenant.
+    pub fn context(mut self, data: Value) -> Self {
+        self.options.context = Some(data);
+        self
+    }
+
+    /// Names the [key](Run::credential) that the run uses.
+    pub fn credential(mut self, name: impl Into<String>) -> Self {
+        self.options.credential = Some(name.into());
+        self
+    }
+
+    /// Adds to the system prompt.
+    pub fn guidance(mut self, guidance: impl Into<Guidance>) -> Self {
+        self.options.guidance = Some(guidance.into());
+        self
+    }
+
+    /// Asks for an answer that is JSON of this shape. It is checked against the JSON Schema alone.
+    pub fn output(mut self, schema: &Schema) -> Self {
+        self.options.output_schema = Some(schema.json().clone());
+        self
+    }
+
+    /// Offers a [tool that the caller runs](Run::caller_tool).
+    pub fn caller_tool(mut self, spec: ToolSpec) -> Self {
+        self.options.caller_tools.push(spec);
+        self
+    }
+
+    async fn send(self) -> Result<Handle> {
+        let Self { shared, thread, is_keyed, mut message, options } = self;
+        let agent =
+            shared.team.agent(&message.agent).map_err(|error| Error::new(ErrorKind::NotFound, error.message()))?;
+        let thread = thread.unwrap_or_else(|| match is_keyed {
+            true => ThreadId::for_key(&message.id, message.user_id.as_deref()),
+            false => ThreadId::generate(),
+        });
+        check(&agent, &thread, &message)?;
+        message.options = serde_json::json!(options);
+        let (run, id) = (run_of(&agent, &thread, &message)?, message.id.clone());
+
+        if let Ok(place) = shared.places.clone().try_acquire_owned() {
+            match launch::launch(&shared, run, place).await {
+                Ok(launched) => return Ok(Handle::stored(shared, thread, id, launched.position)),
+                Err(error) if matches!(error.kind(), ErrorKind::ThreadBusy | ErrorKind::Conflict) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let summary = inbox::post(&shared, &thread, message, is_keyed).await?;
+        attend::act_on(&shared, &summary);
+        Ok(Handle::stored(shared, thread, id, summary.records))
+    }
+}
+
+/// What could only fail later, when nobody may be there to be told.
+fn check(agent: &Agent, thread: &ThreadId, message: &InboxMessage) -> Result<()> {
+    let refuse = |why| Err(Error::new(ErrorKind::InvalidRequest, why));
+    if thread.as_str().trim().is_empty() || message.id.as_str().trim().is_empty() {
+        return refuse("a thread's id and a key cannot be empty");
+    }
+    if message.message.role() != Role::User {
+        return refuse("a run needs a user message");
+    }
+    if agent.kind() == AgentKind::Loop || message.delivery == Delivery::Steer {
+        Prompt::from([message.message.clone()]).validate()?;
+    }
+    Ok(())
+}
+
+/// The run that `message` asks for. Starting it twice is harmless.
+pub(crate) fn run_of(agent: &Agent, thread: &ThreadId, message: &InboxMessage) -> Result<Run> {
+    let options = Option::<Options>::deserialize(&message.options).map_err(|error| {
+        Error::new(ErrorKind::InvalidRequest, format!("the options of message {} cannot be read: {error}", message.id))
+    })?;
+    let Options { context, credential, guidance, output_schema, caller_tools } = options.unwrap_or_default();
+    let mut run = unattended(agent.run(message.message.clone())).thread(thread).key(&message.id).unless_ended();
+    if let Some(user) = &message.user_id {
+        run = run.user_id(user);
+    }
+    if let Some(data) = context {
+        run = run.context(data);
+    }
+    if let Some(name) = credential {
+        run = run.credential(name);
+    }
+    if let Some(guidance) = guidance {
+        run = run.guidance(guidance);
+    }
+    if let Some(schema) = output_schema {
+        run = run.output(Schema::compile(schema)?);
+    }
+    for spec in caller_tools {
+        run = run.caller_tool(spec);
+    }
+    Ok(run)
+}
+
+impl IntoFuture for Start {
+    type Output = Result<Handle>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(self.send())
+    }
+}
+
+impl fmt::Debug for Start {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Start")
+            .field("agent", &self.message.agent)
+            .field("thread", &self.thread)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,9 @@
+//! The host, through its public API. Every model is scripted.
+
+mod crash;
+mod format_2;
+mod inbox;
+mod readers;
+mod recovery;
+mod starts;
+mod support;
