@@ -4,18 +4,23 @@ use std::{sync::LazyLock, time::Duration};
 
 use art_core::{
     Error, ErrorKind, Result, ThreadId, TraceId, async_trait,
-    journal::{Journal, Record, ThreadClaim, ThreadQuery, ThreadSummary},
+    journal::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary},
 };
 use art_redis::Link;
 use redis::{FromRedisValue, Script, ScriptInvocation};
 use tokio::time::Instant;
 
-use crate::claim::{self, HeldClaims};
+use crate::{
+    claim::{self, HeldClaims},
+    select,
+};
 
-static OPERATIONS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("lua/journal.lua")));
+static OPERATIONS: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(concat!(include_str!("lua/keys.lua"), include_str!("lua/indexes.lua"), include_str!("lua/journal.lua")))
+});
 
 /// Records or summaries in one request, so that no request holds Redis for long.
-const PAGE: usize = 500;
+pub(crate) const PAGE: usize = 500;
 /// A run waits this long for Redis to come back: giving up would forget what a tool has just done.
 pub(crate) const RUN_PATIENCE: Duration = Duration::from_secs(86_400);
 const WRITE_PATIENCE: Duration = Duration::from_secs(30);
@@ -151,30 +156,11 @@ impl Journal for RedisJournal {
     }
 
     async fn list(&self, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
-        let offset = query.offset.min(u32::MAX as usize);
-        let searching = query.search.as_ref().is_some_and(|text| !text.is_empty());
-        // Redis can skip threads, but only we can skip matches.
-        let (mut skip_threads, mut skip_matches) = if searching { (0, offset) } else { (offset, 0) };
-        let (mut found, mut from) = (Vec::new(), "+inf".to_owned());
-        while found.len() < query.limit {
-            let count = if searching { PAGE } else { PAGE.min(query.limit - found.len()) };
-            let page: Option<(String, Vec<Option<String>>)> =
-                self.run(self.operation("list").arg(&from).arg(skip_threads).arg(count), Duration::ZERO).await?;
-            let Some((next, page)) = page else { continue };
-            for json in page.iter().flatten() {
-                match parse_summary(json)? {
-                    summary if !query.matches(&summary) => {}
-                    _ if skip_matches > 0 => skip_matches -= 1,
-                    summary => found.push(summary),
-                }
-            }
-            if page.len() < count {
-                break;
-            }
-            (from, skip_threads) = (next, 0);
-        }
-        found.truncate(query.limit);
-        Ok(found)
+        self.select(&ThreadFilter::default(), query).await
+    }
+
+    async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        select::threads(self, filter, query).await
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {
@@ -185,6 +171,10 @@ impl Journal for RedisJournal {
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
         claim::take(self, thread).await
     }
+
+    async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
+        self.run(self.operation("is_claimed").arg(thread.as_str()), self.read_patience()).await
+    }
 }
 
 /// A duration as Redis takes one: at least 1, and far from overflowing.
@@ -192,7 +182,7 @@ pub(crate) fn millis(duration: Duration) -> u64 {
     (duration.min(CENTURY).as_millis() as u64).max(1)
 }
 
-fn parse_summary(json: &str) -> Result<ThreadSummary> {
+pub(crate) fn parse_summary(json: &str) -> Result<ThreadSummary> {
     serde_json::from_str(json).map_err(bad_summary)
 }
 

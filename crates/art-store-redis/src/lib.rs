@@ -19,5 +19,6 @@
 
 mod claim;
 mod journal;
+mod select;
 
 pub use journal::RedisJournal;

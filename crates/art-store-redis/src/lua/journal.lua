@@ -1,19 +1,8 @@
 -- The journal's operations, each one atomic. ARGV holds the key prefix, the operation's name and its arguments.
 
----@type string
-local prefix = ARGV[1]
--- Thread ids, by the order of their last append and by the time at which they expire.
-local by_order, by_expiry = prefix .. 'threads:order', prefix .. 'threads:expiry'
 local PRUNE_BATCH = 200
 -- Deeper than any team. It ends the walk up through records whose parents form a circle.
 local MOST_DEPTH = 64
-
----@param part 'head'|'records'|'children'|'claim'|'holder'
----@param thread string
----@return string
-local function key(part, thread)
-  return prefix .. 'thread:' .. part .. ':' .. thread
-end
 
 ---@return integer milliseconds
 local function now()
@@ -59,6 +48,7 @@ local function delete(thread, deadline)
       expire(child, deadline)
     end
   end
+  unindex(thread)
   redis.call('ZREM', by_order, thread)
   redis.call('ZREM', by_expiry, thread)
   redis.call('UNLINK', key('records', thread), key('children', thread))
@@ -114,8 +104,8 @@ function operations.append(thread, before, after, token, retention, has_waits, p
   -- The first write decides whether a full server takes the script at all, so it must be one that needs memory.
   redis.call('HSET', key('head', thread), 'summary', after, 'token', token)
   if before == '' then redis.call('DEL', key('records', thread)) end
-  for index = 10, #ARGV do redis.call('RPUSH', key('records', thread), ARGV[index]) end
-  redis.call('ZADD', by_order, redis.call('INCR', prefix .. 'threads:appends'), thread)
+  for at = 10, #ARGV do redis.call('RPUSH', key('records', thread), ARGV[at]) end
+  note_append(thread, after)
   if parent ~= '' and redis.call('EXISTS', key('head', parent)) == 1 then
     tie_to_parent(thread, parent, deadline_after(retention))
   else
@@ -126,13 +116,44 @@ function operations.append(thread, before, after, token, retention, has_waits, p
   return 1
 end
 
--- Returns the place at which the next page begins and the summaries, or false until the pruning is done.
+-- Lists from the smallest of the indexes ARGV[6..], or with none from all threads. Returns the place at which the next
+-- page begins and the summaries, or false if it has tidied up instead.
 function operations.list(from, skip, count)
-  if prune() then return false end
-  local page = redis.call('ZRANGE', by_order, from, 0, 'BYSCORE', 'REV', 'LIMIT', skip, count, 'WITHSCORES')
-  local summaries = {}
-  for index = 1, #page, 2 do summaries[#summaries + 1] = operations.summary(page[index]) end
-  return { '(' .. (page[#page] or 0), summaries }
+  local names = { unpack(ARGV, 6) }
+  if prune() or #names > 0 and catch_up() then return false end
+  local source = smallest_index(names)
+  local page = redis.call('ZRANGE', source, from, 0, 'BYSCORE', 'REV', 'LIMIT', skip, count, 'WITHSCORES')
+  local summaries, has_tidied = {}, false
+  for at = 1, #page, 2 do
+    local summary = operations.summary(page[at])
+    if not summary and source ~= by_order then
+      unindex(page[at])
+      redis.call('ZREM', source, page[at])
+      has_tidied = true
+    end
+    summaries[#summaries + 1] = summary
+  end
+  return not has_tidied and { '(' .. (page[#page] or 0), summaries }
+end
+
+-- Returns the threads that are due by `moment`, or false if it has tidied up instead.
+function operations.due(moment)
+  if prune() or catch_up() then return false end
+  return redis.call('ZRANGEBYSCORE', by_due, 0, moment)
+end
+
+-- Returns {order, summary} for each of the threads ARGV[3..] that exists.
+function operations.summaries()
+  local found = {}
+  for at = 3, #ARGV do
+    local order, summary = redis.call('ZSCORE', by_order, ARGV[at]), operations.summary(ARGV[at])
+    if order and summary then found[#found + 1] = { order, summary } else unindex(ARGV[at]) end
+  end
+  return found
+end
+
+function operations.is_claimed(thread)
+  return redis.call('EXISTS', key('claim', thread))
 end
 
 -- Takes or renews a claim. One that has lapsed goes back to its holder for `grace`, once: the holder may be alive, and

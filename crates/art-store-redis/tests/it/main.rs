@@ -1,5 +1,6 @@
 //! The Redis journal, on servers that the tests start.
 
+mod indexes;
 mod outages;
 
 use std::time::Duration;
