@@ -85,12 +85,37 @@ impl Job {
         Self { thread: Some(thread.into()), ..self }
     }
 
+    /// Picks a run's agent: `loop`, `pes`, or one of the workers' named agents and workflows.
+    pub fn with_agent(self, name: impl Into<String>) -> Self {
+        self.with_field("agent", name.into())
+    }
+
+    /// Names a run's end user.
+    pub fn with_user(self, id: impl Into<String>) -> Self {
+        self.with_field("user_id", id.into())
+    }
+
+    /// Gives a run its own data, such as its tenant, which is stored and which its tools, hooks and children get.
+    pub fn with_context(self, data: Value) -> Self {
+        self.with_field("context", data)
+    }
+
+    /// Asks a run for an answer that is JSON and valid against this JSON Schema.
+    pub fn with_output_schema(self, schema: Value) -> Self {
+        self.with_field("output_schema", schema)
+    }
+
+    /// Names the key that a run uses. The worker resolves the name, so no key is in Redis.
+    pub fn with_credential(self, name: impl Into<String>) -> Self {
+        self.with_field("credential", name.into())
+    }
+
     /// Has the worker POST the result to `url`.
     pub fn with_callback(self, url: impl Into<String>) -> Self {
         Self { callback_url: Some(url.into()), ..self }
     }
 
-    /// Sets any field of the payload, such as a step's `history` or a run's `agent`.
+    /// Sets any field of the payload, such as a step's `history`.
     pub fn with_field(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.payload.insert(name.into(), value.into());
         self
@@ -112,6 +137,11 @@ impl Job {
         }
         envelope
     }
+}
+
+/// The ids that the run of job `id` can have: its own, then those of the earlier tries that it continues.
+pub(crate) fn run_ids<'a>(id: &'a str, envelope: &'a Value) -> impl Iterator<Item = &'a str> {
+    [id].into_iter().chain(envelope["continues"].as_array().into_iter().flatten().filter_map(Value::as_str))
 }
 
 pub(crate) fn new_id() -> String {

@@ -1,6 +1,8 @@
-//! The names of the Redis keys. `lua/common.lua` has those that only scripts touch.
+//! The names of the Redis keys. The scripts in `lua/` have those that only they touch.
 
 use std::sync::Arc;
+
+use art_core::ThreadId;
 
 use crate::JobKind;
 
@@ -10,6 +12,8 @@ pub(crate) const FAILED: &str = "jobs:failed";
 pub(crate) const CANCELED: &str = "jobs:canceled";
 pub(crate) const CANCEL_REQUESTED: &str = "jobs:cancel:requested";
 pub(crate) const SUSPENDED: &str = "jobs:suspended";
+pub(crate) const WAITING: &str = "jobs:waiting";
+pub(crate) const UNCLOSED: &str = "runs:unclosed";
 pub(crate) const REGISTRY: &str = "workers:registry";
 
 /// The prefix of every key, with its colon.
@@ -49,6 +53,14 @@ impl Keys {
 
     pub(crate) fn job_worker(&self, id: &str) -> String {
         [&self.0, "job:worker:", id].concat()
+    }
+
+    pub(crate) fn open_run(&self, id: &str) -> String {
+        [&self.0, "job:open:", id].concat()
+    }
+
+    pub(crate) fn line(&self, thread: &ThreadId) -> String {
+        [&self.0, "line:", thread.as_str()].concat()
     }
 
     pub(crate) fn parked(&self, id: &str) -> String {

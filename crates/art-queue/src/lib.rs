@@ -23,6 +23,7 @@ mod keys;
 mod redact;
 mod result;
 mod scripts;
+mod unclosed;
 mod worker;
 
 pub use client::{Client, Depths, JobDetail, JobPage, JobState, JobSummary, WorkerInfo};

@@ -70,7 +70,7 @@ fn mask_keys(text: &mut String, keys: &BTreeSet<&str>) {
     *text = masked;
 }
 
-pub(crate) fn edit_strings(value: &mut Value, edit: &impl Fn(&mut String)) {
+fn edit_strings(value: &mut Value, edit: &impl Fn(&mut String)) {
     match value {
         Value::String(text) => edit(text),
         Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, edit)),
@@ -79,7 +79,23 @@ pub(crate) fn edit_strings(value: &mut Value, edit: &impl Fn(&mut String)) {
     }
 }
 
-pub(crate) fn mask_key(text: &mut String, key: &str) {
+/// Masks `key` in every string and in the name of every field.
+pub(crate) fn mask_key_throughout(value: &mut Value, key: &str) {
+    match value {
+        Value::String(text) => mask_key(text, key),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_key_throughout(item, key)),
+        Value::Object(fields) => {
+            for (mut name, mut field) in std::mem::take(fields) {
+                mask_key(&mut name, key);
+                mask_key_throughout(&mut field, key);
+                fields.insert(name, field);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn mask_key(text: &mut String, key: &str) {
     let key = key.trim();
     if key.len() >= SHORTEST_KEY && text.contains(key) {
         *text = text.replace(key, MASK);

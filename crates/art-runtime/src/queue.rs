@@ -2,8 +2,8 @@
 
 use std::{path::Path, sync::Arc, time::Duration};
 
-use art_agent::{AgentBuilder, RunSettings};
-use art_core::{Approval, Result, Secret, ToolContext};
+use art_agent::{AgentBuilder, Credentials, RunSettings};
+use art_core::{AdapterOptions, Approval, ProviderConfig, Result, Secret, ToolContext};
 use art_queue::{Client, Worker, WorkerBuilder};
 use art_store_redis::RedisJournal;
 
@@ -29,6 +29,20 @@ impl Config {
     fn queue_policy(&self, directory: &Path) -> ToolContext {
         let approver = if self.queue.approve_tools { Approval::AllowOnce } else { Approval::Suspend };
         ToolContext::new().with_working_directory(directory).with_approver(approver)
+    }
+
+    fn queue_credentials(&self) -> impl Credentials + Clone + 'static {
+        let config = Arc::new(self.clone());
+        move |name: &str, model: &ProviderConfig| config.key_of(name, model.provider_name())
+    }
+
+    fn key_of(&self, credential: &str, provider: &str) -> Result<AdapterOptions> {
+        let variable = self.queue.credentials.get(credential).and_then(|variables| variables.get(provider));
+        let missing = || invalid(format!("this worker's [queue.credentials] give it no variable for {provider}"));
+        let variable = variable.ok_or_else(missing)?;
+        let key =
+            self.variable(variable).ok_or_else(|| invalid("its variable is not set on this worker".to_owned()))?;
+        Ok(AdapterOptions::new().with_api_key(key))
     }
 
     fn redis(&self) -> &str {
@@ -57,17 +71,19 @@ impl Runtime {
     /// A [`worker`](Self::worker) that also has the configured [`team`](Self::team), and the toolbox of both.
     pub async fn team_worker(&self, directory: &Path) -> Result<(WorkerBuilder, Toolbox)> {
         let config = self.config();
-        let (journal, policy) = (Arc::new(config.queue_journal()?), config.queue_policy(directory));
+        let policy = config.queue_policy(directory);
+        let credentials = config.queue_credentials();
         let for_queue = |mut settings: RunSettings| {
             settings.suspension_timeout = seconds(config.queue.suspension_timeout_secs);
             settings.with_stream(true)
         };
         let finish = |_: &str, agent: AgentBuilder| {
-            agent.journal(journal.clone()).tool_context(policy.clone()).settings(for_queue)
+            agent.tool_context(policy.clone()).credentials(credentials.clone()).settings(for_queue)
         };
-        let (team, toolbox) = self.team(None, directory, finish).await?;
+        let (agents, toolbox) = self.members(None, directory, finish).await?;
         let of_unnamed_runs = toolbox.selection(&builtin_names(config), None);
-        let worker = self.worker(&toolbox, directory)?.journal(journal).tools(of_unnamed_runs, policy).team(team);
+        let worker = self.worker(&toolbox, directory)?.tools(of_unnamed_runs, policy);
+        let worker = agents.into_iter().fold(worker, WorkerBuilder::agent);
         Ok((worker, toolbox))
     }
 
@@ -78,6 +94,7 @@ impl Runtime {
         let mut worker = Worker::builder(config.queue_client()?, self.engine())
             .journal(config.queue_journal()?)
             .tools(toolbox.registry().clone(), config.queue_policy(directory))
+            .credentials(config.queue_credentials())
             .trace_content(self.traces_content())
             .savant_hub(config.savant_hub());
         for provider in self.manager().stats() {
@@ -115,6 +132,18 @@ fn seconds(count: Option<std::num::NonZeroU64>) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_credential_has_only_the_keys_that_its_table_names() {
+        let table = "[queue.credentials.acme]\nopenai = 'ACME_KEY'\ngemini = 'UNSET'";
+        let config = Config::parse(table, vec![("ACME_KEY", "acme-key"), ("ANTHROPIC_API_KEY", "own-key")]).unwrap();
+        assert_eq!(config.key_of("acme", "openai").unwrap().api_key.unwrap().expose(), "acme-key");
+        for (name, provider, cause) in
+            [("acme", "anthropic", "no variable"), ("ACME_KEY", "openai", "no variable"), ("acme", "gemini", "not set")]
+        {
+            assert!(config.key_of(name, provider).unwrap_err().message().contains(cause), "{name} {provider}");
+        }
+    }
 
     #[test]
     fn savants_variables_are_read() {

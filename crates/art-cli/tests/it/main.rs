@@ -6,6 +6,7 @@ mod commands;
 mod durability;
 mod e2e;
 mod hub;
+mod jobs;
 mod keys_and_forks;
 mod mcp;
 mod office;
@@ -15,3 +16,5 @@ mod sandbox;
 mod teams;
 #[cfg(target_os = "linux")]
 mod terminal;
+#[cfg(unix)]
+mod worker_logs;

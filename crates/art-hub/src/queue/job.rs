@@ -102,7 +102,12 @@ async fn thread_url(hub: &Hub, job: &JobSummary) -> Option<String> {
 }
 
 pub(crate) async fn cancel(State(hub): State<Arc<Hub>>, format: Format, Path(Segment(id)): Path<Segment>) -> Reply {
-    if !in_time(client(&hub)?.cancel(&id)).await? {
+    let queue = client(&hub)?;
+    let was_open = match hub.journals.iter().find(|(name, _)| hub.queue_journal.as_ref() == Some(name)) {
+        Some((_, journal)) => in_time(queue.cancel_in(journal.clone(), &id)).await?,
+        None => in_time(queue.cancel(&id)).await?,
+    };
+    if !was_open {
         return Err(Failure::new(StatusCode::CONFLICT, format!("job {id} has ended, so it cannot be canceled")));
     }
     format.done(&links::job(&id), json!({"id": id}))

@@ -55,11 +55,17 @@ impl Client {
         let mut reads = redis::pipe();
         reads.atomic().cmd("MGET").arg(self.keys.meta(id)).arg(self.keys.result(id)).arg(self.keys.job_worker(id));
         reads.hget(self.keys.parked(id), "job").sismember(self.keys.named(keys::RUNNING), id);
+        reads.hget(self.keys.open_run(id), "job").zscore(self.keys.named(keys::WAITING), id);
         type Bytes = Option<Vec<u8>>;
-        let ((meta, result, worker), parked, running): ((Bytes, Bytes, Option<String>), Bytes, bool) =
-            self.link.pipeline(&reads).await?;
-        let state = parked.is_some().then_some(JobState::Suspended).or(running.then_some(JobState::Running));
-        let job = parked.or(meta);
+        type Replies = ((Bytes, Bytes, Option<String>), Bytes, bool, Bytes, Option<f64>);
+        let ((meta, result, worker), parked, running, open_run, waiting): Replies = self.link.pipeline(&reads).await?;
+        let state = match (&parked, running, waiting) {
+            (Some(_), ..) => Some(JobState::Suspended),
+            (_, true, _) => Some(JobState::Running),
+            (.., Some(_)) => Some(JobState::Queued),
+            _ => None,
+        };
+        let job = parked.or(open_run).or(meta);
         let kind = JobKind::of(&object(job.as_deref()));
         let mut found = Found { state, kind, job, result, entry: json!({"worker_id": worker}) };
         if found.state.is_none() {

@@ -17,30 +17,37 @@ pub(super) const JOBS_PER_READ: u64 = 50;
 impl Client {
     /// How many jobs are in each state.
     pub async fn depths(&self) -> Result<Depths> {
+        Ok(self.count().await?.0)
+    }
+
+    /// Also says how many of the queued runs wait for their thread, and so are in no list.
+    async fn count(&self) -> Result<(Depths, u64)> {
         let mut counts = redis::pipe();
-        counts.llen(self.keys.queue(JobKind::Step)).llen(self.keys.queue(JobKind::Run));
+        counts.atomic().llen(self.keys.queue(JobKind::Step)).llen(self.keys.queue(JobKind::Run));
+        counts.zcard(self.keys.named(keys::WAITING));
         counts.scard(self.keys.named(keys::RUNNING)).zcard(self.keys.named(keys::SUSPENDED));
         for log in [keys::COMPLETED, keys::FAILED, keys::CANCELED] {
             counts.llen(self.keys.named(log));
         }
-        let (queued_steps, queued_runs, running, suspended, completed, failed, canceled) =
+        let [queued_steps, listed_runs, waiting, running, suspended, completed, failed, canceled]: [u64; 8] =
             self.link.pipeline(&counts).await?;
-        Ok(Depths { queued_steps, queued_runs, running, suspended, completed, failed, canceled })
+        let queued_runs = listed_runs + waiting;
+        Ok((Depths { queued_steps, queued_runs, running, suspended, completed, failed, canceled }, waiting))
     }
 
-    /// Up to `limit` (at most 500) jobs in `state`, after the first `offset`. Queued jobs come in their order, steps
-    /// before runs; those that ended come newest first.
+    /// Up to `limit` (at most 500) jobs in `state`, after the first `offset`. Queued jobs come in their order: steps,
+    /// runs, then the runs that wait for their thread. Those that ended come newest first.
     pub async fn jobs(&self, state: JobState, offset: usize, limit: usize) -> Result<JobPage> {
-        let depths = self.depths().await?;
+        let (depths, waiting) = self.count().await?;
         let total = depths.of(state);
         let end = total.min((offset as u64).saturating_add(limit.min(LARGEST_PAGE) as u64));
         let mut jobs = Vec::new();
         for first in (offset as u64..end).step_by(JOBS_PER_READ as usize) {
             let span = Span { first, count: JOBS_PER_READ.min(end - first) };
             jobs.extend(match state {
-                JobState::Queued => self.queued(span, depths.queued_steps).await?,
+                JobState::Queued => self.queued(span, depths.queued_steps, total - waiting).await?,
                 JobState::Running => self.described(state, self.running(span).await?).await?,
-                JobState::Suspended => self.described(state, self.suspended(span).await?).await?,
+                JobState::Suspended => self.described(state, self.ranked(keys::SUSPENDED, span).await?).await?,
                 JobState::Completed => self.described(state, self.logged(keys::COMPLETED, span).await?).await?,
                 JobState::Failed => self.described(state, self.logged(keys::FAILED, span).await?).await?,
                 JobState::Canceled => self.described(state, self.logged(keys::CANCELED, span).await?).await?,
@@ -52,16 +59,22 @@ impl Client {
         Ok(JobPage { jobs, total })
     }
 
-    async fn queued(&self, span: Span, steps: u64) -> Result<Vec<JobSummary>> {
+    /// `listed` is how many jobs the two lists have together.
+    async fn queued(&self, span: Span, steps: u64, listed: u64) -> Result<Vec<JobSummary>> {
+        let rest = |before: u64, found: usize| Span {
+            first: span.first.saturating_sub(before),
+            count: span.count - found as u64,
+        };
         let mut jobs = Vec::new();
-        for (kind, first) in [(JobKind::Step, span.first), (JobKind::Run, span.first.saturating_sub(steps))] {
-            let span = Span { first, count: span.count - jobs.len() as u64 };
-            let page = self.range(&self.keys.queue(kind), span).await?;
+        for (kind, before) in [(JobKind::Step, 0), (JobKind::Run, steps)] {
+            let page = self.range(&self.keys.queue(kind), rest(before, jobs.len())).await?;
             jobs.extend(page.iter().map(|job| JobSummary {
                 kind: Some(kind),
                 ..JobSummary::new(Some(JobState::Queued), object(Some(job)), Value::Null)
             }));
         }
+        let waiting = self.ranked(keys::WAITING, rest(listed, jobs.len())).await?;
+        jobs.extend(self.described(JobState::Queued, waiting).await?);
         Ok(jobs)
     }
 
@@ -70,8 +83,11 @@ impl Client {
         Ok(held.map(|(id, worker)| json!({"job_id": id, "worker_id": worker})).collect())
     }
 
-    async fn suspended(&self, span: Span) -> Result<Vec<Value>> {
-        let key = self.keys.named(keys::SUSPENDED);
+    async fn ranked(&self, sorted_set: &str, span: Span) -> Result<Vec<Value>> {
+        if span.count == 0 {
+            return Ok(Vec::new());
+        }
+        let key = self.keys.named(sorted_set);
         let ids: Vec<String> = self.link.command(cmd("ZRANGE").arg(key).arg(span.first).arg(span.last())).await?;
         Ok(ids.iter().map(|id| json!({"job_id": id})).collect())
     }
@@ -93,12 +109,13 @@ impl Client {
         for id in entries.iter().map(|entry| id_of(entry).unwrap_or_default()) {
             match state {
                 JobState::Suspended => reads.hget(self.keys.parked(&id), "job"),
-                _ => reads.get(self.keys.meta(&id)),
+                _ => reads.hget(self.keys.open_run(&id), "job"),
             };
+            reads.get(self.keys.meta(&id));
         }
-        let jobs: Vec<Option<Vec<u8>>> = self.link.pipeline(&reads).await?;
-        let joined = entries.into_iter().zip(jobs);
-        Ok(joined.map(|(entry, job)| JobSummary::new(Some(state), object(job.as_deref()), entry)).collect())
+        let copies: Vec<Option<Vec<u8>>> = self.link.pipeline(&reads).await?;
+        let joined = entries.into_iter().zip(copies.chunks(2).map(|copies| copies.iter().flatten().next()));
+        Ok(joined.map(|(entry, job)| JobSummary::new(Some(state), object(job.map(Vec::as_slice)), entry)).collect())
     }
 
     pub(super) async fn mark_cancel_requests(&self, jobs: &mut [JobSummary]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The queue, from the side of those who submit and watch jobs.
 
+mod cancel;
 mod detail;
 mod listing;
 mod runs;
@@ -13,7 +14,7 @@ use art_redis::Link;
 use serde_json::{Value, json};
 pub use views::{Depths, JobDetail, JobPage, JobState, JobSummary, WorkerInfo};
 
-use crate::{Job, JobKind, JobResult, job, keys::Keys, scripts};
+use crate::{Job, JobKind, JobResult, job, keys::Keys};
 
 const META_TTL_SECS: u64 = 3600;
 const FIRST_POLL: Duration = Duration::from_millis(5);
@@ -80,23 +81,11 @@ impl Client {
         }
     }
 
-    /// Cancels a queued, running or suspended job. Returns `false` if it had ended already.
-    pub async fn cancel(&self, id: &str) -> Result<bool> {
-        let found = self.find(id).await?.ok_or_else(|| unknown_job(id))?;
-        if !matches!(found.state, None | Some(JobState::Queued | JobState::Running | JobState::Suspended)) {
-            return Ok(false);
-        }
-        let envelope = found.envelope();
-        // A run may have begun on a worker that died, and only a worker can close its journal.
-        let needs_worker = found.kind == JobKind::Run || envelope["callback_url"].is_string();
-        let result = json!({"status": "canceled", "job_id": id});
-        let entry = json!({"status": "canceled", "job_id": id, "ts": views::unix_seconds()});
-        let mut cancel = scripts::CANCEL.arg(self.keys.prefix());
-        cancel.arg(id).arg(found.kind.queue()).arg(found.job.unwrap_or_default()).arg(needs_worker);
-        self.link.script(cancel.arg(result.to_string()).arg(entry.to_string())).await
-    }
-
-    /// Queues a job again under a new id, which it returns. Redis keeps a job for an hour after its submission.
+    /// Queues a job again under a new id, which it returns. Redis keeps a step for an hour after its submission, and a
+    /// whole run for an hour after its end.
+    ///
+    /// A run with a thread of its own starts afresh. On a thread that the job named, a run that failed or was canceled
+    /// goes on from where it stopped, unless another has begun there since.
     pub async fn retry(&self, id: &str) -> Result<String> {
         let found = self.find(id).await?.ok_or_else(|| unknown_job(id))?;
         let mut envelope = found.envelope();
@@ -107,6 +96,9 @@ impl Client {
         let new_id = job::new_id();
         if envelope["thread_id"] == id {
             envelope["thread_id"] = new_id.as_str().into();
+        } else if found.kind == JobKind::Run {
+            let is_unfinished = found.state != Some(JobState::Completed);
+            envelope["continues"] = json!(job::run_ids(id, &envelope).filter(|_| is_unfinished).collect::<Vec<_>>());
         }
         envelope["job_id"] = new_id.as_str().into();
         envelope["retry_of"] = id.into();

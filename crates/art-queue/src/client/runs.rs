@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use art_core::{
     Error, ErrorKind, Result, ThreadId,
-    journal::{Decision, Journal, JournalExt, Record, RunStatus, ThreadStatus},
+    journal::{Decision, Entry, Journal, JournalExt, Record, RunStatus, ThreadStatus},
 };
 use futures_core::Stream;
 use futures_util::{TryStreamExt, stream};
+use redis::cmd;
+use serde_json::Value;
 
 use super::{Client, unknown_job};
 use crate::scripts;
@@ -20,6 +22,8 @@ impl Client {
     ///
     /// `journal` is the one that the workers use. Returns `false` if no job was waiting on the thread: the answer is
     /// recorded all the same, and whoever has the run acts on it.
+    ///
+    /// If the answer is recorded, the job wakes, even if this call is cut off or then fails to reach the queue.
     pub async fn decide(
         &self,
         journal: &dyn Journal,
@@ -27,13 +31,14 @@ impl Client {
         suspension: &str,
         decision: Decision,
     ) -> Result<bool> {
+        self.expect_answer(thread).await?;
         let resolved = journal.resolve(thread, suspension, decision).await;
         let suspended = ThreadStatus::Stopped(RunStatus::Suspended);
         if resolved.is_err() && journal.summary(thread).await?.is_some_and(|it| it.status == suspended) {
             // The run still waits, so a worker could only suspend it again and repeat its callback.
             return resolved.map(|_| false);
         }
-        // Also after a refusal, so that calling again mends a call that was cut off between its two steps.
+        // Also after a refusal, since whoever answered first may have left the waking to a worker.
         let woken = self.wake(thread).await;
         resolved.and(woken)
     }
@@ -67,8 +72,26 @@ impl Client {
         Err(Error::new(ErrorKind::InvalidState, format!("job {id} {why}")))
     }
 
+    /// Sends the run of job `id` the signal `name`, which is kept until a step waits for it. The run must have begun.
+    pub async fn signal(&self, journal: &dyn Journal, id: &str, name: &str, value: Value) -> Result<()> {
+        let thread = self.thread_of(id).await?;
+        // Otherwise the signal would go to the run of another job on that thread.
+        let first_in_line: Option<String> =
+            self.link.command(cmd("LINDEX").arg(self.keys.line(&thread)).arg(0)).await?;
+        if first_in_line.as_deref() != Some(id) {
+            return Err(Error::new(ErrorKind::InvalidState, format!("job {id} has not begun, or has ended")));
+        }
+        self.expect_answer(&thread).await?;
+        if matches!(journal.signal(&thread, name, value).await?.entry(), Entry::Resolved(_)) {
+            self.wake(&thread).await?;
+        }
+        Ok(())
+    }
+
     /// The journal records of the thread that job `id` runs on, from sequence number `from` and as they are written,
     /// whichever worker writes them. The stream ends when the job has a result, which may be a suspension.
+    ///
+    /// It waits out any outage of Redis.
     pub fn follow<'a>(
         &'a self,
         journal: &'a dyn Journal,
@@ -78,9 +101,9 @@ impl Client {
         let pages = stream::try_unfold((None, from), move |(thread, from): (Option<ThreadId>, u64)| async move {
             let thread = match thread {
                 Some(thread) => thread,
-                None => self.thread_of(id).await?,
+                None => through_outages(|| self.thread_of(id)).await?,
             };
-            let page = self.next_records(journal, id, &thread, from).await?;
+            let page = through_outages(|| self.next_records(journal, id, &thread, from)).await?;
             let next = page.last().map(|last| (Some(thread), last.seq + 1));
             Ok::<_, Error>(next.map(|next| (stream::iter(page.into_iter().map(Ok)), next)))
         });
@@ -116,7 +139,26 @@ impl Client {
         job.summary.thread_id.ok_or_else(refusal)
     }
 
+    async fn expect_answer(&self, thread: &ThreadId) -> Result<()> {
+        self.link.script(scripts::EXPECT_ANSWER.arg(self.keys.prefix()).arg(thread.as_str())).await
+    }
+
     async fn wake(&self, thread: &ThreadId) -> Result<bool> {
         self.link.script(scripts::WAKE.arg(self.keys.prefix()).arg(thread.as_str())).await
+    }
+}
+
+async fn through_outages<T, F: Future<Output = Result<T>>>(attempt: impl Fn() -> F) -> Result<T> {
+    let mut has_warned = false;
+    loop {
+        match attempt().await {
+            Err(error) if error.is_transient() => {
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!(%error, "waiting for Redis");
+                }
+                tokio::time::sleep(FOLLOW_POLL).await;
+            }
+            outcome => return outcome,
+        }
     }
 }

@@ -15,7 +15,7 @@ const GOAL_CHARS: usize = 200;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum JobState {
-    /// It waits for a worker.
+    /// It waits for a worker, or for the earlier jobs of its thread.
     Queued,
     /// A worker has it.
     Running,
@@ -70,7 +70,7 @@ impl FromStr for JobState {
 pub struct Depths {
     /// Steps that wait for a worker.
     pub queued_steps: u64,
-    /// Whole runs that wait for a worker.
+    /// Whole runs that wait for a worker or for their thread.
     pub queued_runs: u64,
     /// Jobs that a worker has.
     pub running: u64,

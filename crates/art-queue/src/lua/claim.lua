@@ -1,5 +1,5 @@
--- Claims jobs from the head of a queue, passing over those whose provider has no room on this worker.
--- Returns whether any were passed over, and {id, job, its size, provider, deaths, has meta, canceled} for each.
+-- Claims the first jobs of a queue that can start on this worker.
+-- Returns what is left, and {id, job, its size, provider, deaths, has meta, canceled} for each job.
 
 ---@type string, integer, integer
 local queue_name, first_ticket, wanted = ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
@@ -7,11 +7,11 @@ local queue_name, first_ticket, wanted = ARGV[3], tonumber(ARGV[4]), tonumber(AR
 local room = cjson.decode(ARGV[6])
 ---@type {lease_ms: integer, max_bytes: integer, max_attempts: integer, default: string, routes: table<string, string>, agents: table<string, string>}
 local settings = cjson.decode(ARGV[7])
-local queue = key('queue', queue_name)
-local MOST_UNREADABLE = 256
-local LOOK_AHEAD, MOST_DUPLICATES, LONGEST_ID, LONGEST_FIELD = 32, 256, 512, 4096
+local NOTHING, MORE, ONLY_WAITING = 0, 1, 2
+local LONGEST_ID, LONGEST_FIELD, SEAL_TRUSTED_SECS = 512, 4096, 5
 -- Redis serves nobody while a script runs, and a claim that outlasts its reply is undone and tried again.
-local MOST_READ = math.max(settings.max_bytes, 16 * 1024 * 1024)
+local MOST_JOBS_READ, MOST_READ = 256, math.max(settings.max_bytes, 16 * 1024 * 1024)
+local takes_runs = queue_name == 'runs'
 
 ---@param value any
 ---@return table
@@ -25,6 +25,12 @@ local function short_text(value)
   return type(value) == 'string' and #value <= LONGEST_FIELD and value or nil
 end
 
+---@param value any
+---@return string
+local function trimmed(value)
+  return string.match(short_text(value) or '', '^%s*(.*%S)') or ''
+end
+
 ---@param job string
 ---@return table envelope, string id
 local function open(job)
@@ -36,16 +42,32 @@ local function open(job)
   return envelope, type(id) == 'string' and #id <= LONGEST_ID and id or ''
 end
 
---- Mirrors `Models::choose_or`.
+--- A label says what the job asks for, since workers may differ in which provider that is.
 ---@param payload table
 ---@return string
-local function provider_of(payload)
+local function label_of(payload)
   local llm = object(payload.llm)
-  local name = string.lower(string.match(short_text(llm.provider) or '', '^%s*(.*%S)') or '')
-  if name == '' and not string.find(short_text(llm.model) or '', '%S') then
-    return queue_name == 'runs' and settings.agents[short_text(payload.agent) or ''] or settings.default
-  end
-  return settings.routes[name] or 'ollama'
+  local provider = string.lower(trimmed(llm.provider))
+  if provider ~= '' or trimmed(llm.model) ~= '' then return 'provider:' .. provider end
+  return 'agent:' .. (takes_runs and trimmed(payload.agent) or '')
+end
+
+--- Mirrors `Models::choose` and `Models::choose_for_run`.
+---@param label string
+---@return string provider empty if the job calls none
+local function provider_of(label)
+  local kind, name = string.match(label, '^(%a+):(.*)')
+  if kind == 'agent' then return settings.agents[name] or settings.default end
+  if kind ~= 'provider' then return '' end
+  return settings.routes[name] or (takes_runs and name ~= '' and '' or 'ollama')
+end
+
+---@param label string
+---@return boolean
+local function can_start(label)
+  local digest = string.match(label, '^unreadable:(.*)')
+  if digest then return redis.call('EXISTS', key('job:unreadable', holder, digest)) == 0 end
+  return (room[provider_of(label)] or 1) > 0
 end
 
 --- Whether this very job is running or has its result. Savant's hub can put a job back after a worker took it.
@@ -53,7 +75,9 @@ end
 ---@param digest string
 ---@return boolean
 local function is_duplicate(id, digest)
-  local seen = id ~= '' and redis.call('GET', key('job:seen', id))
+  if id == '' then return false end
+  if takes_runs and redis.call('EXISTS', key('job:parked', id)) == 1 then return true end
+  local seen = redis.call('GET', key('job:seen', id))
   if not seen or string.sub(seen, 1, #digest) ~= digest then return false end
   return seen == digest or redis.call('EXISTS', key('result', id)) == 1
 end
@@ -62,39 +86,64 @@ end
 ---@param envelope table
 ---@return string
 local function stand_in(envelope)
-  local payload = { correlation_id = short_text(object(envelope.payload).correlation_id) }
-  local callback_url, thread_id = short_text(envelope.callback_url), short_text(envelope.thread_id)
-  return cjson.encode({ callback_url = callback_url, thread_id = thread_id, payload = payload })
+  local continues = {}
+  for index, run in ipairs(object(envelope.continues)) do continues[index] = short_text(run) or '' end
+  return cjson.encode({
+    callback_url = short_text(envelope.callback_url),
+    thread_id = short_text(envelope.thread_id),
+    continues = continues,
+    payload = { correlation_id = short_text(object(envelope.payload).correlation_id) },
+  })
 end
 
 ---@param ticket integer
 ---@param job string
 ---@param note Note
 local function hold(ticket, job, note)
-  redis.call('HSET', key('claims', holder, 'jobs'), ticket, job)
-  redis.call('HSET', key('claims', holder, 'notes'), ticket, cjson.encode(note))
+  put_claim(ticket, job, note)
   if note.id == '' then return end
   redis.call('SADD', key('jobs:running'), note.id)
   redis.call('SET', key('job:worker', note.id), worker_of(holder), 'EX', HOUR)
   redis.call('SET', key('job:seen', note.id), note.digest, 'EX', HOUR)
 end
 
+--- Puts a run in its thread's line, and sets it aside unless it is the first there.
+---@param thread any
+---@param id string
+---@param job string
+---@return boolean
+local function waits_for_thread(thread, id, job)
+  if not takes_runs or id == '' or type(thread) ~= 'string' then return false end
+  -- The first release kept no lines.
+  local parked = redis.call('GET', key('run:parked', thread))
+  local parked_job = parked and redis.call('HGET', key('job:parked', parked), 'job')
+  if parked_job then enter_line('LPUSH', thread, parked, parked_job) end
+  enter_line('RPUSH', thread, id, job)
+  if has_turn(id) then return false end
+  set_aside(id)
+  return true
+end
+
+--- Returns the claim, or the label with which the job stays in the queue, or neither if it leaves unclaimed.
 ---@param ticket integer
 ---@param job string
----@return table|'duplicate'|'no room'|'unreadable'
+---@return table|nil claim, string|nil label
 local function try(ticket, job)
   local read = #job > MOST_READ and string.sub(job, 1, LONGEST_FIELD) .. #job or job
   local envelope, id = open(read)
-  local payload = object(envelope.payload)
+  local payload, digest = object(envelope.payload), redis.sha1hex(read)
+  if is_duplicate(id, digest) then return end
   local canceled = redis.call('SISMEMBER', key('jobs:cancel:requested'), id)
-  local provider = provider_of(payload)
   local oversized = #job > settings.max_bytes
-  if canceled == 1 or oversized or (short_text(payload.forced_tool) or '') ~= '' then provider = '' end
-  if (room[provider] or 1) < 1 then return 'no room' end
-  local digest = redis.sha1hex(read)
-  if queue_name == 'runs' and redis.call('EXISTS', key('job:unreadable', holder, digest)) == 1 then return 'unreadable' end
-  if is_duplicate(id, digest) then return 'duplicate' end
+  if not oversized and waits_for_thread(envelope.thread_id, id, job) then return end
+  if takes_runs and not can_start('unreadable:' .. digest) then return nil, 'unreadable:' .. digest end
+
+  local needs_no_model = canceled == 1 or oversized or not takes_runs and trimmed(payload.forced_tool) ~= ''
+  local label = needs_no_model and UNREAD or label_of(payload)
+  if not can_start(label) then return nil, label end
+  local provider = provider_of(label)
   room[provider] = room[provider] and room[provider] - 1
+
   local died = tonumber(redis.call('HGET', deaths, digest)) or 0
   local spared = died > 0 and died == settings.max_attempts - 1
   hold(ticket, job, { id = id, queue = queue_name, digest = digest, spared = spared })
@@ -102,31 +151,38 @@ local function try(ticket, job)
   return { id, body, #job, provider, died, redis.call('EXISTS', key('job:meta', id)), canceled }
 end
 
--- A repeat of a request whose reply was lost first undoes that request.
-if note_of(holder, first_ticket) then
-  for ticket = first_ticket + wanted - 1, first_ticket, -1 do
-    local note = note_of(holder, ticket)
-    if note then give_back(holder, ticket, note) end
+--- The place of the first job that may be able to start: a labelled one, or else the first without a label.
+---@param queue Queue
+---@return integer
+local function first_candidate(queue)
+  local first = queue.labelled
+  if first == 0 then return 0 end
+  for _, label in ipairs(redis.call('HKEYS', queue.counts)) do
+    if first > 0 and can_start(label) then first = redis.call('LPOS', queue.labels, label, 'MAXLEN', first) or first end
   end
+  return first
 end
 
--- A blocking move leaves its job in a list that all workers share, so that a death just then loses nothing.
-while redis.call('LMOVE', queue .. ':taken', queue, 'RIGHT', 'LEFT') do end
-
-local claimed, passed, unreadable, duplicates = {}, 0, 0, 0
-while #claimed < wanted and passed - unreadable < LOOK_AHEAD and unreadable < MOST_UNREADABLE and duplicates < MOST_DUPLICATES do
-  local job = redis.call('LINDEX', queue, passed)
-  if not job then break end
-  if #claimed == 0 then redis.call('ZADD', leases, now() + settings.lease_ms, holder) end
-  local outcome = try(first_ticket + #claimed, job)
-  if outcome == 'no room' then
-    passed = passed + 1
-  elseif outcome == 'unreadable' then
-    passed = passed + 1
-    unreadable = unreadable + 1
-  else
-    redis.call('LREM', queue, 1, job)
-    if outcome == 'duplicate' then duplicates = duplicates + 1 else claimed[#claimed + 1] = outcome end
+undo_claims(first_ticket, wanted)
+local queue = open_queue(queue_name)
+if queue.labelled > 0 then
+  -- Checking the seal copies a job, so a look at a queue that seems unchanged does it only now and then.
+  local seems_unchanged = first_candidate(queue) == queue.labelled and redis.call('LLEN', queue.jobs) == queue.labelled
+  if seems_unchanged and not redis.call('SET', queue.seal .. ':checked', 1, 'NX', 'EX', SEAL_TRUSTED_SECS) then
+    return { ONLY_WAITING, {} }
   end
+  check_seal(queue)
 end
-return { passed > 0 and 1 or 0, claimed }
+
+local claimed, jobs_read, bytes_read = {}, 0, 0
+while #claimed < wanted and jobs_read < MOST_JOBS_READ and bytes_read < MOST_READ do
+  local index = first_candidate(queue)
+  local job = redis.call('LINDEX', queue.jobs, index)
+  if not job then return { queue.labelled > 0 and ONLY_WAITING or NOTHING, claimed } end
+  if jobs_read == 0 then redis.call('ZADD', leases, now() + settings.lease_ms, holder) end
+  jobs_read, bytes_read = jobs_read + 1, bytes_read + #job
+  local claim, label = try(first_ticket + #claimed, job)
+  if label then set_label(queue, index, job, label) else remove_job(queue, index) end
+  claimed[#claimed + 1] = claim
+end
+return { redis.call('EXISTS', queue.jobs) == 1 and MORE or NOTHING, claimed }

@@ -1,4 +1,4 @@
--- Precedes a worker's scripts. ARGV[2] is the holder: the worker's id, `#`, and a word that no other process has.
+-- Claims.
 --
 -- A holder's claims are two hashes by ticket number: `claims:HOLDER:jobs` has each job and `claims:HOLDER:notes` its
 -- Note. Whoever finds a ticket missing has lost the job, and can no longer store its result.
@@ -9,8 +9,6 @@
 ---@field digest string
 ---@field spared boolean it waits for its last attempt, so its holder's death is not its fault
 
----@type string
-local holder = ARGV[2]
 -- The times at which leases end, by holder; and how many holders have died with a job, by its digest.
 local leases, deaths = key('workers:leases'), key('jobs:deaths')
 
@@ -34,6 +32,7 @@ end
 local function drop_claim(owner, ticket, note)
   redis.call('HDEL', key('claims', owner, 'jobs'), ticket)
   redis.call('HDEL', key('claims', owner, 'notes'), ticket)
+  if note.id == '' then return end
   redis.call('SREM', key('jobs:running'), note.id)
   redis.call('DEL', key('job:worker', note.id), key('job:seen', note.id))
 end
@@ -44,7 +43,7 @@ end
 ---@param note Note
 local function give_back(owner, ticket, note)
   local job = redis.call('HGET', key('claims', owner, 'jobs'), ticket)
-  if job then redis.call('LPUSH', key('queue', note.queue), job) end
+  if job then push_first(note.queue, job) end
   drop_claim(owner, ticket, note)
 end
 
@@ -55,5 +54,15 @@ local function tickets_of(owner)
   local tickets = redis.call('HKEYS', key('claims', owner, 'notes'))
   table.sort(tickets, function(a, b) return tonumber(a) > tonumber(b) end)
   return tickets
+end
+
+--- A callback that is owed. It has its own copy of the result, which it may outlive.
+---@param id string
+---@param url string
+---@param result string
+---@param is_suspension boolean
+---@return string
+local function callback_of(id, url, result, is_suspension)
+  return cjson.encode({ id = id, url = url, result = result, is_suspension = is_suspension })
 end
 

@@ -25,24 +25,3 @@ local function log(list, entry)
   redis.call('LTRIM', key('jobs', list), 0, LOG_LENGTH - 1)
 end
 
---- Takes a suspended run off the shelf.
----@param id string
----@return string|false job
-local function unpark(id)
-  redis.call('ZREM', key('jobs:suspended'), id)
-  local parked = redis.call('HMGET', key('job:parked', id), 'job', 'thread')
-  if parked[1] then
-    redis.call('DEL', key('job:parked', id), key('run:parked', parked[2]), key('result', id), key('job:seen', id))
-  end
-  return parked[1]
-end
-
---- Puts a suspended run first in its queue.
----@param id string
----@return boolean
-local function wake(id)
-  local job = unpark(id)
-  if job then redis.call('LPUSH', key('queue:runs'), job) end
-  return job ~= false
-end
-

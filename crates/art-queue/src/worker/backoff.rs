@@ -4,26 +4,45 @@ use std::time::Duration;
 
 use art_core::Error;
 
+use super::health::Health;
+
 const FIRST: Duration = Duration::from_millis(50);
 const LONGEST: Duration = Duration::from_secs(1);
 
-/// Pauses that double from one failure to the next. Only the first failure of an outage is logged.
-#[derive(Default)]
-pub(super) struct Backoff(Option<Duration>);
+/// Pauses that double from one failure to the next. The worker is unhealthy meanwhile, and logs the first failure.
+pub(super) struct Backoff<'a> {
+    health: &'a Health,
+    activity: &'static str,
+    last_pause: Option<Duration>,
+}
 
-impl Backoff {
-    pub(super) async fn wait(&mut self, doing: &str, error: &Error) {
-        if self.0.is_none() {
-            tracing::warn!(%error, "{doing} failed; trying until it works");
+impl<'a> Backoff<'a> {
+    pub(super) fn new(health: &'a Health, activity: &'static str) -> Self {
+        Self { health, activity, last_pause: None }
+    }
+
+    pub(super) async fn wait(&mut self, error: &Error) {
+        if self.last_pause.is_none() {
+            tracing::warn!(%error, "{} failed; trying until it works", self.activity);
         }
-        let pause = self.0.map_or(FIRST, |last| LONGEST.min(last * 2));
-        self.0 = Some(pause);
+        self.health.failed(self.activity, error);
+        let pause = self.last_pause.map_or(FIRST, |last| LONGEST.min(last * 2));
+        self.last_pause = Some(pause);
         tokio::time::sleep(pause).await;
     }
 
-    pub(super) fn succeeded(&mut self, doing: &str) {
-        if self.0.take().is_some() {
-            tracing::info!("{doing} works again");
+    pub(super) fn succeeded(&mut self) {
+        if self.last_pause.take().is_some() {
+            self.health.recovered(self.activity);
+            tracing::info!("{} works again", self.activity);
+        }
+    }
+}
+
+impl Drop for Backoff<'_> {
+    fn drop(&mut self) {
+        if self.last_pause.is_some() {
+            self.health.recovered(self.activity);
         }
     }
 }

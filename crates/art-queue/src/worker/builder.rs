@@ -2,13 +2,13 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use art_agent::{RunSettings, Team};
+use art_agent::{AgentBuilder, Credentials, RunSettings, Team};
 use art_core::{
-    Approval, Error, ErrorKind, ProviderConfig, ReasoningEngine, Result, ThreadId, ToolContext, ToolExecutor,
-    journal::Journal,
+    AdapterOptions, Approval, Error, ErrorKind, ProviderConfig, ReasoningEngine, Result, ThreadId, ToolContext,
+    ToolExecutor, async_trait, journal::Journal,
 };
 
-use super::{Counters, Notifier, Shared, Worker, models::Models};
+use super::{Counters, Health, Notifier, Shared, Worker, models::Models};
 use crate::Client;
 
 const MOST_CONCURRENCY: usize = 10_000;
@@ -20,7 +20,9 @@ pub(super) struct Settings {
     pub(super) models: Models,
     pub(super) journal: Option<Arc<dyn Journal>>,
     pub(super) tools: Option<Arc<dyn ToolExecutor>>,
+    /// There is one if there is a journal.
     pub(super) team: Option<Team>,
+    pub(super) credentials: Option<SharedCredentials>,
     pub(super) tool_policy: ToolContext,
     pub(super) run: Box<dyn Fn(&ProviderConfig) -> RunSettings + Send + Sync>,
     pub(super) traces_content: bool,
@@ -34,10 +36,22 @@ pub(super) struct Settings {
     pub(super) drain_timeout: Duration,
 }
 
+/// The worker builds an agent for each job, and all of them ask this one.
+#[derive(Clone)]
+pub(super) struct SharedCredentials(Arc<dyn Credentials>);
+
+#[async_trait]
+impl Credentials for SharedCredentials {
+    async fn resolve(&self, name: &str, model: &ProviderConfig) -> Result<AdapterOptions> {
+        self.0.resolve(name, model).await
+    }
+}
+
 /// Sets up a [`Worker`].
 #[must_use]
 pub struct WorkerBuilder {
     settings: Settings,
+    agents: Vec<AgentBuilder>,
     callback_hosts: Option<Vec<String>>,
     savant_hub: Option<String>,
 }
@@ -51,6 +65,7 @@ impl WorkerBuilder {
             journal: None,
             tools: None,
             team: None,
+            credentials: None,
             tool_policy: ToolContext::new(),
             run: Box::new(|_| RunSettings::default()),
             traces_content: false,
@@ -63,7 +78,7 @@ impl WorkerBuilder {
             step_timeout: Duration::from_secs(600),
             drain_timeout: Duration::from_secs(30),
         };
-        Self { settings, callback_hosts: None, savant_hub: None }
+        Self { settings, agents: Vec::new(), callback_hosts: None, savant_hub: None }
     }
 
     fn set(mut self, change: impl FnOnce(&mut Settings)) -> Self {
@@ -72,7 +87,8 @@ impl WorkerBuilder {
     }
 
     /// Says that the engine has this provider, and how many calls it takes at once. The worker leaves further jobs
-    /// for it in the queue. A job that names a provider which is not declared here goes to `ollama`, as in Savant.
+    /// for it in the queue. A step that names a provider which is not declared here goes to `ollama`, as in Savant,
+    /// and a whole run that does so fails.
     pub fn provider(self, name: &str, max_parallel: usize) -> Self {
         self.set(|settings| settings.models.add(name, max_parallel))
     }
@@ -96,12 +112,19 @@ impl WorkerBuilder {
         self.set(|settings| (settings.tools, settings.tool_policy) = (Some(tools), policy))
     }
 
-    /// The named agents that a job can pick. Build each with this worker's [`journal`](Self::journal).
+    /// Adds an agent or a workflow that a job can pick by its name. It gets the worker's [`journal`](Self::journal),
+    /// and the others as its teammates.
     ///
-    /// They keep their own engines, settings, tools and tool policies. Unless that policy has an approver, a call that
-    /// needs approval suspends its run.
-    pub fn team(self, team: Team) -> Self {
-        self.set(|settings| settings.team = Some(team))
+    /// It keeps its own engine, settings, credentials, tools and tool policy. Unless that policy has an approver, a
+    /// call that needs approval suspends its run.
+    pub fn agent(mut self, agent: AgentBuilder) -> Self {
+        self.agents.push(agent);
+        self
+    }
+
+    /// Resolves the credential that a job names, if its agent has no name.
+    pub fn credentials(self, credentials: impl Credentials + 'static) -> Self {
+        self.set(|settings| settings.credentials = Some(SharedCredentials(Arc::new(credentials))))
     }
 
     /// How a whole run on a given model works. A job can choose the agent, add instructions and lower `max_iterations`.
@@ -166,7 +189,7 @@ impl WorkerBuilder {
 
     /// Checks the settings. Nothing is connected yet.
     pub fn build(self) -> Result<Worker> {
-        let settings = self.settings;
+        let mut settings = self.settings;
         let second_to_year = |time: Duration| (Duration::from_secs(1)..=YEAR).contains(&time);
         let rules = [
             ((1..=MOST_CONCURRENCY).contains(&settings.concurrency), "concurrency must be from 1 to 10,000"),
@@ -175,12 +198,16 @@ impl WorkerBuilder {
             (!settings.step_timeout.is_zero(), "step timeout cannot be 0"),
             (settings.max_attempts > 0, "attempts cannot be 0"),
             (settings.max_job_bytes > 0, "largest job size cannot be 0"),
+            (self.agents.is_empty() || settings.journal.is_some(), "agents need a `journal`"),
         ];
         if let Some((_, rule)) = rules.iter().find(|(holds, _)| !holds) {
             return Err(Error::new(ErrorKind::InvalidConfig, format!("a worker's {rule}")));
         }
+        if let Some(journal) = &settings.journal {
+            settings.team = Some(team_of(self.agents, journal)?);
+        }
         let notifier = Notifier::new(self.callback_hosts, self.savant_hub.as_deref())?;
-        Ok(Worker(Arc::new(Shared { settings, notifier, counters: Counters::default() })))
+        Ok(Worker(Arc::new(Shared { settings, notifier, counters: Counters::default(), health: Health::default() })))
     }
 }
 
@@ -188,6 +215,15 @@ impl fmt::Debug for WorkerBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("WorkerBuilder").field("id", &self.settings.id).finish_non_exhaustive()
     }
+}
+
+fn team_of(agents: Vec<AgentBuilder>, journal: &Arc<dyn Journal>) -> Result<Team> {
+    let team = Team::new(agents.into_iter().map(|agent| agent.journal(journal.clone()).build()))?;
+    if let Some(name) = team.names().find(|name| ["loop", "pes", "step"].contains(name)) {
+        let message = format!("a worker's agent cannot be named `{name}`, which has its own meaning in a job");
+        return Err(Error::new(ErrorKind::InvalidConfig, message));
+    }
+    Ok(team)
 }
 
 fn host_name() -> String {

@@ -5,7 +5,7 @@ use art_core::Result;
 use serde_json::Value;
 use url::Url;
 
-use super::{cast::run_settings, models::Models, notify::Notifier, task::read_envelope};
+use super::{models::Models, notify::Notifier, request::RunRequest, task::read_envelope};
 use crate::redact;
 
 /// Checks a job as a worker with one callback host does, and gives its envelope and its callback.
@@ -13,7 +13,9 @@ pub fn read(job: &[u8], callback_host: &str) -> Result<(Value, Option<Url>)> {
     let envelope = read_envelope(job)?;
     let callback = Notifier::new(Some(vec![callback_host.into()]), None)?.callback_of(&envelope)?;
     Models::default().choose(&envelope["payload"]["llm"])?;
-    run_settings(RunSettings::default(), &envelope["payload"])?;
+    if envelope["thread_id"].is_string() {
+        RunRequest::read(&envelope["payload"])?.settings(RunSettings::default())?;
+    }
     Ok((envelope, callback))
 }
 

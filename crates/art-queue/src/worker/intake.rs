@@ -7,13 +7,13 @@ use art_redis::Link;
 use serde_json::json;
 use tokio::{task::JoinSet, time::timeout};
 
-use super::{backoff::Backoff, ledger::Ticket, lock, shift::Shift, task::Task};
+use super::{backoff::Backoff, ledger::Reservation, lock, shift::Shift, task::Task};
 use crate::{JobKind, scripts};
 
 const BLOCK_SECS: u32 = 1;
 const LARGEST_BATCH: usize = 64;
-/// While the head of the queue waits for a busy provider, other jobs may arrive behind it.
-const LOOK_AGAIN: Duration = Duration::from_millis(250);
+/// Redis cannot block on a list that has jobs, and others may arrive behind those that wait for a busy provider.
+const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
 /// A job as `lua/claim.lua` returns it.
 pub(super) struct Claim {
@@ -37,13 +37,13 @@ pub(super) struct Intake {
     script_settings: String,
 }
 
-/// Settles a request's tickets however the request ends.
-struct Asking<'a>(&'a Shift, Ticket);
-
-impl Drop for Asking<'_> {
-    fn drop(&mut self) {
-        lock(&self.0.ledger).settle(self.1);
-    }
+/// What a claim left in the queue, in the order of the script's numbers.
+#[derive(Clone, Copy, PartialEq)]
+enum Left {
+    Nothing,
+    More,
+    /// Only jobs that cannot start here yet.
+    OnlyWaiting,
 }
 
 impl Intake {
@@ -67,8 +67,9 @@ impl Intake {
 
     pub(super) async fn run(self, tasks: &mut JoinSet<()>) {
         let freed = &self.shift.freed[self.kind as usize];
+        let mut backoff = Backoff::new(&self.shift.worker.health, "claiming jobs");
         // The first request, and the first after a failure, does not block: only it can load the script.
-        let (mut backoff, mut may_block) = (Backoff::default(), false);
+        let mut may_block = false;
         loop {
             while tasks.try_join_next().is_some() {}
             let free = self.shift.worker.settings.concurrency.saturating_sub(lock(&self.shift.ledger).jobs(self.kind));
@@ -76,30 +77,27 @@ impl Intake {
                 freed.notified().await;
                 continue;
             }
-            let claimed = self.claim(free.min(LARGEST_BATCH), may_block, tasks).await;
-            may_block = claimed.is_ok();
-            match claimed {
-                Ok(is_held_up) => {
-                    backoff.succeeded("claiming jobs");
-                    if is_held_up {
+            let left = self.claim(free.min(LARGEST_BATCH), may_block, tasks).await;
+            may_block = left == Ok(Left::Nothing);
+            match left {
+                Ok(left) => {
+                    backoff.succeeded();
+                    if left == Left::OnlyWaiting {
                         let _ = timeout(LOOK_AGAIN, freed.notified()).await;
                     }
                 }
-                Err(error) => backoff.wait("claiming jobs", &error).await,
+                Err(error) => backoff.wait(&error).await,
             }
         }
     }
 
-    /// Claims and starts up to `wanted` jobs. Says whether there was none that its providers had room for.
-    async fn claim(&self, wanted: usize, may_block: bool, tasks: &mut JoinSet<()>) -> Result<bool> {
-        let (first, room) = {
-            let mut ledger = lock(&self.shift.ledger);
-            (ledger.ask(wanted), ledger.room(self.kind, &self.limits))
-        };
-        let _asking = Asking(&self.shift, first);
+    /// Claims and starts up to `wanted` jobs.
+    async fn claim(&self, wanted: usize, may_block: bool, tasks: &mut JoinSet<()>) -> Result<Left> {
+        let tickets = Reservation::new(&self.shift, wanted);
+        let (first, room) = (tickets.first, lock(&self.shift.ledger).room(self.kind, &self.limits));
         let mut claim = self.shift.script(&scripts::CLAIM);
         claim.arg(self.kind.queue()).arg(first).arg(wanted).arg(json!(room).to_string()).arg(&self.script_settings);
-        let (passed_over, rows): (bool, Vec<Row>) = if may_block {
+        let (left, rows): (usize, Vec<Row>) = if may_block {
             let queue = self.shift.worker.settings.queue.keys.queue(self.kind);
             let mut both = redis::pipe();
             both.cmd("BLMOVE")
@@ -112,12 +110,11 @@ impl Intake {
         } else {
             self.link.script(&claim).await?
         };
-        let is_held_up = passed_over && rows.is_empty();
         for (ticket, (id, body, size, provider, deaths, has_meta, is_canceled)) in (first..).zip(rows) {
             let id = (!id.is_empty()).then(|| String::from_utf8_lossy(&id).into_owned());
             let claim = Claim { id, body, size, deaths, has_meta, is_canceled };
-            tasks.spawn(Task::new(self.shift.clone(), ticket, self.kind, provider).run(claim));
+            tasks.spawn(Task::new(&self.shift, ticket, self.kind, provider).run(claim));
         }
-        Ok(is_held_up)
+        Ok([Left::Nothing, Left::More, Left::OnlyWaiting].get(left).copied().unwrap_or(Left::More))
     }
 }

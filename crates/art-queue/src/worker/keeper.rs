@@ -15,7 +15,8 @@ const LONGEST_BEAT: Duration = Duration::from_secs(1);
 pub(super) async fn keep(shift: Arc<Shift>, after_outage: bool) {
     let lease = shift.worker.settings.lease;
     let beat = LONGEST_BEAT.min(lease / 5);
-    let (mut backoff, mut last_beat) = (Backoff::default(), None::<Instant>);
+    let mut backoff = Backoff::new(&shift.worker.health, "the heartbeat");
+    let mut last_beat = None::<Instant>;
     // When Redis has been away, every lease has run out. The living get a lease's time to renew theirs.
     let mut reap_from = Instant::now() + if after_outage { lease } else { Duration::ZERO };
     loop {
@@ -29,16 +30,17 @@ pub(super) async fn keep(shift: Arc<Shift>, after_outage: bool) {
                 let sent = Instant::now();
                 heartbeat(&shift, sent >= reap_from).await?;
                 last_beat = Some(sent);
+                shift.worker.health.set_last_beat(last_beat);
             }
             audit(&shift, is_due).await
         };
         match round.await {
             Ok(()) => {
-                backoff.succeeded("the heartbeat");
+                backoff.succeeded();
                 sleep(TICK).await;
             }
             Err(error) => {
-                backoff.wait("the heartbeat", &error).await;
+                backoff.wait(&error).await;
                 reap_from = Instant::now() + lease;
             }
         }

@@ -1,9 +1,13 @@
 //! A worker's own account of its claims, which the keeper compares with Redis's.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use art_core::CancelToken;
 
+use super::{lock, shift::Shift};
 use crate::JobKind;
 
 /// Numbers one claim. A worker never uses a number twice.
@@ -16,51 +20,19 @@ pub(super) struct Signals {
     pub(super) lost: CancelToken,
 }
 
-struct Held {
-    kind: JobKind,
-    provider: String,
-    signals: Signals,
-}
-
 #[derive(Default)]
 pub(super) struct Ledger {
     next: Ticket,
     /// The first tickets of the claim requests that are under way.
     asked: BTreeSet<Ticket>,
-    held: HashMap<Ticket, Held>,
+    held: HashMap<Ticket, Signals>,
     /// Jobs in hand by provider, for each kind.
     load: [HashMap<String, usize>; 2],
 }
 
 impl Ledger {
-    /// Sets aside `count` tickets for a claim request, and returns the first.
-    pub(super) fn ask(&mut self, count: usize) -> Ticket {
-        let first = self.next;
-        self.next += count as u64;
-        self.asked.insert(first);
-        first
-    }
-
-    /// Ends a request. Any of its tickets that is not held by now will be given back.
-    pub(super) fn settle(&mut self, first: Ticket) {
-        self.asked.remove(&first);
-    }
-
-    pub(super) fn hold(&mut self, ticket: Ticket, kind: JobKind, provider: String) -> Signals {
-        *self.load[kind as usize].entry(provider.clone()).or_default() += 1;
-        let signals = Signals::default();
-        self.held.insert(ticket, Held { kind, provider, signals: signals.clone() });
-        signals
-    }
-
-    pub(super) fn release(&mut self, ticket: Ticket) {
-        if let Some(held) = self.held.remove(&ticket) {
-            self.load[held.kind as usize].entry(held.provider).and_modify(|jobs| *jobs -= 1);
-        }
-    }
-
     pub(super) fn signals(&self, ticket: Ticket) -> Option<&Signals> {
-        self.held.get(&ticket).map(|held| &held.signals)
+        self.held.get(&ticket)
     }
 
     pub(super) fn tickets(&self) -> Vec<Ticket> {
@@ -80,5 +52,73 @@ impl Ledger {
     pub(super) fn room<'a>(&self, kind: JobKind, limits: &'a BTreeMap<String, usize>) -> BTreeMap<&'a str, usize> {
         let busy = |provider| self.load[kind as usize].get(provider).copied().unwrap_or(0);
         limits.iter().map(|(provider, limit)| (provider.as_str(), limit.saturating_sub(busy(provider)))).collect()
+    }
+}
+
+/// Tickets that are set aside for a claim request. Any that is not held when this is dropped will be given back.
+pub(super) struct Reservation<'a> {
+    shift: &'a Shift,
+    pub(super) first: Ticket,
+}
+
+impl<'a> Reservation<'a> {
+    pub(super) fn new(shift: &'a Shift, count: usize) -> Self {
+        let mut ledger = lock(&shift.ledger);
+        let first = ledger.next;
+        ledger.next += count as u64;
+        ledger.asked.insert(first);
+        Self { shift, first }
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        lock(&self.shift.ledger).asked.remove(&self.first);
+    }
+}
+
+/// A claim on a job or a callback. If Redis still has it when this is dropped, it will be given back.
+pub(super) struct HeldTicket {
+    pub(super) shift: Arc<Shift>,
+    pub(super) ticket: Ticket,
+    pub(super) signals: Signals,
+}
+
+impl HeldTicket {
+    pub(super) fn new(shift: Arc<Shift>, ticket: Ticket) -> Self {
+        let signals = Signals::default();
+        lock(&shift.ledger).held.insert(ticket, signals.clone());
+        Self { shift, ticket, signals }
+    }
+}
+
+impl Drop for HeldTicket {
+    fn drop(&mut self) {
+        lock(&self.shift.ledger).held.remove(&self.ticket);
+    }
+}
+
+/// One job's share of the worker's concurrency, and of its provider's.
+pub(super) struct Place {
+    shift: Arc<Shift>,
+    pub(super) kind: JobKind,
+    provider: String,
+}
+
+impl Place {
+    pub(super) fn new(shift: Arc<Shift>, kind: JobKind, provider: String) -> Self {
+        *lock(&shift.ledger).load[kind as usize].entry(provider.clone()).or_default() += 1;
+        shift.worker.counters.update(|stats| stats.active += 1);
+        Self { shift, kind, provider }
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        if let Some(jobs) = lock(&self.shift.ledger).load[self.kind as usize].get_mut(&self.provider) {
+            *jobs -= 1;
+        }
+        self.shift.worker.counters.update(|stats| stats.active -= 1);
+        self.shift.freed[self.kind as usize].notify_one();
     }
 }

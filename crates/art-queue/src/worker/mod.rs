@@ -1,10 +1,13 @@
 //! The worker: it claims jobs, does them side by side, and stores their results.
 
+mod agents;
 mod backoff;
 mod builder;
-mod cast;
+mod callbacks;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
+mod health;
+mod hosting;
 mod intake;
 mod keeper;
 mod ledger;
@@ -12,11 +15,13 @@ mod models;
 mod notify;
 mod outcome;
 mod publish;
+mod request;
 mod run;
 mod shift;
 mod stats;
 mod step;
 mod task;
+mod upkeep;
 
 use std::{fmt, sync::Arc};
 
@@ -24,7 +29,7 @@ use art_core::{CancelToken, Result};
 pub use builder::WorkerBuilder;
 pub use stats::WorkerStats;
 
-use self::{builder::Settings, notify::Notifier, shift::Shift, stats::Counters};
+use self::{builder::Settings, health::Health, notify::Notifier, shift::Shift, stats::Counters};
 use crate::Client;
 
 /// Works the queue. Cheap to clone.
@@ -49,6 +54,7 @@ struct Shared {
     settings: Settings,
     notifier: Notifier,
     counters: Counters,
+    health: Health,
 }
 
 impl Worker {
@@ -67,7 +73,13 @@ impl Worker {
         self.0.counters.snapshot()
     }
 
+    /// Fails, with the cause, unless it is running, has its lease, and can claim jobs and store their results.
+    pub fn health(&self) -> Result<()> {
+        self.0.health.check(self.0.settings.lease)
+    }
+
     /// Works until `stop` is cancelled, then finishes the jobs in hand and gives back any that outlast the drain time.
+    /// In the second half of that time a whole run is given back before its next model call.
     ///
     /// It waits for Redis, at the start as well as later. It fails only if Redis refuses its login at the start, or
     /// is away when there are jobs to give back. Dropping the future is like a crash: the lease recovers its jobs.

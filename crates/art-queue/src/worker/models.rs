@@ -38,12 +38,29 @@ impl Models {
         self.max_parallel.insert(provider.to_owned(), max_parallel.max(1));
     }
 
+    /// For a step, by Savant's rule: a provider that is not known means Ollama.
     pub(super) fn choose(&self, llm: &Value) -> Result<ProviderConfig> {
         self.choose_or(llm, &self.default)
     }
 
+    /// For a whole run, whose messages and tool results must not go to a provider that nobody named.
+    pub(super) fn choose_for_run(&self, llm: &Value, default: &ProviderConfig) -> Result<ProviderConfig> {
+        if let Some(name) = text_field(llm, "provider")?.filter(|name| self.provider_named(name, default).is_none()) {
+            let name: String = name.chars().take(64).collect();
+            let known = self.max_parallel.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            let message = format!("this worker has no provider named `{name}`, only [{known}]");
+            return Err(Error::new(ErrorKind::UnknownProvider, message));
+        }
+        self.choose_or(llm, default)
+    }
+
+    fn provider_named<'a>(&'a self, name: &str, default: &'a ProviderConfig) -> Option<&'a str> {
+        let declared = self.routes.get(&name.to_ascii_lowercase()).map(String::as_str);
+        declared.or(Some(default.provider_name()).filter(|provider| *provider == name))
+    }
+
     /// `provider_of` in `lua/claim.lua` mirrors the choice of provider.
-    pub(super) fn choose_or(&self, llm: &Value, default: &ProviderConfig) -> Result<ProviderConfig> {
+    fn choose_or(&self, llm: &Value, default: &ProviderConfig) -> Result<ProviderConfig> {
         if !llm.is_null() && !llm.is_object() {
             return Err(Error::new(ErrorKind::InvalidRequest, "`llm` must be an object"));
         }
@@ -51,7 +68,7 @@ impl Models {
         let key = text_field(llm, "api_key")?;
         let (config, key) = match (name, model) {
             (None, None) => (default.clone(), key),
-            (name, model) => match name.and_then(|name| self.routes.get(&name.to_ascii_lowercase())) {
+            (name, model) => match name.and_then(|name| self.provider_named(name, default)) {
                 Some(provider) => (Self::model_of(provider, model, default)?, key),
                 None => {
                     if let Some(name) = name {

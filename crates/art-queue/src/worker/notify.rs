@@ -8,7 +8,7 @@ use std::{
 use art_core::{Error, ErrorKind, Result};
 use reqwest::{StatusCode, header::CONTENT_TYPE, redirect::Policy};
 use serde_json::{Value, json};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::{Host, Url};
 
 use super::{
@@ -25,7 +25,7 @@ const CALLBACK_PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::fr
 pub(super) struct Notifier {
     callback_hosts: Option<Vec<String>>,
     blackboard: Option<Url>,
-    deliveries: Semaphore,
+    deliveries: Arc<Semaphore>,
     /// By whether they speak TLS and whether they stay on this machine. Each is built when first needed.
     clients: [[OnceLock<reqwest::Result<reqwest::Client>>; 2]; 2],
 }
@@ -40,19 +40,22 @@ impl Notifier {
             web_url(&format!("{}/blackboard/events", hub.trim().trim_end_matches('/')))
                 .ok_or_else(|| refuse("the URL of Savant's hub must be an http:// or https:// URL".into()))
         });
-        let deliveries = Semaphore::new(MOST_DELIVERIES);
+        let deliveries = Arc::new(Semaphore::new(MOST_DELIVERIES));
         Ok(Self { callback_hosts, blackboard: blackboard.transpose()?, deliveries, clients: Default::default() })
     }
 
     pub(super) fn callback_of(&self, envelope: &Value) -> Result<Option<Url>> {
+        text_field(envelope, "callback_url")?.map(|url| self.allowed_callback(url)).transpose()
+    }
+
+    fn allowed_callback(&self, text: &str) -> Result<Url> {
         let refuse = |why: String| Error::new(ErrorKind::InvalidRequest, why);
-        let Some(text) = text_field(envelope, "callback_url")? else { return Ok(None) };
         let url = web_url(text).ok_or_else(|| refuse("`callback_url` must be an http:// or https:// URL".into()))?;
         if self.callback_hosts.as_ref().is_some_and(|hosts| !hosts.iter().any(|host| admits(host, &url))) {
             let origin = url.origin().ascii_serialization();
             return Err(refuse(format!("{origin} is not among the callback hosts that this worker allows")));
         }
-        Ok(Some(url))
+        Ok(url)
     }
 
     pub(super) fn blackboard_post(&self, job: &Subject, outcome: &Outcome) -> Option<String> {
@@ -74,32 +77,31 @@ impl Notifier {
         Some(json!({"event": event}).to_string())
     }
 
-    pub(super) async fn reserve(&self) -> Option<SemaphorePermit<'_>> {
-        self.deliveries.acquire().await.ok()
+    pub(super) async fn reserve(&self) -> Option<OwnedSemaphorePermit> {
+        self.deliveries.clone().acquire_owned().await.ok()
     }
 
-    /// Posts to the Blackboard once, then calls back. Returns `false` if it had to give up on the callback.
-    pub(super) async fn deliver(
-        &self,
-        job_id: Option<&str>,
-        post: Option<String>,
-        callback: Option<(Url, Arc<str>)>,
-    ) -> bool {
-        if let Some((url, post)) = self.blackboard.as_ref().zip(post)
-            && let Err(error) = self.post(url, post, BLACKBOARD_TIMEOUT).await
-        {
-            tracing::warn!(job_id, %error, "the Blackboard post failed");
+    pub(super) fn try_reserve(&self) -> Option<OwnedSemaphorePermit> {
+        self.deliveries.clone().try_acquire_owned().ok()
+    }
+
+    pub(super) async fn post_to_blackboard(&self, post: String) -> Result<()> {
+        match &self.blackboard {
+            Some(url) => self.post(url, post, BLACKBOARD_TIMEOUT).await,
+            None => Ok(()),
         }
-        let Some((url, result)) = callback else { return true };
-        let mut pauses = CALLBACK_PAUSES.into_iter();
-        while let Err(error) = self.post(&url, result.to_string(), CALLBACK_TIMEOUT).await {
-            let Some(pause) = pauses.next().filter(|_| error.is_transient()) else {
-                tracing::warn!(job_id, %error, "gave up on the callback; the result is in Redis");
-                return false;
-            };
-            tokio::time::sleep(pause).await;
+    }
+
+    /// Checks `url` again, since a callback may come from a client or from a worker with other settings.
+    pub(super) async fn call_back(&self, url: &str, result: &str) -> Result<()> {
+        let url = self.allowed_callback(url)?;
+        for pause in CALLBACK_PAUSES {
+            match self.post(&url, result.to_owned(), CALLBACK_TIMEOUT).await {
+                Err(error) if error.is_transient() => tokio::time::sleep(pause).await,
+                outcome => return outcome,
+            }
         }
-        true
+        self.post(&url, result.to_owned(), CALLBACK_TIMEOUT).await
     }
 
     /// Errors name the origin alone, since the rest of a URL may hold a token.

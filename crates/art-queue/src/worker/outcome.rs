@@ -13,6 +13,7 @@ pub(super) struct Outcome {
     pub(super) status: JobStatus,
     /// The result's own fields. Those that all results share are added in [`entry`](Self::entry).
     pub(super) fields: Map<String, Value>,
+    pub(super) error: Option<Error>,
     pub(super) usage: Usage,
     /// When a suspension ends unanswered.
     pub(super) expires_at: Option<Timestamp>,
@@ -29,13 +30,14 @@ pub(super) struct Subject<'a> {
 impl Outcome {
     pub(super) fn new<const N: usize>(status: JobStatus, fields: [(&str, Value); N]) -> Self {
         let fields = fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        Self { status, fields, usage: Usage::default(), expires_at: None, was_started: true }
+        Self { status, fields, error: None, usage: Usage::default(), expires_at: None, was_started: true }
     }
 
     pub(super) fn failed(error: &Error) -> Self {
         let mut message = error.to_string();
         redact::mask_lookalikes(&mut message);
-        Self::new(JobStatus::Error, [("error", message.into()), ("error_kind", json!(error.kind()))])
+        let fields = [("error", message.into()), ("error_kind", json!(error.kind()))];
+        Self { error: Some(error.clone()), ..Self::new(JobStatus::Error, fields) }
     }
 
     pub(super) fn canceled(was_started: bool) -> Self {
@@ -47,7 +49,7 @@ impl Outcome {
     }
 
     /// Completes the fields, takes the job's key out of them, and returns what Redis is to store.
-    pub(super) fn entry(&mut self, job: &Subject) -> Entry {
+    pub(super) fn entry(&mut self, job: &Subject, callback_url: Option<&str>) -> Entry {
         let (payload, thread) = (&job.envelope["payload"], job.envelope["thread_id"].as_str());
         let shared = [
             ("worker_id", self.was_started.then_some(job.worker_id)),
@@ -56,7 +58,7 @@ impl Outcome {
         ];
         self.fields.extend(shared.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text?.into()))));
         if let Some(key) = payload["llm"]["api_key"].as_str() {
-            self.fields.values_mut().for_each(|field| redact::edit_strings(field, &|text| redact::mask_key(text, key)));
+            self.fields.values_mut().for_each(|field| redact::mask_key_throughout(field, key));
         }
         self.fields.extend([("status".to_owned(), json!(self.status)), ("job_id".to_owned(), job.id.into())]);
         let (list, detail) = match self.status {
@@ -66,7 +68,8 @@ impl Outcome {
             JobStatus::Suspended => ("suspended", thread.unwrap_or_default().to_owned()),
         };
         let result = serde_json::to_string(&self.fields).unwrap_or_default().into();
-        Entry { list, result, detail, wakes_at: self.expires_at.map(Timestamp::as_millis) }
+        let callback_url = callback_url.unwrap_or_default().to_owned();
+        Entry { list, result, detail, wakes_at: self.expires_at.map(Timestamp::as_millis), callback_url }
     }
 
     fn log_line(&self, job: &Subject) -> String {

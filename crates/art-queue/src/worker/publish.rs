@@ -25,6 +25,8 @@ pub(super) struct Entry {
     pub(super) detail: String,
     /// When a suspended run goes on unasked, in Unix milliseconds.
     pub(super) wakes_at: Option<u64>,
+    /// Empty if there is none.
+    pub(super) callback_url: String,
 }
 
 pub(super) struct Request {
@@ -53,7 +55,8 @@ pub(super) async fn store(shift: &Shift, ticket: Ticket, entry: Entry) -> Verdic
 }
 
 pub(super) async fn serve(shift: Arc<Shift>, mut requests: mpsc::UnboundedReceiver<Request>) {
-    let (link, mut backoff, mut batch) = (shift.link.fork(), Backoff::default(), Vec::new());
+    let (link, mut batch) = (shift.link.fork(), Vec::new());
+    let mut backoff = Backoff::new(&shift.worker.health, "storing results");
     while requests.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
         if lock(&shift.ledger).jobs(JobKind::Step) >= batch.len() + BUSY {
             tokio::time::sleep(GATHER).await;
@@ -63,10 +66,10 @@ pub(super) async fn serve(shift: Arc<Shift>, mut requests: mpsc::UnboundedReceiv
         let replies = loop {
             match finish(&shift, &link, &batch).await {
                 Ok(replies) => break replies,
-                Err(error) => backoff.wait("storing results", &error).await,
+                Err(error) => backoff.wait(&error).await,
             }
         };
-        backoff.succeeded("storing results");
+        backoff.succeeded();
         let mut staged = Vec::new();
         let mut verdicts = Vec::new();
         for (request, (verdict, result_key)) in batch.drain(..).zip(replies) {
@@ -91,7 +94,13 @@ async fn finish(shift: &Shift, link: &Link, batch: &[Request]) -> Result<Vec<(us
     finish.arg(shift.worker.settings.result_ttl.as_secs());
     for Request { ticket, entry, .. } in batch {
         let wakes_at = entry.wakes_at.map_or_else(|| "inf".to_owned(), |at| at.to_string());
-        finish.arg(ticket).arg(entry.list).arg(&*entry.result).arg(&entry.detail).arg(wakes_at);
+        finish
+            .arg(ticket)
+            .arg(entry.list)
+            .arg(&*entry.result)
+            .arg(&entry.detail)
+            .arg(wakes_at)
+            .arg(&entry.callback_url);
     }
     link.script(&finish).await
 }

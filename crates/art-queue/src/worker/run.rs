@@ -1,138 +1,180 @@
-//! Doing a whole run: beginning it, or continuing it from its journal.
+//! Doing a whole run on the worker's host. The run's id is the job's, which is how another worker continues it.
 
 use std::{sync::Arc, time::Duration};
 
-use art_agent::{Agent, Run, RunError, RunResult};
+use art_agent::{Run, RunResult, Thread};
 use art_core::{
-    CancelToken, Error, ErrorKind, Message, Result, ThreadId, TraceId, Usage,
-    journal::{Decision, Entry, Journal, JournalExt, Record, RunStart, RunStatus},
+    CancelToken, Error, ErrorKind, Result, TraceId, Usage,
+    journal::{Entry, Journal, RunStart, RunStatus, ThreadStatus, ThreadSummary},
 };
 use serde_json::{Value, json};
 
 use super::{
-    builder::Settings,
-    cast::{Cast, refuse},
+    Shared, agents,
+    backoff::Backoff,
+    hosting::Hosting,
     outcome::{Outcome, Subject},
-    task::text_field,
+    request::{RunRequest, refuse},
+    task::Attempt,
 };
-use crate::JobStatus;
+use crate::{JobState, JobStatus, job, unclosed::UnclosedRun};
 
-/// How often to try again while the journal is away, or another process has the thread.
+/// How often to try for a thread that a dead worker still has the claim on.
 const TRY_AGAIN: Duration = Duration::from_millis(250);
 
-/// A job's run. Its trace id is the job's id, which is how another worker knows it in the journal.
-struct JobRun<'a> {
-    settings: &'a Settings,
-    journal: &'a Arc<dyn Journal>,
-    payload: &'a Value,
-    thread: ThreadId,
-    trace_id: TraceId,
-    message: &'a str,
-    instructions: Option<&'a str>,
-    cancel: &'a CancelToken,
+pub(super) struct JobRun<'a> {
+    worker: &'a Shared,
+    hosting: &'a Hosting,
+    id: &'a str,
+    envelope: &'a Value,
+    thread: Thread,
 }
 
-pub(super) async fn work(
-    settings: &Settings,
-    journal: &Arc<dyn Journal>,
-    job: &Subject<'_>,
-    cancel: &CancelToken,
-) -> Result<Outcome> {
-    let payload = &job.envelope["payload"];
-    let (Some(id), Some(thread)) = (job.id, job.envelope["thread_id"].as_str()) else {
-        return Err(refuse("a whole run needs a `job_id` and a `thread_id`"));
-    };
-    let run = JobRun {
-        settings,
-        journal,
-        payload,
-        thread: thread.into(),
-        trace_id: id.into(),
-        message: text_field(payload, "goal_text")?.ok_or_else(|| refuse("a whole run needs a `goal_text`"))?,
-        instructions: text_field(payload, "instructions")?,
-        cancel,
-    };
-    loop {
-        match run.attempt().await {
-            Err(error) if is_passing(&error) => tokio::time::sleep(TRY_AGAIN).await,
-            outcome => return outcome,
-        }
+/// A thread's last run.
+struct LastRun {
+    id: TraceId,
+    start: RunStart,
+    status: ThreadStatus,
+    /// The named agent that has the thread now.
+    agent: Option<String>,
+}
+
+impl LastRun {
+    fn is_open(&self) -> bool {
+        matches!(self.status, ThreadStatus::Running | ThreadStatus::Stopped(RunStatus::Suspended))
+    }
+
+    /// Whether nobody but a job would continue it. The first release did not mark its runs, but no host has their agent.
+    fn is_the_queues(&self) -> bool {
+        let is_unmarked = self.start.host.is_null() && self.start.name.is_none();
+        self.start.host["job_id"].is_string() || is_unmarked && self.status == ThreadStatus::Running
     }
 }
 
-impl JobRun<'_> {
-    async fn attempt(&self) -> Result<Outcome> {
-        let Some(run) = self.prepare().await? else { return Ok(Outcome::canceled(false)) };
-        let result = run.cancel_token(self.cancel.child()).await.unwrap_or_else(RunError::into_result);
-        match &result.error {
-            Some(error) if is_passing(error) || error.needs_upgrade() => Err(error.clone()),
-            _ => Ok(outcome(result)),
-        }
+impl<'a> JobRun<'a> {
+    pub(super) fn new(worker: &'a Shared, hosting: &'a Hosting, job: &Subject<'a>) -> Result<Self> {
+        let (Some(id), Some(thread)) = (job.id, job.envelope["thread_id"].as_str()) else {
+            return Err(refuse("a whole run needs a `job_id` and a `thread_id`"));
+        };
+        Ok(Self { worker, hosting, id, envelope: job.envelope, thread: hosting.threads().get(thread) })
     }
 
-    /// `None` if the job was canceled before its run began.
-    async fn prepare(&self) -> Result<Option<Run>> {
-        let records = self.journal.read_all(&self.thread).await?;
-        let cast = |of_thread| Cast::of(self.settings, self.journal, self.payload, of_thread);
-        match self.own_start(&records)? {
-            Some(start) => {
-                let cast = cast(start.name.as_deref())?;
-                Ok(Some(cast.equip(self.resumption(&cast.agent).await?)))
+    pub(super) async fn work(&self, cancel: &CancelToken) -> Result<Attempt> {
+        self.patiently(|| self.attempt(cancel)).await
+    }
+
+    /// Ends the job's run if it is open, so that a failed job leaves its thread fit for the next.
+    pub(super) async fn fail(&self, error: &Error) -> Result<()> {
+        self.patiently(|| async {
+            let summary = self.journal().summary(self.thread.id()).await?;
+            match self.last_run(summary.as_ref()).await?.filter(|last| last.is_open() && self.owns(last)) {
+                Some(own) => self.thread.fail_run(&own.id, error.clone()).await.map(drop),
+                None => Ok(()),
             }
-            None if self.cancel.is_cancelled() => Ok(None),
-            None => {
-                let cast = cast(last_agent(&records))?;
-                let mut run = cast.agent.run(Message::user(self.message)).thread(&self.thread).trace_id(&self.trace_id);
-                if let Some(instructions) = self.instructions {
-                    run = run.guidance(instructions);
-                }
-                Ok(Some(cast.equip(run)))
+        })
+        .await
+    }
+
+    async fn patiently<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
+        let mut backoff = Backoff::new(&self.worker.health, "using the journal");
+        loop {
+            match attempt().await {
+                Err(error) if is_contention(&error) => tokio::time::sleep(TRY_AGAIN).await,
+                Err(error) if error.is_transient() => backoff.wait(&error).await,
+                outcome => return outcome,
             }
         }
     }
 
-    /// How the job's run began, if it has.
-    fn own_start<'r>(&self, records: &'r [Record]) -> Result<Option<&'r RunStart>> {
-        let is_own = |record: &Record| record.trace_id.as_ref() == Some(&self.trace_id);
-        let mut starts = records.iter().rev().filter_map(|record| match record.entry() {
-            Entry::RunStarted(start) => Some((record, start)),
-            _ => None,
-        });
-        match starts.next() {
-            Some((last, start)) if is_own(last) => Ok(Some(start)),
-            _ if starts.any(|(earlier, _)| is_own(earlier)) => {
-                let message = format!("the run was interrupted, and another has begun on thread {} since", self.thread);
-                Err(Error::new(ErrorKind::InvalidState, message))
+    /// An error here is Redis's or the job's own. A model's failure is an outcome.
+    async fn attempt(&self, cancel: &CancelToken) -> Result<Attempt> {
+        let summary = self.journal().summary(self.thread.id()).await?;
+        let last = self.last_run(summary.as_ref()).await?;
+        let own = last.as_ref().filter(|last| self.owns(last));
+        if cancel.is_cancelled() {
+            if let Some(own) = own.filter(|own| own.is_open()) {
+                self.thread.cancel_run(&own.id).await?;
             }
-            _ => Ok(None),
+            return Ok(Attempt::Ended(Outcome::canceled(own.is_some())));
+        }
+        match (own, &last) {
+            (Some(own), _) if own.id.as_str() != self.id => self.take_over_from_earlier_try(own).await?,
+            (Some(own), _) if own.status == ThreadStatus::Stopped(RunStatus::Cancelled) => {
+                return Ok(Attempt::Ended(Outcome::canceled(true)));
+            }
+            (None, Some(other)) if other.is_open() && !self.clear_away(other).await? => {
+                return Ok(Attempt::Behind(other.id.clone()));
+            }
+            _ => {}
+        }
+        if let (None, Some(message)) = (own, summary.as_ref().and_then(|summary| summary.inbox().next())) {
+            return Ok(Attempt::Behind(message.clone()));
+        }
+        let (run_id, agent) = match own {
+            Some(own) => (own.id.as_str(), own.start.name.as_deref()),
+            None => (self.id, last.as_ref().and_then(|last| last.agent.as_deref())),
+        };
+        let run = self.run_for(run_id, agent)?.cancel_token(cancel.child());
+        match self.hosting.run(run).await {
+            Ok(None) => Ok(Attempt::Unfinished),
+            Err(error) | Ok(Some(RunResult { error: Some(error), .. })) if is_no_fault_of_the_job(&error) => Err(error),
+            // Even if it is transient, as a hook's error may be: trying for ever would hold the job's place and thread.
+            Err(refusal) => Ok(Attempt::Ended(Outcome::failed(&refusal))),
+            Ok(Some(result)) => Ok(Attempt::Ended(outcome(result))),
         }
     }
 
-    /// A canceled job's open waits are denied, so that its thread can be used again.
-    async fn resumption(&self, agent: &Agent) -> Result<Run> {
-        let mut run = agent.resume(&self.thread);
-        if self.cancel.is_cancelled() {
-            for open in self.journal.suspensions(&self.thread).await? {
-                run = run.decision(open.id, Decision::deny().with_reason("The job was canceled."));
-            }
+    fn run_for(&self, run_id: &str, agent_of_thread: Option<&str>) -> Result<Run> {
+        let request = RunRequest::read(&self.envelope["payload"])?;
+        let run = agents::run_for(&self.worker.settings, self.journal(), &request, agent_of_thread)?;
+        Ok(run.thread(self.thread.id()).key(run_id).host_data(json!({"job_id": self.id})))
+    }
+
+    fn journal(&self) -> &Arc<dyn Journal> {
+        self.hosting.threads().journal()
+    }
+
+    async fn last_run(&self, summary: Option<&ThreadSummary>) -> Result<Option<LastRun>> {
+        let Some(summary) = summary else { return Ok(None) };
+        let Some(seq) = summary.last_run else { return Ok(None) };
+        let Some(record) = self.journal().read(self.thread.id(), seq, 1).await?.pop() else { return Ok(None) };
+        let (Some(id), Entry::RunStarted(start)) = (record.trace_id.clone(), record.entry()) else { return Ok(None) };
+        Ok(Some(LastRun { id, start: start.clone(), status: summary.status, agent: summary.agent.clone() }))
+    }
+
+    fn owns(&self, run: &LastRun) -> bool {
+        job::run_ids(self.id, self.envelope).any(|id| id == run.id.as_str())
+    }
+
+    /// If that try was canceled, its run must not be ended under this one.
+    async fn take_over_from_earlier_try(&self, run: &LastRun) -> Result<()> {
+        UnclosedRun::new(self.thread.id(), &run.id).forget(&self.worker.settings.queue).await
+    }
+
+    /// Ends an open run whose job has gone. Says whether the thread is free now.
+    async fn clear_away(&self, other: &LastRun) -> Result<bool> {
+        use JobState::{Queued, Running, Suspended};
+        if !other.is_the_queues() {
+            return Ok(false);
         }
-        Ok(run)
+        let its_job = self.worker.settings.queue.job(other.id.as_str()).await?;
+        if matches!(its_job.and_then(|job| job.summary.state), Some(Queued | Running | Suspended)) {
+            return Ok(false);
+        }
+        match self.thread.cancel_run(&other.id).await {
+            Err(error) if error.kind() == ErrorKind::ThreadBusy => Ok(false),
+            ended => ended.map(|_| true),
+        }
     }
 }
 
-/// The name of the agent that had the thread's last run.
-fn last_agent(records: &[Record]) -> Option<&str> {
-    records.iter().rev().find_map(|record| match record.entry() {
-        Entry::RunStarted(start) | Entry::HandedOff(start) => Some(start.name.as_deref()),
-        _ => None,
-    })?
+fn is_contention(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::ThreadBusy | ErrorKind::Conflict)
 }
 
-fn is_passing(error: &Error) -> bool {
-    match error.kind() {
-        ErrorKind::ThreadBusy | ErrorKind::Conflict => true,
-        kind => kind == ErrorKind::Storage && error.is_transient(),
-    }
+fn is_no_fault_of_the_job(error: &Error) -> bool {
+    let is_journal_outage = error.kind() == ErrorKind::Storage && error.is_transient();
+    is_journal_outage || is_contention(error) || error.needs_upgrade()
 }
 
 fn outcome(result: RunResult) -> Outcome {

@@ -14,7 +14,10 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Shared, backoff::Backoff, intake::Intake, keeper, ledger::Ledger, lock, publish};
+use super::{
+    Shared, backoff::Backoff, callbacks, hosting::Hosting, intake::Intake, keeper, ledger::Ledger, lock, publish,
+    upkeep,
+};
 use crate::{JobKind, scripts};
 
 /// How long a worker that is leaving waits for Redis.
@@ -25,6 +28,8 @@ pub(super) struct Shift {
     /// The name on its claims. Ids repeat where containers restart; this never does.
     pub(super) holder: String,
     pub(super) link: Link,
+    /// `None` if it does steps alone.
+    pub(super) hosting: Option<Hosting>,
     pub(super) ledger: Mutex<Ledger>,
     /// Tells the intake of each kind that a job has left the ledger.
     pub(super) freed: [Notify; 2],
@@ -36,7 +41,11 @@ pub(super) struct Shift {
 impl Shift {
     pub(super) async fn work(worker: Arc<Shared>, stop: &CancelToken) -> Result<()> {
         let (results, requests) = mpsc::unbounded_channel();
+        let settings = &worker.settings;
+        let hosting =
+            settings.journal.clone().map(|journal| Hosting::new(journal, settings.concurrency)).transpose()?;
         let shift = Arc::new(Self {
+            hosting,
             holder: format!("{}#{}", worker.settings.id, ThreadId::generate()),
             link: worker.settings.queue.link.fork(),
             worker,
@@ -53,8 +62,16 @@ impl Shift {
         let mut chores = JoinSet::new();
         chores.spawn(keeper::keep(shift.clone(), had_to_wait));
         chores.spawn(publish::serve(shift.clone(), requests));
-        let (steps, runs) = tokio::join!(shift.serve(JobKind::Step, stop), shift.serve(JobKind::Run, stop));
+        if let Some(hosting) = &shift.hosting {
+            chores.spawn(upkeep::keep_up(shift.clone(), hosting.threads().clone()));
+        }
+        let (steps, runs, ()) = tokio::join!(
+            shift.serve(JobKind::Step, stop),
+            shift.serve(JobKind::Run, stop),
+            shift.serve_callbacks(stop)
+        );
         chores.shutdown().await;
+        shift.worker.health.set_last_beat(None);
         shift.leave(steps + runs).await
     }
 
@@ -64,14 +81,22 @@ impl Shift {
         invocation
     }
 
+    /// Runs a script that returns nothing, however long Redis is away.
+    pub(super) async fn insist(&self, activity: &'static str, script: &ScriptInvocation<'_>) {
+        let mut backoff = Backoff::new(&self.worker.health, activity);
+        while let Err(error) = self.link.script::<()>(script).await {
+            backoff.wait(&error).await;
+        }
+    }
+
     /// Says whether Redis was away at first.
     async fn await_redis(&self) -> Result<bool> {
-        let (mut backoff, mut waited) = (Backoff::default(), false);
+        let (mut backoff, mut waited) = (Backoff::new(&self.worker.health, "connecting"), false);
         loop {
             match self.link.command::<()>(&redis::cmd("PING")).await {
                 Ok(()) => return Ok(waited),
                 Err(error) if error.kind() == ErrorKind::Auth => return Err(error),
-                Err(error) => backoff.wait("connecting", &error).await,
+                Err(error) => backoff.wait(&error).await,
             }
             waited = true;
         }
@@ -89,10 +114,27 @@ impl Shift {
             () = stop.cancelled() => {}
             () = Intake::new(self.clone(), kind).run(&mut tasks) => {}
         }
-        let drained = timeout(settings.drain_timeout, async { while tasks.join_next().await.is_some() {} }).await;
+        let jobs = timeout(settings.drain_timeout, async { while tasks.join_next().await.is_some() {} });
+        let runs = async {
+            if let (JobKind::Run, Some(hosting)) = (kind, &self.hosting) {
+                hosting.drain(settings.drain_timeout).await;
+            }
+        };
+        let (drained, ()) = tokio::join!(jobs, runs);
         let unfinished = drained.map_or_else(|_| lock(&self.ledger).jobs(kind), |()| 0);
         tasks.shutdown().await;
         unfinished
+    }
+
+    async fn serve_callbacks(self: &Arc<Self>, stop: &CancelToken) {
+        let mut deliveries = JoinSet::new();
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => {}
+            () = callbacks::adopt(self, &mut deliveries) => {}
+        }
+        // Any that outlasts the drain is given back with the other claims.
+        let _ = timeout(self.worker.settings.drain_timeout, deliveries.join_all()).await;
     }
 
     async fn leave(&self, unfinished: usize) -> Result<()> {

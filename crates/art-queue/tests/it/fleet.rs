@@ -7,6 +7,7 @@ use art_queue::{Client, JobResult, Worker, WorkerBuilder};
 use art_testkit::{RedisServer, ScriptedModel, ScriptedReply};
 use redis::{FromRedisValue, ToRedisArgs};
 use serde_json::Value;
+use wiremock::{Mock, MockServer, ResponseTemplate, matchers::any};
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 pub(crate) const LEASE: Duration = Duration::from_secs(1);
@@ -43,6 +44,22 @@ impl Fleet {
         let held = |pattern: &str| self.command::<Vec<String>>("KEYS", format!("savant:{pattern}")).len();
         let patterns = ["claims:*:jobs", "claims:*:notes", "jobs:running", "job:worker:*", "staged:*", "queue:*"];
         eventually(|| patterns.into_iter().all(|pattern| held(pattern) == 0)).await;
+    }
+
+    /// For when every job has ended.
+    pub(crate) async fn assert_nothing_is_left(&self) {
+        self.assert_no_claim_is_left().await;
+        let left = |pattern: &str| self.command::<Vec<String>>("KEYS", format!("savant:{pattern}")).len();
+        let of_jobs = ["job:open:*", "job:parked:*", "jobs:waiting", "jobs:rechecks", "jobs:cancel:requested"];
+        let others = ["line*", "runs:unclosed", "backlog:*:labels", "backlog:*:counts", "backlog:*:seal"];
+        eventually(|| of_jobs.into_iter().chain(others).all(|pattern| left(pattern) == 0)).await;
+    }
+
+    /// How often Redis has run a command, in scripts too.
+    pub(crate) fn calls_of(&self, command: &str) -> u64 {
+        let stats: String = self.command("INFO", "commandstats");
+        let calls = stats.split_once(&format!("cmdstat_{command}:calls=")).and_then(|(_, rest)| rest.split(',').next());
+        calls.map_or(0, |calls| calls.parse().unwrap())
     }
 }
 
@@ -96,10 +113,27 @@ pub(crate) fn stalling() -> ScriptedModel {
 }
 
 pub(crate) async fn eventually(mut holds: impl FnMut() -> bool) {
+    until(async || holds()).await;
+}
+
+pub(crate) async fn until(mut holds: impl AsyncFnMut() -> bool) {
     let wait = async {
-        while !holds() {
+        while !holds().await {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     };
     tokio::time::timeout(PATIENCE, wait).await.expect("the condition never held");
+}
+
+pub(crate) async fn endpoint() -> MockServer {
+    let server = MockServer::start().await;
+    Mock::given(any()).respond_with(ResponseTemplate::new(200)).mount(&server).await;
+    server
+}
+
+/// The path and body of each request, once there are `count`.
+pub(crate) async fn bodies(server: &MockServer, count: usize) -> Vec<(String, Value)> {
+    until(async || server.received_requests().await.unwrap().len() >= count).await;
+    let requests = server.received_requests().await.unwrap();
+    requests.iter().map(|request| (request.url.path().into(), request.body_json().unwrap())).collect()
 }

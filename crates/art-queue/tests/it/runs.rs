@@ -1,77 +1,24 @@
 //! Whole runs.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::SeqCst},
-    },
+    sync::atomic::{AtomicUsize, Ordering::SeqCst},
     time::Duration,
 };
 
 use art_agent::RunSettings;
 use art_core::{
-    ErrorKind, Tool, ToolContext, ToolOutput, ToolSpec, async_trait,
-    journal::{Decision, Entry, Journal, JournalExt, RunStatus, ThreadStatus},
+    Error, ErrorKind, ToolSpec,
+    journal::{Decision, Entry, JournalExt, RunStatus, ThreadStatus},
 };
-use art_queue::{Job, JobState, JobStatus, WorkerBuilder};
-use art_store_redis::RedisJournal;
+use art_queue::{Job, JobState, JobStatus};
 use art_testkit::{ScriptedModel, ScriptedReply};
-use art_tools::ToolRegistry;
 use futures_util::TryStreamExt;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::fleet::{Fleet, KEY, LEASE, eventually, start};
-
-#[derive(Clone)]
-struct Pay {
-    spec: ToolSpec,
-    payments: Arc<AtomicUsize>,
-}
-
-#[async_trait]
-impl Tool for Pay {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
-
-    async fn run(&self, _: Value, _: &ToolContext) -> ToolOutput {
-        self.payments.fetch_add(1, SeqCst);
-        ToolOutput::text("paid")
-    }
-}
-
-struct Shop {
-    fleet: Fleet,
-    pay: Pay,
-}
-
-impl Shop {
-    fn new(declare: fn(ToolSpec) -> ToolSpec) -> Self {
-        let spec = declare(ToolSpec::new("pay", "Pays the bill.", json!({"type": "object"})));
-        Self { fleet: Fleet::new(), pay: Pay { spec, payments: Arc::default() } }
-    }
-
-    fn journal(&self) -> RedisJournal {
-        RedisJournal::new(&self.fleet.redis.url()).unwrap().with_claim_ttl(LEASE)
-    }
-
-    fn worker(&self, id: &str, model: &ScriptedModel) -> WorkerBuilder {
-        let tools = ToolRegistry::new().with(self.pay.clone()).unwrap();
-        self.fleet.worker(id, model).journal(self.journal()).tools(tools, ToolContext::new())
-    }
-
-    async fn submit(&self) -> String {
-        self.fleet.queue.submit(&Job::run("Pay the bill.").with_api_key(KEY)).await.unwrap()
-    }
-
-    fn payments(&self) -> usize {
-        self.pay.payments.load(SeqCst)
-    }
-}
-
-fn pays_then(next: ScriptedReply) -> ScriptedModel {
-    ScriptedModel::new([ScriptedReply::tool_call("pay", json!({})), next])
-}
+use crate::{
+    fleet::{KEY, LEASE, eventually, start, until},
+    shop::{Shop, obedient, pays_then, saying},
+};
 
 #[tokio::test]
 #[ignore = "needs redis-server; run `cargo xtask test`"]
@@ -146,8 +93,7 @@ async fn cancelling_closes_the_journal_of_a_running_or_suspended_run() {
         .await;
         assert!(shop.fleet.queue.cancel(&id).await.unwrap());
         assert_eq!(shop.fleet.result(&id).await.status, JobStatus::Canceled);
-        let thread = shop.journal().summary(&id.into()).await.unwrap().unwrap();
-        assert_eq!(thread.status, ThreadStatus::Stopped(RunStatus::Cancelled));
+        until(async || shop.status_of(&id).await == ThreadStatus::Stopped(RunStatus::Cancelled)).await;
     }
 }
 
@@ -172,6 +118,11 @@ async fn a_job_cannot_ask_for_more_than_the_operator_allows() {
         (Job::run("Hi.").with_tools(["shell"]), "`shell` is not enabled on this worker, which has [pay]"),
         (Job::run("Hi.").with_field("max_iterations", 11), "from 1 to 10"),
         (Job::run("Hi.").with_field("max_iterations", "5"), "a whole number"),
+        (Job::run("Hi.").with_model(&"opnai:m".parse().unwrap()), "no provider named `opnai`"),
+        (Job::run("Hi.").with_output_schema(json!({"type": 7})), "`output_schema` is not a valid JSON Schema"),
+        (Job::run("Hi.").with_credential("acme").with_api_key(KEY), "not both"),
+        (Job::run("Hi.").with_credential("acme"), "`acme` cannot be resolved"),
+        (Job::run("Hi.").with_field("user_id", 7), "`user_id` must be a string"),
         (Job::run(" "), "needs a `goal_text`"),
         (Job::run("Hi.").with_field("agent", "other"), "`loop` or `pes`"),
     ];
@@ -182,4 +133,139 @@ async fn a_job_cannot_ask_for_more_than_the_operator_allows() {
     let modest = Job::run("Hi.").with_tools([""; 0]).with_field("max_iterations", 10.0);
     shop.fleet.result(&shop.fleet.queue.submit(&modest).await.unwrap()).await;
     assert!(model.calls()[0].options.tools().is_empty());
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn an_answer_wakes_its_job_although_nobody_tells_the_queue() {
+    let (shop, model) = (Shop::new(ToolSpec::needing_approval), obedient());
+    let (queue, journal) = (&shop.fleet.queue, shop.journal());
+    let running = start(shop.worker("w:1", &model));
+    let id = shop.submit_to("t", "pay").await;
+    let wait = shop.fleet.result(&id).await.rest["run"]["suspension"]["id"].as_str().unwrap().to_owned();
+    // As after a long wait, the next look at its journal is far off. Even an answer that fails brings it near.
+    shop.fleet.command::<()>("ZADD", ("savant:jobs:rechecks", "inf", &id));
+    queue.answer(&journal, &id, "another", Decision::approve()).await.unwrap_err();
+
+    journal.resolve(&"t".into(), &wait, Decision::approve()).await.unwrap();
+    eventually(|| running.worker.stats().completed == 1).await;
+    assert_eq!((shop.payments(), running.worker.stats().suspended), (1, 1));
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_woken_run_keeps_its_jobs_record() {
+    let shop = Shop::new(ToolSpec::needing_approval);
+    let (queue, journal) = (&shop.fleet.queue, shop.journal());
+    let running = start(shop.worker("w:1", &obedient()));
+    let id = shop.submit_to("t", "pay").await;
+    shop.fleet.result(&id).await;
+    running.drain().unwrap();
+    let let_an_hour_pass = || shop.fleet.command::<()>("DEL", format!("savant:job:meta:{id}"));
+    let goal_and_state = async || queue.job(&id).await.unwrap().map(|job| (job.summary.goal, job.summary.state));
+
+    let_an_hour_pass();
+    queue.approve(&journal, &id, Decision::approve()).await.unwrap();
+    let_an_hour_pass();
+    assert_eq!(goal_and_state().await, Some((Some("pay".into()), Some(JobState::Queued))));
+    let stuck = crate::fleet::stalling();
+    let running = start(shop.worker("w:1", &stuck).drain_timeout(Duration::ZERO));
+    eventually(|| stuck.calls().len() == 1).await;
+    assert_eq!(goal_and_state().await, Some((Some("pay".into()), Some(JobState::Running))));
+    running.drain().unwrap();
+    let _running = start(shop.worker("w:1", &obedient()));
+    shop.fleet.result(&id).await;
+    assert_eq!(goal_and_state().await, Some((Some("pay".into()), Some(JobState::Completed))));
+    assert!(shop.fleet.command::<i64>("TTL", format!("savant:job:meta:{id}")) > 0);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn cancelling_needs_no_worker() {
+    let (shop, model) = (Shop::new(ToolSpec::needing_approval), obedient());
+    let (queue, doomed) = (&shop.fleet.queue, start(shop.worker("w:1", &model).lease(LEASE)));
+    let (suspended, behind) = (shop.submit_to("a", "pay").await, shop.submit_to("a", "never asked").await);
+    let running = shop.submit_to("b", "stall").await;
+    eventually(|| (doomed.worker.stats().suspended, model.open_streams()) == (1, 1)).await;
+    drop(doomed);
+    let queued = shop.submit_to("c", "never asked").await;
+    tokio::time::sleep(LEASE + LEASE / 5).await;
+
+    for id in [&behind, &suspended, &running, &queued] {
+        assert!(queue.cancel_in(shop.journal(), id).await.unwrap());
+        assert_eq!(queue.result(id).await.unwrap().unwrap().status, JobStatus::Canceled);
+        assert!(!queue.cancel(id).await.unwrap());
+    }
+    for thread in ["a", "b"] {
+        assert_eq!(shop.status_of(thread).await, ThreadStatus::Stopped(RunStatus::Cancelled));
+    }
+    assert_eq!(queue.depths().await.unwrap().canceled, 4);
+    shop.fleet.assert_nothing_is_left().await;
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_retry_goes_on_with_the_failed_run_and_asks_nothing_twice() {
+    let down = || ScriptedReply::error(Error::new(ErrorKind::Auth, "no"));
+    let pay = ScriptedReply::tool_call("pay", json!({}));
+    let model = ScriptedModel::new([pay, down(), down(), "Paid.".into(), "Paid before.".into()]);
+    let shop = Shop::new(|spec| spec);
+    let _running = start(shop.worker("w:1", &model));
+    let mut id = shop.submit_to("t", "Pay.").await;
+    for _ in 0..2 {
+        assert_eq!(shop.fleet.result(&id).await.status, JobStatus::Error);
+        id = shop.fleet.queue.retry(&id).await.unwrap();
+    }
+    assert_eq!(shop.fleet.result(&id).await.final_text.as_deref(), Some("Paid."));
+    assert_eq!((shop.questions("t").await, shop.payments()), (vec!["Pay.".into()], 1));
+
+    // A question that has its answer can only be asked anew.
+    let again = shop.fleet.queue.retry(&id).await.unwrap();
+    assert_eq!(shop.fleet.result(&again).await.final_text.as_deref(), Some("Paid before."));
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_jobs_key_reaches_no_journal() {
+    let (shop, model) = (Shop::new(|spec| spec), obedient());
+    let _running = start(shop.worker("w:1", &model));
+    let job = Job::run(format!("My key is {KEY}.")).with_instructions(KEY).with_user(KEY).with_api_key(KEY);
+    let id = shop.fleet.queue.submit(&job.with_context(json!({KEY: [KEY]}))).await.unwrap();
+    assert_eq!(shop.fleet.result(&id).await.final_text.as_deref(), Some("My key is [removed]."));
+    for record in shop.journal().read_all(&id.into()).await.unwrap() {
+        assert!(!record.to_json().unwrap().contains(KEY), "{record:?}");
+    }
+    assert_eq!(model.calls()[0].options.provider().options().api_key.as_ref().unwrap().expose(), KEY);
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_plain_job_keeps_its_thread_in_format_1() {
+    let shop = Shop::new(|spec| spec);
+    let _running = start(shop.worker("w:1", &saying("Hello.")));
+    shop.fleet.result(&shop.submit_to("t", "Hi.").await).await;
+    let stored: Vec<String> = shop.fleet.command("LRANGE", ("savant:thread:records:t", 0, -1));
+    assert!(!stored.is_empty() && stored.iter().all(|record| record.starts_with(r#"{"v":1,"#)), "{stored:?}");
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_draining_worker_gives_a_long_run_back_between_two_turns() {
+    let (shop, mut settings) = (Shop::new(|spec| spec), RunSettings::default());
+    settings.max_iterations = Some(1000);
+    let turns = AtomicUsize::new(0);
+    let endless = ScriptedModel::from_fn(move |_, _| {
+        let bill = json!({"bill": turns.fetch_add(1, SeqCst)});
+        ScriptedReply::new().with_wait(Duration::from_millis(200)).with_tool_call("pay", bill)
+    });
+    let first = start(shop.worker("w:1", &endless).drain_timeout(LEASE * 4).run_settings(move |_| settings.clone()));
+    let id = shop.submit().await;
+    eventually(|| shop.payments() > 0).await;
+    first.drain().unwrap();
+    assert_eq!(endless.calls().len(), shop.payments(), "a model call was cut off");
+    assert_eq!(shop.fleet.queue.job(&id).await.unwrap().unwrap().summary.state, Some(JobState::Queued));
+
+    let _heir = start(shop.worker("w:2", &saying("Done.")));
+    assert_eq!(shop.fleet.result(&id).await.final_text.as_deref(), Some("Done."));
+    assert_eq!(endless.calls().len(), shop.payments());
 }

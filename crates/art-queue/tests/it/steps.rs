@@ -6,26 +6,9 @@ use art_core::{Error, ErrorKind, ProviderConfig};
 use art_queue::{Job, JobState, JobStatus};
 use art_testkit::{ScriptedModel, ScriptedReply};
 use serde_json::{Value, json};
-use wiremock::{Mock, MockServer, ResponseTemplate, matchers::any};
+use wiremock::{Mock, ResponseTemplate};
 
-use crate::fleet::{Fleet, KEY, PATIENCE, answer, answering, eventually, stalling, start};
-
-async fn bodies(server: &MockServer, count: usize) -> Vec<(String, Value)> {
-    let wait = async {
-        while server.received_requests().await.unwrap().len() < count {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    };
-    tokio::time::timeout(PATIENCE, wait).await.unwrap();
-    let requests = server.received_requests().await.unwrap();
-    requests.iter().map(|request| (request.url.path().into(), request.body_json().unwrap())).collect()
-}
-
-async fn endpoint() -> MockServer {
-    let server = MockServer::start().await;
-    Mock::given(any()).respond_with(ResponseTemplate::new(200)).mount(&server).await;
-    server
-}
+use crate::fleet::{Fleet, KEY, answer, answering, bodies, endpoint, eventually, stalling, start};
 
 #[tokio::test]
 #[ignore = "needs redis-server; run `cargo xtask test`"]

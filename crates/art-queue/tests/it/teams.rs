@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use art_agent::{Agent, Team};
+use art_agent::Agent;
 use art_core::{
     Role, Tool, ToolContext, ToolOutput, ToolSpec, async_trait,
     journal::{Decision, Journal, JournalExt, RunStatus, ThreadQuery, ThreadStatus},
@@ -54,16 +54,16 @@ impl Office {
     fn worker(&self, patience_of_shipping: Duration) -> WorkerBuilder {
         let agent = |name: &str| {
             let model = format!("lab:{name}").parse().unwrap();
-            Agent::builder(self.model.clone(), model).name(name).journal(self.journal.clone())
+            Agent::builder(self.model.clone(), model).name(name)
         };
         let payer = |name, patience| {
             let pay = Pay(ToolSpec::new("pay", "Pays.", json!({"type": "object"})).needing_approval());
             let tools = ToolRegistry::new().with(pay).unwrap();
-            agent(name).tools(tools).settings(|it| it.with_suspension_timeout(patience)).build()
+            agent(name).tools(tools).settings(|it| it.with_suspension_timeout(patience))
         };
-        let lead = agent("lead").delegate("billing").delegate("shipping").build();
-        let team = Team::new([lead, payer("billing", HOUR), payer("shipping", patience_of_shipping)]).unwrap();
-        self.fleet.worker("w:1", &self.model).journal(self.journal.clone()).team(team)
+        let lead = agent("lead").delegate("billing").delegate("shipping");
+        let worker = self.fleet.worker("w:1", &self.model).journal(self.journal.clone());
+        worker.agent(lead).agent(payer("billing", HOUR)).agent(payer("shipping", patience_of_shipping))
     }
 
     async fn submit(&self) -> String {
@@ -114,7 +114,7 @@ async fn cancelling_a_job_ends_every_wait_and_child() {
     let office = Office::new();
     let (_running, id) = (start(office.worker(HOUR)), office.submit().await);
     assert_eq!(office.fleet.result(&id).await.status, JobStatus::Suspended);
-    office.fleet.queue.cancel(&id).await.unwrap();
+    office.fleet.queue.cancel_in(office.journal.clone(), &id).await.unwrap();
     assert_eq!(office.fleet.result(&id).await.status, JobStatus::Canceled);
 
     let threads = office.journal.list(&ThreadQuery::page(0, 9)).await.unwrap();

@@ -1,6 +1,9 @@
 //! The `[queue]` table.
 
-use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
+use std::{
+    collections::BTreeMap,
+    num::{NonZeroU32, NonZeroU64, NonZeroUsize},
+};
 
 use serde::Deserialize;
 
@@ -33,4 +36,6 @@ pub struct QueueSettings {
     pub suspension_timeout_secs: Option<NonZeroU64>,
     /// How long a thread stays in Redis after its last record. Unset, for ever.
     pub retention_secs: Option<NonZeroU64>,
+    /// The credentials that a job can name. Each gives, for a provider, the variable that holds its key.
+    pub credentials: BTreeMap<String, BTreeMap<String, String>>,
 }

@@ -14,21 +14,23 @@ use art_core::{Error, ErrorKind, Result};
 use art_runtime::Runtime;
 use clap::Parser;
 
-use crate::args::Args;
+use crate::{args::Args, logs::Logs};
 
 /// One thread does the most jobs for its CPU time. For more cores, start more workers.
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let status = work(Args::parse()).await.map_or_else(|error| report(&error), |()| 0);
+    let mut logs = Logs::new();
+    let status = work(Args::parse(), &mut logs).await.map_or_else(|error| report(&error, &logs), |()| 0);
     #[cfg(feature = "otlp")]
     otlp::flush();
+    drop(logs);
     // Not by returning: the runtime would wait for the thread of a tool or model that was cut off.
     std::process::exit(status);
 }
 
-async fn work(args: Args) -> Result<()> {
+async fn work(args: Args, logs: &mut Logs) -> Result<()> {
     let config = args.config()?;
-    logs::start(config.variable("REASONING_LOG_FILE"))?;
+    logs.start(config.variable("REASONING_LOG_FILE"))?;
     let stop = signals::listen()?;
     let concurrency = config.queue.concurrency.unwrap_or(args::CONCURRENCY);
     let runtime = Runtime::builder(config).max_parallel(concurrency.get()).build()?;
@@ -44,8 +46,8 @@ async fn work(args: Args) -> Result<()> {
     outcome
 }
 
-fn report(error: &Error) -> i32 {
-    eprintln!("error: {error}");
+fn report(error: &Error, logs: &Logs) -> i32 {
+    logs.complain(&format!("error: {error}"));
     if matches!(error.kind(), ErrorKind::InvalidConfig | ErrorKind::UnknownProvider | ErrorKind::Auth) { 2 } else { 1 }
 }
 

@@ -14,11 +14,9 @@ const REDIS_PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) async fn start(address: SocketAddr, runtime: &Runtime, worker: &Worker) -> Result<()> {
     let queue = runtime.config().queue_client()?;
     let access = runtime.config().variable("ART_HUB_TOKEN").into_iter().fold(Access::new(), Access::with_token);
-    let sources = (queue.clone(), runtime.clone(), worker.clone());
-    let monitor = Monitor::new(move || measure(sources.clone())).with_health(move || {
-        let queue = queue.clone();
-        async move { queue.ping().await }
-    });
+    let (sources, worker) = ((queue, runtime.clone(), worker.clone()), worker.clone());
+    let monitor =
+        Monitor::new(move || measure(sources.clone())).with_health(move || std::future::ready(worker.health()));
     let server = monitor.bind(address, access).await?;
     tracing::info!(address = %server.address(), "serving /healthz and /metrics");
     tokio::spawn(async {

@@ -3,13 +3,13 @@
 mod show;
 mod submit;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use art_core::{
     Error, ErrorKind,
     journal::{Decision, Journal, JournalExt, Suspension},
 };
-use art_queue::{Client, JobState};
+use art_queue::{Client, JobDetail, JobState};
 use art_runtime::Config;
 use serde_json::json;
 
@@ -18,6 +18,8 @@ use crate::{
     exit::{Exit, Failure},
     terminal, waits,
 };
+
+const TRY_AGAIN: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -115,11 +117,12 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         Command::List { state, limit, offset } => show::list(&queue, state, offset, limit, global).await,
         Command::Result { id, waiting } => result(&queue, &id, waiting.limit(), global).await,
         Command::Follow { id } => {
-            show::follow(&queue, &config.queue_journal()?, &id).await?;
-            result(&queue, &id, None, global).await
+            let job = look_up(&queue, &id, Duration::MAX).await?;
+            show::follow(&queue, &config.queue_journal()?, &id, job.and_then(|it| it.job).unwrap_or_default()).await?;
+            result(&queue, &id, Some(Duration::MAX), global).await
         }
         Command::Cancel { id } => {
-            if !queue.cancel(&id).await? {
+            if !queue.cancel_in(config.queue_journal()?, &id).await? {
                 return Err(Error::new(ErrorKind::InvalidState, format!("job {id} has ended already")).into());
             }
             confirm(json!({"job_id": id, "cancel_requested": true}), global)
@@ -137,16 +140,40 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 }
 
 async fn result(queue: &Client, id: &str, wait: Option<Duration>, global: &Global) -> Result<Exit, Failure> {
-    let state = queue.job(id).await?.and_then(|job| job.summary.state);
-    let missing = |kind, why: String| Err(Error::new(kind, format!("job {id} {why}")).into());
-    match (queue.result(id).await?, state, wait) {
-        (Some(result), ..) => show::result(id, &result, global),
-        (None, None, _) => missing(ErrorKind::NotFound, "is unknown; it may have expired".into()),
-        (None, Some(state @ (JobState::Completed | JobState::Failed | JobState::Canceled)), _) => {
-            missing(ErrorKind::NotFound, format!("is {state}, and its result has expired"))
+    let patience = wait.unwrap_or_default();
+    let missing = |kind, why: &str| Err(Error::new(kind, format!("job {id} {why}")).into());
+    let job = look_up(queue, id, patience).await?;
+    let has_result = job.as_ref().is_some_and(|job| job.result.is_some());
+    match job.and_then(|job| job.summary.state) {
+        _ if has_result => {}
+        None => return missing(ErrorKind::NotFound, "is unknown; it may have expired"),
+        Some(state @ (JobState::Completed | JobState::Failed | JobState::Canceled)) => {
+            // It may have ended while it was looked up.
+            if queue.result(id).await?.is_none() {
+                return missing(ErrorKind::NotFound, &format!("is {state}, and its result has expired"));
+            }
         }
-        (None, Some(_), Some(limit)) => show::result(id, &queue.wait(id, limit).await?, global),
-        (None, Some(state), None) => missing(ErrorKind::InvalidState, format!("is {state}; --wait waits for it")),
+        Some(state) if wait.is_none() => {
+            return missing(ErrorKind::InvalidState, &format!("is {state}; --wait waits for it"));
+        }
+        Some(_) => {}
+    }
+    show::result(id, &queue.wait(id, patience).await?, global)
+}
+
+/// Waits out an outage of Redis for as long as `patience`, and says so.
+async fn look_up(queue: &Client, id: &str, patience: Duration) -> Result<Option<JobDetail>, Error> {
+    let (began, mut has_warned) = (Instant::now(), false);
+    loop {
+        match queue.job(id).await {
+            Err(error) if error.is_transient() && began.elapsed() < patience => {
+                if !std::mem::replace(&mut has_warned, true) {
+                    terminal::warn(&format!("{error}; waiting for it"));
+                }
+                tokio::time::sleep(TRY_AGAIN).await;
+            }
+            found => return found,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use art_agent::{RunResult, RunStatus};
 use art_core::journal::{Entry, Journal};
 use art_queue::{Client, JobResult, JobState, JobStatus};
 use futures_util::TryStreamExt;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     args::Global,
@@ -68,11 +68,13 @@ pub(super) fn result(id: &str, result: &JobResult, global: &Global) -> Result<Ex
 }
 
 /// Shows the events on standard error until the job has a result.
-pub(super) async fn follow(queue: &Client, journal: &dyn Journal, id: &str) -> Result<(), Failure> {
+pub(super) async fn follow(queue: &Client, journal: &dyn Journal, id: &str, job: Value) -> Result<(), Failure> {
+    let earlier_tries = job["continues"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let is_own = |run: &str| run == id || earlier_tries.iter().any(|earlier| earlier == run);
     let mut records = pin!(queue.follow(journal, id, 0));
     while let Some(record) = records.try_next().await? {
         // A thread may hold the runs of other jobs too.
-        if record.trace_id.as_ref().is_some_and(|trace| trace.as_str() != id) {
+        if record.trace_id.as_ref().is_some_and(|trace| !is_own(trace.as_str())) {
             continue;
         }
         describe(record.entry()).iter().for_each(|line| terminal::note(&gist(line, 160)));

@@ -1,8 +1,11 @@
 //! `art jobs submit`
 
+use std::path::PathBuf;
+
 use art_core::ProviderConfig;
 use art_queue::{Client, Job};
 use art_runtime::Config;
+use serde_json::Value;
 
 use super::{Waiting, print_id, show};
 use crate::{
@@ -15,7 +18,7 @@ use crate::{
 pub(crate) struct Args {
     /// What to ask; - reads standard input
     prompt: String,
-    /// Which agent runs: loop, pes, or a named one of the workers [default: the thread's named agent, else loop]
+    /// Which agent runs: loop, pes, or a named agent or workflow of the workers [default: the thread's named agent, else loop]
     ///
     /// `step` is one reasoning step as Savant submits it.
     #[arg(long, value_name = "NAME")]
@@ -26,6 +29,18 @@ pub(crate) struct Args {
     /// Send the key in this variable with the job, for the worker to use instead of its own
     #[arg(long, value_name = "VARIABLE", requires = "model")]
     key_from: Option<String>,
+    /// Use the key that the workers know by this name, instead of their own
+    #[arg(long, value_name = "NAME", conflicts_with = "key_from")]
+    credential: Option<String>,
+    /// The end user of the run
+    #[arg(long, value_name = "ID")]
+    user: Option<String>,
+    /// The run's own data, such as its tenant, for its tools and hooks
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Value>(text))]
+    context: Option<Value>,
+    /// Ask for JSON that is valid against this JSON Schema
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
     /// Instructions to add to the prompt
     #[arg(long, value_name = "TEXT")]
     system: Option<String>,
@@ -56,19 +71,62 @@ fn job(args: &Args, config: &Config) -> Result<Job, Failure> {
     let message = input::message(&Question { prompt: args.prompt.clone(), attach: Vec::new() })?;
     input::require_text(&message)?;
     let mut job = match args.agent.as_deref() {
-        Some("step") if args.thread.is_some() || args.max_iterations.is_some() => {
-            return Err(Failure::usage("--thread and --max-iterations are for whole runs, not for a step"));
-        }
-        Some("step") => Job::step(message.text()),
-        agent => Job::run(message.text()).with_field("agent", agent).with_field("max_iterations", args.max_iterations),
+        Some("step") => step(args, &message.text())?,
+        _ => whole_run(args, &message.text())?,
     };
     if let Some(variable) = &args.key_from {
         let unset = || Failure::usage("the variable that --key-from names is not set");
         job = job.with_api_key(config.variable(variable).ok_or_else(unset)?);
     }
-    job = args.model.iter().fold(job, Job::with_model);
-    job = args.system.iter().fold(job, Job::with_instructions);
-    job = args.tools.as_deref().map(tool_names).into_iter().fold(job, Job::with_tools);
-    job = args.thread.as_deref().into_iter().fold(job, Job::with_thread);
-    Ok(args.callback.iter().fold(job, Job::with_callback))
+    if let Some(model) = &args.model {
+        job = job.with_model(model);
+    }
+    if let Some(text) = &args.system {
+        job = job.with_instructions(text);
+    }
+    if let Some(tools) = &args.tools {
+        job = job.with_tools(tool_names(tools));
+    }
+    if let Some(url) = &args.callback {
+        job = job.with_callback(url);
+    }
+    Ok(job)
+}
+
+fn step(args: &Args, goal: &str) -> Result<Job, Failure> {
+    let flags_of_runs = [
+        ("--thread", args.thread.is_some()),
+        ("--max-iterations", args.max_iterations.is_some()),
+        ("--credential", args.credential.is_some()),
+        ("--user", args.user.is_some()),
+        ("--context", args.context.is_some()),
+        ("--schema", args.schema.is_some()),
+    ];
+    match flags_of_runs.into_iter().find(|(_, is_given)| *is_given) {
+        Some((flag, _)) => Err(Failure::usage(format!("{flag} is for whole runs, not for a step"))),
+        None => Ok(Job::step(goal)),
+    }
+}
+
+fn whole_run(args: &Args, message: &str) -> Result<Job, Failure> {
+    let mut job = Job::run(message).with_field("max_iterations", args.max_iterations);
+    if let Some(name) = &args.agent {
+        job = job.with_agent(name);
+    }
+    if let Some(thread) = &args.thread {
+        job = job.with_thread(thread.as_str());
+    }
+    if let Some(name) = &args.credential {
+        job = job.with_credential(name);
+    }
+    if let Some(user) = &args.user {
+        job = job.with_user(user);
+    }
+    if let Some(data) = &args.context {
+        job = job.with_context(data.clone());
+    }
+    if let Some(schema) = input::schema(args.schema.as_deref())? {
+        job = job.with_output_schema(schema.json().clone());
+    }
+    Ok(job)
 }
