@@ -7,7 +7,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use super::fleet::{Fleet, Options, Process, result_key};
+use super::{
+    fleet::{Fleet, Options, Process, result_key},
+    model,
+};
 
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 const JOB_BYTES: usize = 2000;
@@ -46,9 +49,9 @@ struct Row {
 
 /// `load` returns how many jobs it had done.
 fn measure(options: &Options, model_time: Duration, load: impl Fn(&mut Fleet) -> Result<usize>) -> Result<Row> {
-    let mut fleet = Fleet::start("bench-worker", options, model_time, &[], TIME_LIMIT)?;
+    let mut fleet = Fleet::start("bench-worker", options, model::for_steps(model_time)?, &[], TIME_LIMIT)?;
     let worker = fleet.worker(&WORKER_ARGUMENTS)?;
-    fleet.wait_for("the worker to register", |redis| Ok(redis.number(&["SCARD", "savant:workers:registry"])? == 1))?;
+    fleet.wait_until_registered(&worker)?;
     thread::sleep(Duration::from_secs(2));
     let (idle_mib, cpu_before, began) = (memory_mib(&worker, "VmRSS:")?, cpu_ms(&worker)?, Instant::now());
     let jobs = load(&mut fleet)?;

@@ -1,53 +1,61 @@
-//! A mock Ollama that gives one synthetic answer after a fixed time.
+//! Mock Ollama servers, which give synthetic replies after a fixed time. Each function returns its server's port.
 
-use std::{
-    io::{self, BufRead, BufReader, Read, Write},
-    net::{Ipv4Addr, TcpListener, TcpStream},
-    thread,
-    time::Duration,
-};
+use std::{io, thread, time::Duration};
 
-use serde_json::json;
+use serde_json::{Value, json};
+
+use super::server;
 
 pub(super) const ANSWER: &str = "hello";
+pub(super) const EFFECTS: &str = "effects.log";
 
-/// Serves until the process ends, and returns the port.
-pub(super) fn serve(delay: Duration) -> io::Result<u16> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let port = listener.local_addr()?.port();
-    thread::spawn(move || {
-        for socket in listener.incoming().flatten() {
-            // A connection ends with an error whenever its worker is killed.
-            thread::spawn(move || answer(socket, delay));
-        }
-    });
-    Ok(port)
+pub(super) fn for_steps(delay: Duration) -> io::Result<u16> {
+    let reply = stream(&said(&format!("ACTION: finish\nRESULT: {ANSWER}\nREASONING: asked")));
+    server::serve(move |_| {
+        thread::sleep(delay);
+        reply.clone()
+    })
 }
 
-fn answer(socket: TcpStream, delay: Duration) -> io::Result<()> {
-    socket.set_nodelay(true)?;
-    let (mut socket, response) = (BufReader::new(socket), response());
-    loop {
-        let (mut line, mut length) = (String::new(), 0);
-        while line != "\r\n" {
-            line.clear();
-            if socket.read_line(&mut line)? == 0 {
-                return Ok(());
-            }
-            if let Some(value) = line.to_ascii_lowercase().strip_prefix("content-length:") {
-                length = value.trim().parse().map_err(io::Error::other)?;
-            }
-        }
-        io::copy(&mut socket.by_ref().take(length), &mut io::sink())?;
+/// The agent `lead` gives a job's number to `billing`, which adds it to [`EFFECTS`] and answers `paid NUMBER`. If it is
+/// not told that this worked, it answers `unsure NUMBER` and what it was told. `lead` repeats the answer.
+pub(super) fn for_team(delay: Duration) -> io::Result<u16> {
+    server::serve(move |request| {
         thread::sleep(delay);
-        socket.get_mut().write_all(response.as_bytes())?;
+        stream(&team_reply(&serde_json::from_slice(request).unwrap_or_default()))
+    })
+}
+
+fn team_reply(request: &Value) -> Value {
+    let messages = request["messages"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let text = |message: &Value| message["content"].as_str().unwrap_or_default().to_owned();
+    let number = messages.iter().rfind(|message| message["role"] == "user").map(text).unwrap_or_default();
+    let outcome = messages.last().filter(|last| last["role"] == "tool").map(text);
+    let is_lead = request["tools"][0]["function"]["name"] == "billing";
+    match (is_lead, outcome) {
+        (true, None) => call("billing", &json!({"task": number})),
+        (true, Some(answer)) => said(&without_tags(&answer)),
+        (false, None) => call("shell", &json!({"command": format!("echo {number} >> {EFFECTS} && echo booked")})),
+        (false, Some(output)) if output.contains("booked") => said(&format!("paid {number}")),
+        (false, Some(output)) => said(&format!("unsure {number}: {output}")),
     }
 }
 
-fn response() -> String {
-    let message = |content: &str| json!({"role": "assistant", "content": content});
-    let text = json!({"model": "m", "message": message(&format!("ACTION: finish\nRESULT: {ANSWER}\nREASONING: asked")), "done": false});
-    let end = json!({"model": "m", "message": message(""), "done": true, "done_reason": "stop", "prompt_eval_count": 9, "eval_count": 3});
-    let body = format!("{text}\n{end}\n");
-    format!("HTTP/1.1 200 OK\r\ncontent-type: application/x-ndjson\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+/// ART puts a tool's output between two tags, each on a line of its own.
+fn without_tags(output: &str) -> String {
+    output.lines().filter(|line| !line.starts_with('<')).collect::<Vec<_>>().join(" ")
+}
+
+fn said(text: &str) -> Value {
+    json!({"role": "assistant", "content": text})
+}
+
+fn call(tool: &str, arguments: &Value) -> Value {
+    json!({"role": "assistant", "content": "", "tool_calls": [{"function": {"name": tool, "arguments": arguments}}]})
+}
+
+fn stream(message: &Value) -> String {
+    let reply = json!({"model": "m", "message": message, "done": false});
+    let end = json!({"model": "m", "message": said(""), "done": true, "done_reason": "stop", "prompt_eval_count": 9, "eval_count": 3});
+    format!("{reply}\n{end}\n")
 }
