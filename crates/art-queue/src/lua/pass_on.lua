@@ -1,4 +1,4 @@
--- Puts a claimed job that this worker cannot read last in its queue, and has the worker pass over it for a while.
+-- Puts a claimed job that this worker cannot do last in its queue, and has the worker pass over it for a while.
 
 ---@type string
 local ticket = ARGV[3]

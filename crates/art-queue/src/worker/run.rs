@@ -114,6 +114,9 @@ impl<'a> JobRun<'a> {
             Some(own) => (own.id.as_str(), own.start.name.as_deref()),
             None => (self.id, last.as_ref().and_then(|last| last.agent.as_deref())),
         };
+        if let Some(name) = own.filter(|own| own.is_open()).and_then(|own| self.missing_agent(own)) {
+            return Ok(Attempt::LacksAgent(name.to_owned()));
+        }
         let run = self.run_for(run_id, agent)?.cancel_token(cancel.child());
         match self.hosting.run(run).await {
             Ok(None) => Ok(Attempt::Unfinished),
@@ -128,6 +131,12 @@ impl<'a> JobRun<'a> {
         let request = RunRequest::read(&self.envelope["payload"])?;
         let run = agents::run_for(&self.worker.settings, self.journal(), &request, agent_of_thread)?;
         Ok(run.thread(self.thread.id()).key(run_id).host_data(json!({"job_id": self.id})))
+    }
+
+    /// During a deploy, only some workers have a new agent.
+    fn missing_agent<'r>(&self, run: &'r LastRun) -> Option<&'r str> {
+        let has = |name: &str| self.worker.settings.team.as_ref().is_some_and(|team| team.agent(name).is_ok());
+        [&run.start.name, &run.agent].into_iter().filter_map(Option::as_deref).find(|name| !has(name))
     }
 
     fn journal(&self) -> &Arc<dyn Journal> {

@@ -29,6 +29,8 @@ pub(super) enum Attempt {
     Behind(TraceId),
     /// The worker is stopping, and leaves the rest of the run to another.
     Unfinished,
+    /// Another worker has begun the run, with the agent of this name, which this one lacks.
+    LacksAgent(String),
 }
 
 pub(super) struct Task {
@@ -62,7 +64,10 @@ impl Task {
             Ok(Attempt::Ended(outcome)) => outcome,
             Ok(Attempt::Behind(run)) => return Box::pin(self.step_aside(&job, &run)).await,
             Ok(Attempt::Unfinished) => return Box::pin(self.give_back(&job)).await,
-            Err(error) if error.needs_upgrade() => return Box::pin(self.pass_on(&job, &error)).await,
+            Ok(Attempt::LacksAgent(name)) => {
+                return Box::pin(self.pass_on(&job, &format!("this worker has no agent named `{name}`"))).await;
+            }
+            Err(error) if error.needs_upgrade() => return Box::pin(self.pass_on(&job, error.message())).await,
             Err(error) => Outcome::failed(&error),
         };
         let callback = callback.ok().flatten().map(String::from);
@@ -87,7 +92,7 @@ impl Task {
         let attempt = attempt.unwrap_or_else(|_| Err(Error::new(ErrorKind::Other, "the worker panicked on this job")));
         let failure = match &attempt {
             Ok(Attempt::Ended(outcome)) => outcome.error.as_ref(),
-            Ok(Attempt::Behind(_) | Attempt::Unfinished) => None,
+            Ok(_) => None,
             Err(error) => Some(error).filter(|error| !error.needs_upgrade()),
         };
         if let Some(failure) = failure
@@ -147,8 +152,8 @@ impl Task {
         shift.insist("giving a job back", shift.script(&scripts::GIVE_BACK).arg(ticket)).await;
     }
 
-    async fn pass_on(&self, job: &Subject<'_>, error: &Error) {
-        tracing::warn!(job_id = job.id, %error, "left a job for a worker of a later release");
+    async fn pass_on(&self, job: &Subject<'_>, error: &str) {
+        tracing::warn!(job_id = job.id, error, "left a job for a worker that can do it");
         let HeldTicket { shift, ticket, .. } = &self.held;
         shift.insist("giving a job back", shift.script(&scripts::PASS_ON).arg(ticket)).await;
     }

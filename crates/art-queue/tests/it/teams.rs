@@ -155,3 +155,20 @@ async fn a_thread_of_a_later_release_is_left_for_another_worker() {
         assert_eq!((result.status, &result.rest["worker_id"]), (JobStatus::Suspended, &json!("new:2")), "{agent}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn an_open_run_is_left_for_a_worker_that_has_its_agent() {
+    let office = Office::new();
+    let (fleet, journal) = (&office.fleet, &*office.journal);
+    let first = start(office.worker(HOUR));
+    let id = fleet.queue.submit(&Job::run("Pay.").with_agent("billing")).await.unwrap();
+    fleet.result(&id).await;
+    first.drain().unwrap();
+
+    let _without_agents = start(fleet.worker("old:2", &office.model).journal(office.journal.clone()));
+    fleet.queue.approve(journal, &id, Decision::approve()).await.unwrap();
+    eventually(|| !fleet.command::<Vec<String>>("KEYS", "savant:job:unreadable:*").is_empty()).await;
+    let _new = start(office.worker(HOUR));
+    assert_eq!(fleet.result(&id).await.final_text.as_deref(), Some("billing is done"));
+}
