@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::{
+    e2e,
     shell::{self, cargo},
     soak,
 };
@@ -22,4 +23,19 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     shell::run(Command::new(build.join("release/runner")).args(options).current_dir(shell::root()))?;
     let skips_worker = arguments.iter().any(|argument| WITHOUT_WORKER.iter().any(|it| argument.starts_with(it)));
     if skips_worker { Ok(()) } else { soak::bench::run(&[]) }
+}
+
+/// `cargo xtask bench-serve`
+pub(crate) fn serve(arguments: &[String]) -> Result<()> {
+    let binaries = match arguments {
+        [] => {
+            shell::run(&mut cargo(["build", "--release", "-p", "art-cli", "--bin", "art"]))?;
+            shell::cache().with_file_name("release")
+        }
+        [flag, folder] if flag == "--bin" => std::path::absolute(folder)?,
+        _ => bail!("the only argument is --bin FOLDER"),
+    };
+    let mut node = Command::new("node");
+    node.arg("bench/run.js").current_dir(shell::root().join("xtask/clients"));
+    shell::run(node.env("PATH", e2e::provide_clients()?).env("ART", binaries.join("art")))
 }

@@ -8,7 +8,7 @@ use std::{
 
 use art_core::{
     ArgumentsDelta, CancelToken, Message, Notice, ThreadId, ToolCall, TraceId, Usage,
-    journal::{Plan, StepEnd, StepRef, StepStart, Suspension},
+    journal::{Aside, Plan, Resolution, StepEnd, StepRef, StepStart, Suspension},
 };
 use futures_core::Stream;
 use futures_util::{
@@ -75,8 +75,18 @@ pub enum RunEvent {
     StepStarted(Box<StepStart>),
     /// Detailed: a step has its outcome.
     StepFinished(Box<StepEnd>),
+    /// Detailed: a wait is over.
+    WaitEnded(Box<Resolution>),
     /// In a [retelling](crate::Retelling): the user has said this.
-    Asked(Message),
+    #[non_exhaustive]
+    Asked {
+        /// The run that it began, or its id in the inbox if it was given to a run that was under way.
+        id: TraceId,
+        /// The message, as the hooks let it pass.
+        message: Message,
+    },
+    /// In a retelling: a message has been answered beside the suspended run.
+    AnsweredAside(Box<Aside>),
 }
 
 /// An event of a child run, marked with whose it is.

@@ -43,6 +43,7 @@ pub(crate) struct Given {
     pub(crate) trace_id: Option<TraceId>,
     /// Whether `trace_id` is a key.
     pub(crate) is_keyed: bool,
+    pub(crate) needs_own_thread: bool,
     pub(crate) leaves_ended_run: bool,
     pub(crate) max_iterations: Option<u32>,
     pub(crate) budget: Budget,

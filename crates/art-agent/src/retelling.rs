@@ -4,7 +4,7 @@ use std::fmt;
 
 use art_core::{
     FinishReason, Message, Result, Role, ThreadId,
-    journal::{Aside, Entry, Lane, ModelReply, Record, RunEnd, RunStatus},
+    journal::{Entry, Lane, ModelReply, Record, RunEnd, RunStatus},
 };
 
 use crate::{RunEvent, RunResult, kinds::Machine, state::thinking_blocks};
@@ -46,12 +46,12 @@ impl Retelling {
         match record.entry() {
             Entry::RunStarted(_) | Entry::RunResumed => self.tell_start(&mut events),
             Entry::Message(saved) if self.is_question(record, &saved.message) => {
-                events.push(RunEvent::Asked(saved.message.clone()));
+                events.extend(record.trace_id.clone().map(|id| RunEvent::Asked { id, message: saved.message.clone() }));
             }
             Entry::Steered(steering) if !steering.tells_of_aside => {
-                events.push(RunEvent::Asked(steering.message.clone()));
+                events.push(RunEvent::Asked { id: steering.id.clone(), message: steering.message.clone() });
             }
-            Entry::AnsweredAside(aside) => tell_aside(aside, &mut events),
+            Entry::AnsweredAside(aside) => events.push(RunEvent::AnsweredAside(Box::new(aside.clone()))),
             Entry::ModelRequested(_) if self.speaks_to_user(&record.lane) => {
                 self.is_replying = true;
                 self.open_turn(&mut events);
@@ -134,14 +134,6 @@ impl Retelling {
     }
 }
 
-fn tell_aside(aside: &Aside, events: &mut Vec<RunEvent>) {
-    events.push(RunEvent::Asked(Message::user(aside.question.clone())));
-    if let Some(answer) = &aside.answer {
-        let id = RunEvent::MessageId(format!("{}-0", aside.id));
-        events.extend([RunEvent::TurnStarted, id, RunEvent::Text(answer.clone()), RunEvent::TurnEnded]);
-    }
-}
-
 /// The events that a running agent and a retelling both take from a record, once `machine` has applied it.
 pub(crate) fn announce(machine: &Machine, record: &Record, is_detailed: bool, events: &mut impl Extend<RunEvent>) {
     let event = match record.entry() {
@@ -156,6 +148,7 @@ pub(crate) fn announce(machine: &Machine, record: &Record, is_detailed: bool, ev
         Entry::HandedOff(start) => start.name.clone().map(RunEvent::HandedOff),
         _ if !is_detailed => None,
         Entry::Suspended(wait) => Some(RunEvent::Waiting(Box::new(wait.clone()))),
+        Entry::Resolved(end) => Some(RunEvent::WaitEnded(Box::new(end.clone()))),
         Entry::StepStarted(start) => Some(RunEvent::StepStarted(Box::new(start.clone()))),
         Entry::StepFinished(end) => Some(RunEvent::StepFinished(Box::new(end.clone()))),
         _ => None,

@@ -74,6 +74,12 @@ impl Run {
         self.trace_id(key).give(|it| it.is_keyed = true)
     }
 
+    /// Refuses the run with [`NotFound`](art_core::ErrorKind::NotFound) if its thread has been used, and not first by
+    /// its [user](Self::user_id).
+    pub fn only_own_thread(self) -> Self {
+        self.give(|it| it.needs_own_thread = true)
+    }
+
     /// For a resumed run: if it was cancelled or has failed, gives that result again instead of taking the run up.
     pub fn unless_ended(self) -> Self {
         self.give(|it| it.leaves_ended_run = true)

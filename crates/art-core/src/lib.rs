@@ -34,6 +34,9 @@ pub use cancel::CancelToken;
 pub use error::{Error, ErrorKind, Result};
 pub use ids::{CallId, ThreadId, TraceId};
 pub use json::parse_bounded_json;
+#[cfg(feature = "files")]
+#[doc(hidden)]
+pub use message::file::decode_text;
 pub use message::{
     CallRef, EncodingKey, Media, MediaSource, Message, Opaque, Part, Prompt, Role, Text, ToolCall, ToolResult,
 };

@@ -39,7 +39,9 @@ pub(crate) async fn answer(
         return Err(Error::new(ErrorKind::Interrupted, format!("the end of thread {} was not stored", side.id())));
     }
     let account = account_of(&side, &message.id, &result).await?;
-    inbox::take_out(shared, thread, &message.id, Entry::AnsweredAside(account)).await.map(drop)
+    inbox::take_out(shared, thread, &message.id, Entry::AnsweredAside(account)).await?;
+    shared.feeds.announce(side.id());
+    Ok(())
 }
 
 async fn account_of(side: &Thread, id: &TraceId, result: &RunResult) -> Result<Aside> {

@@ -9,7 +9,7 @@ use std::{
 use art_agent::Run;
 use art_core::{
     Error, ErrorKind, Result, ThreadId, TraceId,
-    journal::{Delivery, Entry, InboxMessage, ThreadStatus, ThreadSummary, Timestamp},
+    journal::{Delivery, ThreadStatus, ThreadSummary, Timestamp},
 };
 use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 
@@ -165,7 +165,7 @@ impl Attendant {
 
     async fn take_message(&self, thread: &ThreadSummary, seq: u64) -> Result<Progress> {
         let shared = &self.shared;
-        let message = self.message_at(seq).await?;
+        let message = inbox::message_at(shared, &thread.id, seq).await?;
         let Ok(agent) = shared.team.agent(&message.agent) else { return Ok(Progress::ForAnotherHost) };
         let Some(place) = self.place_for(thread).await? else { return Ok(Progress::Made) };
         let is_aside = message.delivery == Delivery::Aside
@@ -179,13 +179,6 @@ impl Attendant {
             inbox::dismiss(shared, &thread.id, &message.id, refusal).await?;
         }
         Ok(Progress::Made)
-    }
-
-    async fn message_at(&self, seq: u64) -> Result<InboxMessage> {
-        match self.shared.journal().read(&self.thread, seq, 1).await?.first().map(|record| record.entry()) {
-            Some(Entry::Received(message)) => Ok(message.clone()),
-            _ => Err(Error::new(ErrorKind::Conflict, format!("thread {} has been replaced", self.thread))),
-        }
     }
 
     /// Waits for a place, and gives it back if the thread has changed meanwhile.

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use art_agent::{Decision, Run, Team, Threads};
 use art_core::{
     Error, ErrorKind, Message, Result, ThreadId, TraceId,
-    journal::{Entry, Journal, JournalExt},
+    journal::{Entry, InboxMessage, Journal, JournalExt},
 };
 use serde_json::Value;
 use tokio::time::timeout;
@@ -105,6 +105,20 @@ impl Host {
     pub async fn withdraw(&self, thread: impl Into<ThreadId>, id: &TraceId) -> Result<bool> {
         let why = Error::new(ErrorKind::InvalidState, "the message was withdrawn");
         inbox::dismiss(&self.0, &thread.into(), id, why).await
+    }
+
+    /// The messages that wait for the thread, oldest first.
+    pub async fn inbox(&self, thread: impl Into<ThreadId>) -> Result<Vec<InboxMessage>> {
+        let (thread, mut messages) = (self.0.existing(&thread.into()).await?, Vec::new());
+        for seq in thread.inbox_records() {
+            messages.push(inbox::message_at(&self.0, &thread.id, seq).await?);
+        }
+        Ok(messages)
+    }
+
+    /// The handle of the thread's run or message `id`. If there is none yet, its events wait for it.
+    pub fn handle(&self, thread: impl Into<ThreadId>, id: impl Into<TraceId>) -> Handle {
+        Handle::stored(self.0.clone(), thread.into(), id.into(), 0)
     }
 
     /// The handle of the thread's last run, whoever began it.

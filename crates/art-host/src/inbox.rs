@@ -7,19 +7,28 @@ use art_core::{
 
 use crate::shared::Shared;
 
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Checks {
+    pub(crate) is_keyed: bool,
+    pub(crate) needs_own_thread: bool,
+}
+
 /// Stores `message`, unless it has a key that the thread knows. Gives the thread as it then is.
 pub(crate) async fn post(
     shared: &Shared,
     thread: &ThreadId,
     message: InboxMessage,
-    is_keyed: bool,
+    checks: Checks,
 ) -> Result<ThreadSummary> {
     let mut searched = 0;
     loop {
         let summary = shared.journal().summary(thread).await?;
         let mut summary = summary.unwrap_or_else(|| ThreadSummary::new(thread.clone()));
         refuse_child(&summary)?;
-        if is_keyed {
+        if checks.needs_own_thread {
+            summary.check_owner(message.user_id.as_deref())?;
+        }
+        if checks.is_keyed {
             let records = shared.journal().read(thread, searched, usize::MAX).await?;
             if records.iter().any(|record| has_key(record, &message.id)) {
                 return Ok(summary);
@@ -34,6 +43,13 @@ pub(crate) async fn post(
         if try_append(shared, &mut summary, Entry::Received(message.clone())).await? {
             return Ok(summary);
         }
+    }
+}
+
+pub(crate) async fn message_at(shared: &Shared, thread: &ThreadId, seq: u64) -> Result<InboxMessage> {
+    match shared.journal().read(thread, seq, 1).await?.first().map(Record::entry) {
+        Some(Entry::Received(message)) => Ok(message.clone()),
+        _ => Err(Error::new(ErrorKind::Conflict, format!("thread {thread} has been replaced"))),
     }
 }
 

@@ -100,6 +100,10 @@ async fn drive(mut running: Running, thread: ThreadId) -> Option<RunResult> {
         () = shared.closed.cancelled() => None,
     };
     drop(running);
+    // Nobody may be there to read the result. The program that owns a host without agents reports its own.
+    if let Some(error) = result.as_ref().and_then(|result| result.error.as_ref()).filter(|_| shared.has_agents()) {
+        tracing::warn!(%thread, %error, "a run has failed");
+    }
     if shared.has_agents() {
         attend::wake(&shared, &thread);
     }

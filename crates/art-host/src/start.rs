@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Handle, attend, inbox, launch,
+    Handle, attend,
+    inbox::{self, Checks},
+    launch,
     shared::{Shared, unattended},
 };
 
@@ -24,7 +26,7 @@ use crate::{
 pub struct Start {
     shared: Arc<Shared>,
     thread: Option<ThreadId>,
-    is_keyed: bool,
+    checks: Checks,
     message: InboxMessage,
     options: Options,
 }
@@ -48,7 +50,7 @@ struct Options {
 impl Start {
     pub(crate) fn new(shared: Arc<Shared>, agent: String, message: Message) -> Self {
         let message = InboxMessage::new(TraceId::generate(), agent, message);
-        Self { shared, thread: None, is_keyed: false, message, options: Options::default() }
+        Self { shared, thread: None, checks: Checks::default(), message, options: Options::default() }
     }
 
     /// Sends it to this thread, which is created on first use. The default is a new one.
@@ -61,7 +63,7 @@ impl Start {
     /// Without a thread, it goes to one that is named after its user and key.
     pub fn key(mut self, key: impl Into<TraceId>) -> Self {
         self.message.id = key.into();
-        self.is_keyed = true;
+        self.checks.is_keyed = true;
         self
     }
 
@@ -74,6 +76,12 @@ impl Start {
     /// Names the end user.
     pub fn user_id(mut self, id: impl Into<String>) -> Self {
         self.message.user_id = Some(id.into());
+        self
+    }
+
+    /// Refuses it with [`NotFound`](ErrorKind::NotFound) if its thread has been used, and not first by its user.
+    pub fn only_own_thread(mut self) -> Self {
+        self.checks.needs_own_thread = true;
         self
     }
 
@@ -108,16 +116,19 @@ impl Start {
     }
 
     async fn send(self) -> Result<Handle> {
-        let Self { shared, thread, is_keyed, mut message, options } = self;
+        let Self { shared, thread, checks, mut message, options } = self;
         let agent =
             shared.team.agent(&message.agent).map_err(|error| Error::new(ErrorKind::NotFound, error.message()))?;
-        let thread = thread.unwrap_or_else(|| match is_keyed {
+        let thread = thread.unwrap_or_else(|| match checks.is_keyed {
             true => ThreadId::for_key(&message.id, message.user_id.as_deref()),
             false => ThreadId::generate(),
         });
         check(&agent, &thread, &message)?;
         message.options = serde_json::json!(options);
-        let (run, id) = (run_of(&agent, &thread, &message)?, message.id.clone());
+        let (mut run, id) = (run_of(&agent, &thread, &message)?, message.id.clone());
+        if checks.needs_own_thread {
+            run = run.only_own_thread();
+        }
 
         if let Ok(place) = shared.places.clone().try_acquire_owned() {
             match launch::launch(&shared, run, place).await {
@@ -126,7 +137,7 @@ impl Start {
                 Err(error) => return Err(error),
             }
         }
-        let summary = inbox::post(&shared, &thread, message, is_keyed).await?;
+        let summary = inbox::post(&shared, &thread, message, checks).await?;
         attend::act_on(&shared, &summary);
         Ok(Handle::stored(shared, thread, id, summary.records))
     }

@@ -33,8 +33,7 @@ pub(crate) fn form(next: &str, was_wrong: bool) -> Response {
 }
 
 pub(crate) async fn submit(State(access): State<Arc<Access>>, headers: HeaderMap, form: Form<Attempt>) -> Response {
-    let over_tls = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
-    match access.sign_in(form.token.trim(), over_tls) {
+    match access.0.sign_in(&form.token, &headers) {
         Some(cookie) => ([(header::SET_COOKIE, cookie)], Redirect::to(own_path(&form.next))).into_response(),
         None => self::form(&form.next, true),
     }

@@ -16,6 +16,8 @@ mod docs {
     struct Hub;
     #[doc = include_str!("../../../docs/providers.md")]
     struct Providers;
+    #[doc = include_str!("../../../docs/serve.md")]
+    struct Serve;
     #[doc = include_str!("../../../docs/teams.md")]
     struct Teams;
     #[doc = include_str!("../../../docs/workflows.md")]

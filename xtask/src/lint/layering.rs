@@ -14,13 +14,14 @@ fn rule(package: &str) -> Option<MayUse> {
     Some(MayUse::Only(match package {
         "art-core" | "art-integration" | "xtask" => &[],
         "art-agent" | "art-http" | "art-manager" | "art-testkit" | "art-tools" => &["art-core"],
-        "art-models" | "art-redis" | "art-store-sqlite" => &["art-core"],
+        "art-models" | "art-redis" | "art-store-sqlite" | "art-web" => &["art-core"],
         "art-store-redis" => &["art-core", "art-redis"],
         "art-example-adapter" | "art-mcp" => &["art-core", "art-http"],
         _ if package.starts_with("art-providers-") => &["art-core", "art-http", "art-models"],
         "art-host" => &["art-core", "art-agent"],
         "art-queue" => &["art-core", "art-agent", "art-host", "art-redis"],
-        "art-hub" => &["art-core", "art-queue"],
+        "art-hub" => &["art-core", "art-queue", "art-web"],
+        "art-serve" => &["art-core", "art-agent", "art-host", "art-web"],
         "art-runtime" | "art-cli" => return Some(MayUse::Any),
         _ => return None,
     }))

@@ -94,8 +94,10 @@ impl Log {
         if missed.is_empty() || !missed.iter().all(|record| is_beside(record) || is_answer(record)) {
             return Err(conflict);
         }
+        // A thread's first message says whose it is.
+        let was_unused = self.machine.thread.run.is_none() && self.machine.thread.inbox.is_empty();
         missed.iter().try_for_each(|record| self.machine.apply(record))?;
-        Ok(missed.iter().any(is_answer))
+        Ok(missed.iter().any(is_answer) || was_unused && !self.machine.thread.inbox.is_empty())
     }
 
     /// Copies a passing journal, which holds this thread and its children's, to `threads`.

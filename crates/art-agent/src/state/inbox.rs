@@ -12,6 +12,10 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
     /// Whether a run with this id would pass nobody who waits.
     pub(crate) fn admits(&self, id: &TraceId) -> bool {
         self.messages.is_empty() || self.messages.iter().any(|message| message.id == *id)

@@ -164,6 +164,20 @@ impl ThreadSummary {
         matches!(self.status, Running | Interrupted | Stopped(RunStatus::Suspended))
     }
 
+    /// Fails as if the thread did not exist, unless `user` began it or nobody has yet.
+    pub fn check_owner(&self, user: Option<&str>) -> Result<()> {
+        let is_unused = self.last_run.is_none() && self.agent.is_none();
+        if is_unused || self.user.as_deref() == user {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", self.id)))
+    }
+
+    /// The records of the messages in its inbox, oldest first.
+    pub fn inbox_records(&self) -> impl Iterator<Item = u64> {
+        self.inbox.iter().map(|pending| pending.seq)
+    }
+
     /// The ids of the messages in its inbox, oldest first.
     pub fn inbox(&self) -> impl ExactSizeIterator<Item = &TraceId> {
         self.inbox.iter().map(|pending| &pending.id)

@@ -1,6 +1,8 @@
 //! Messages: ordered parts, immutable and shared.
 
 mod encoding;
+#[cfg(feature = "files")]
+pub(crate) mod file;
 mod media;
 mod part;
 mod prompt;

@@ -42,8 +42,8 @@ pub(super) struct Reader {
     from: u64,
     until: Until,
     stage: Stage,
-    /// Whether the thread is an aside's, whose run is cancelled if it waits.
-    is_aside: bool,
+    /// The main thread, if this one is an aside's.
+    aside_of: Option<ThreadId>,
     /// The `Finished` that the run stands at, and whether the reader has had it.
     finish: Option<(RunEvent, bool)>,
     passes: u64,
@@ -58,7 +58,7 @@ impl Reader {
             feed: shared.feeds.of(&thread),
             track: Track::new(thread.clone()),
             stage: if matches!(until, Until::RunStops { .. }) { Stage::BeforeRun } else { Stage::InRun },
-            is_aside: false,
+            aside_of: None,
             finish: None,
             passes: 0,
             seen_news: None,
@@ -169,16 +169,21 @@ impl Reader {
             Until::AtRest => return Ok(!is_local && self.is_at_rest().await?),
             Until::RunStops { id, is_tied_to_task } => (id.clone(), *is_tied_to_task),
         };
-        let waits =
-            matches!(&self.finish, Some((RunEvent::Finished(result), _)) if result.status == RunStatus::Suspended);
-        if self.stage == Stage::AfterRun || self.finish.is_some() && !(self.is_aside && waits) {
+        if let Some(main) = self.aside_of.as_ref().filter(|_| self.finish.is_some()) {
+            // It is part of the conversation only once the main thread has its account.
+            let is_told = !self.shared.existing(main).await?.inbox().any(|waiting| *waiting == id);
+            let has_ended =
+                matches!(&self.finish, Some((RunEvent::Finished(result), _)) if result.status != RunStatus::Suspended);
+            return Ok(is_told && has_ended);
+        }
+        if self.stage == Stage::AfterRun || self.finish.is_some() {
             // The thread can be used again only when the run has let go of it.
             return Ok(self.stage == Stage::AfterRun || !is_local);
         }
         if self.stage == Stage::BeforeAside && aside::has_begun(&self.shared, &self.thread, &id).await? {
             let (side, until) = (self.thread.aside(&id), Until::RunStops { id, is_tied_to_task });
             let from = if self.from == u64::MAX { u64::MAX } else { 0 };
-            *self = Self { is_aside: true, ..Self::new(self.shared.clone(), side, from, until) };
+            *self = Self { aside_of: Some(self.thread.clone()), ..Self::new(self.shared.clone(), side, from, until) };
         } else if !is_local && is_tied_to_task {
             return Err(Error::new(ErrorKind::Interrupted, format!("run {id} was interrupted, and can be resumed")));
         } else if !is_local {

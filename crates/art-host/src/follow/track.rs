@@ -37,7 +37,7 @@ pub(super) struct Track {
 struct Child {
     step: StepRef,
     agent: Option<String>,
-    /// Whether it has stopped, and its parent has not started it again.
+    /// Whether it has stopped, and nothing has happened that could make it go on.
     is_resting: bool,
     track: Track,
 }
@@ -144,6 +144,9 @@ impl Track {
 
     fn keep_children(&mut self, record: &Record) {
         match record.entry() {
+            Entry::RunResumed | Entry::Resolved(_) => {
+                self.children.iter_mut().for_each(|child| child.is_resting = false)
+            }
             Entry::StepStarted(StepStart { step, child: Some(thread), .. }) => {
                 match self.children.iter_mut().find(|child| child.step == *step) {
                     Some(child) => child.is_resting = false,

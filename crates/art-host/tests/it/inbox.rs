@@ -66,7 +66,7 @@ async fn a_customer_goes_on_talking_while_a_refund_waits() {
     };
     assert_eq!(talk("Any news?").await.answer(), Some("re: Any news?"));
     assert!(!talk("call refund").await.tool_calls_made[0].output.is_success());
-    sleep(SECOND).await;
+    assert!(host.inbox("t").await.unwrap().is_empty());
     assert!(world.model.prompts().last().unwrap().iter().any(|message| message.text() == "re: Any news?"));
     assert_eq!((world.status("t").await.as_str(), world.effects().len()), ("suspended", 0));
 

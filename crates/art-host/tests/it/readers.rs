@@ -106,3 +106,15 @@ async fn a_childs_tokens_come_live_and_again_in_a_retelling() {
         assert_eq!(screen(&events), ["", "done"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_reader_that_has_seen_a_child_wait_sees_it_go_on() {
+    let host = World::new().host();
+    let waiting = host.start("desk", "delegate call refund").thread("t").await.unwrap().result().await.unwrap();
+    let decided = host.decide("t", &waiting.suspensions[0].id, art_agent::Decision::approve()).await.unwrap();
+    let ends = all(decided.events()).await.into_iter().filter_map(|event| match &event {
+        RunEvent::Child(child) if let RunEvent::Finished(result) = &child.event => Some(result.status.to_string()),
+        _ => None,
+    });
+    assert_eq!(ends.collect::<Vec<_>>(), ["suspended", "success"]);
+}

@@ -77,7 +77,9 @@ impl Cast {
             executed.iter().cloned().chain(others.into_iter().filter(|it| context.permits(&it.name))).collect();
         match all.windows(2).find(|pair| pair[0].name == pair[1].name) {
             Some(pair) => {
-                Err(Error::new(ErrorKind::InvalidConfig, format!("the agent has two tools named `{}`", pair[0].name)))
+                let is_the_runs_fault = self.caller_tools.iter().any(|spec| spec.name == pair[0].name);
+                let kind = if is_the_runs_fault { ErrorKind::InvalidRequest } else { ErrorKind::InvalidConfig };
+                Err(Error::new(kind, format!("the agent has two tools named `{}`", pair[0].name)))
             }
             None => Ok(all),
         }

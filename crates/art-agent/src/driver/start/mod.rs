@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use art_core::{
     CallOptions, Error, ErrorKind, ProviderConfig, Result, Schema, ThreadId, ToolContext,
-    journal::{Journal, JournalExt, ThreadClaim},
+    journal::{Journal, JournalExt, ThreadClaim, ThreadSummary},
 };
 
 pub(super) use self::cast::Cast;
@@ -107,6 +107,11 @@ fn check(thread: &ThreadId, request: &Request) -> Result<()> {
 
 async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Result<Opened> {
     let records = threads.journal().read_all(&thread).await?;
+    if request.given.needs_own_thread {
+        let mut summary = ThreadSummary::new(thread.clone());
+        summary.append(&records)?;
+        summary.check_owner(request.given.user_id.as_deref())?;
+    }
     if let Some(key) = request.given.key()
         && let Some(result) = keyed::earlier_result(&thread, &records, key)?
     {

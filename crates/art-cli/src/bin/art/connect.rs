@@ -1,7 +1,7 @@
 //! From flags and configuration to a runtime and the model to call.
 
 use art_core::{Error, ErrorKind, ProviderConfig, Result};
-use art_runtime::{Config, Runtime};
+use art_runtime::{Config, Runtime, RuntimeBuilder};
 
 use crate::{
     args::Connection,
@@ -10,18 +10,38 @@ use crate::{
 };
 
 pub(crate) fn runtime(config: Config) -> Result<Runtime> {
+    builder(config).build()
+}
+
+pub(crate) fn builder(config: Config) -> RuntimeBuilder {
     let builder = Runtime::builder(config);
     #[cfg(feature = "embedded")]
     let builder = builder.provider("embedded", terminal::download::factory());
-    builder.build()
+    builder
 }
 
-pub(crate) fn connect(mut config: Config, flags: &Connection) -> Result<(Runtime, ProviderConfig), Failure> {
-    config.model = flags.model.clone().or(config.model);
+/// The configuration of a server, in which the flags change the top level.
+pub(crate) fn for_all_agents(mut config: Config, flags: &Connection) -> Result<Config, Failure> {
+    apply(&mut config, flags);
+    let each_has_a_model = !config.agents.is_empty() && config.agents.values().all(|table| table.model.is_some());
+    if config.model.is_some() || !each_has_a_model {
+        let model = addressed_model(config.clone(), flags)?;
+        config.share_address(&model);
+        config.model = Some(model);
+    }
+    Ok(config)
+}
+
+fn apply(config: &mut Config, flags: &Connection) {
+    config.model = flags.model.clone().or(config.model.take());
     config.retries = flags.retries.or(config.retries);
     if !flags.fallback.is_empty() {
         config.fallback.clone_from(&flags.fallback);
     }
+}
+
+pub(crate) fn connect(mut config: Config, flags: &Connection) -> Result<(Runtime, ProviderConfig), Failure> {
+    apply(&mut config, flags);
     let model = addressed_model(config.clone(), flags)?;
     config.share_address(&model);
     Ok((runtime(config)?, model))

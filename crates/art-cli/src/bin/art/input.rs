@@ -2,7 +2,7 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use art_core::{Media, Message, Part, Role, Schema};
+use art_core::{Message, Part, Role, Schema};
 use art_runtime::decode_text;
 
 use crate::{args::Question, exit::Failure};
@@ -31,23 +31,9 @@ pub(crate) fn schema(file: Option<&Path>) -> Result<Option<Schema>, Failure> {
     Ok(Some(Schema::compile(json).map_err(|error| error.map_message(|cause| format!("{name} is {cause}")))?))
 }
 
-/// Goes by what the file holds, since names lie.
 fn attachment(file: &Path) -> Result<Part, Failure> {
     let name = file.file_name().unwrap_or(file.as_os_str()).to_string_lossy();
-    let bytes = read(&file.display().to_string(), File::open(file))?;
-    let media = |media_type| Media::from_bytes(media_type, &bytes).with_name(&*name);
-    Ok(match bytes.as_slice() {
-        [0x89, b'P', b'N', b'G', ..] => Part::Image(media("image/png")),
-        [0xff, 0xd8, 0xff, ..] => Part::Image(media("image/jpeg")),
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Part::Image(media("image/gif")),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Part::Image(media("image/webp")),
-        [b'%', b'P', b'D', b'F', b'-', ..] => Part::Document(media("application/pdf")),
-        _ => {
-            let explain = |cause: &str| format!("an attachment is PNG, JPEG, GIF, WebP, PDF or text, and {cause}");
-            let text = decode_text(&name, &bytes).map_err(|error| error.map_message(explain))?;
-            Part::text(format!("<file name={name:?}>\n{}\n</file>\n\n", text.trim_end()))
-        }
-    })
+    Ok(Part::from_file(&name, &read(&file.display().to_string(), File::open(file))?)?)
 }
 
 fn read(name: &str, source: std::io::Result<impl Read>) -> Result<Vec<u8>, Failure> {

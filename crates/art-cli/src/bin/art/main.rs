@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     args::{Global, SessionArgs},
-    commands::{call, chat, doctor, hub, jobs, mcp, replay, resume, run, threads},
+    commands::{call, chat, doctor, hub, jobs, mcp, replay, resume, run, serve, threads},
     exit::{Exit, Failure},
 };
 
@@ -37,6 +37,8 @@ enum Command {
     Run(run::Args),
     /// Talk with an agent
     Chat(SessionArgs),
+    /// Serve the agents over HTTP, with a chat page
+    Serve(serve::Args),
     /// Make one model call; no tools run
     Call(call::Args),
     /// Continue an interrupted, suspended or failed run
@@ -48,7 +50,7 @@ enum Command {
     Threads(threads::Command),
     /// Submit, list, await and cancel jobs of the Redis queue
     Jobs(jobs::Args),
-    /// Log in to MCP servers, and see what they offer
+    /// Log in to MCP servers, see what they offer, or be one
     #[command(subcommand)]
     Mcp(mcp::Command),
     /// Say which providers are usable; with --model, probe one
@@ -76,6 +78,7 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
     match command {
         Command::Run(args) => run::run(args, global).await,
         Command::Chat(args) => chat::run(args, global).await,
+        Command::Serve(args) => serve::run(args, global).await,
         Command::Call(args) => call::run(args, global).await,
         Command::Resume(args) => resume::run(args, global).await,
         Command::Replay(args) => replay::run(args, global).await,

@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -117,6 +118,28 @@ impl Browser {
     /// The console's errors and warnings since the last call. A breach of the page's policy is among them.
     pub(super) async fn complaints(&self) -> Value {
         self.post("/se/log", json!({"type": "browser"})).await.unwrap()
+    }
+
+    /// Keeps a picture of the page if `ART_SCREENSHOTS` names a folder.
+    pub(super) async fn screenshot(&self, name: &str) {
+        let Some(folder) = std::env::var_os("ART_SCREENSHOTS") else { return };
+        let picture = self.send(Method::GET, "/screenshot", json!({})).await.unwrap();
+        let bytes = BASE64_STANDARD.decode(picture.as_str().unwrap()).unwrap();
+        std::fs::write(std::path::Path::new(&folder).join(format!("{name}.png")), bytes).unwrap();
+    }
+
+    pub(super) async fn emulate(&self, width: u32, height: u32, scheme: &str) {
+        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        let media = json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]});
+        for (command, params) in [("setDeviceMetricsOverride", metrics), ("setEmulatedMedia", media)] {
+            self.post("/goog/cdp/execute", json!({"cmd": format!("Emulation.{command}"), "params": params}))
+                .await
+                .unwrap();
+        }
+    }
+
+    pub(super) async fn reload(&self) {
+        self.post("/refresh", json!({})).await.unwrap();
     }
 
     pub(super) async fn close(self) {

@@ -1,6 +1,7 @@
 //! The hub in a browser, with the real binaries and a real Redis. Only the model is scripted.
 
 mod browser;
+mod chat;
 mod daemon;
 
 use std::process::Command;

@@ -9,4 +9,5 @@ pub(crate) mod mcp;
 pub(crate) mod replay;
 pub(crate) mod resume;
 pub(crate) mod run;
+pub(crate) mod serve;
 pub(crate) mod threads;

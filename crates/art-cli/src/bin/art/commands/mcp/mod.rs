@@ -21,6 +21,8 @@ pub(crate) enum Command {
         /// Only this server
         name: Option<String>,
     },
+    /// Offer the agents as MCP tools, on standard input and output
+    Serve(super::serve::AgentsArgs),
     /// Log in to a server with OAuth
     Login {
         /// The server, as in [mcp.NAME]
@@ -56,6 +58,7 @@ pub(crate) enum Command {
 pub(crate) async fn run(command: Command, global: &Global) -> Result<Exit, Failure> {
     let runtime = Runtime::new(global.load_config()?)?;
     match command {
+        Command::Serve(args) => return super::serve::on_stdio(args, global).await,
         Command::List { name } => return list::run(&runtime, name, global).await,
         Command::Login { name, no_browser } => login::log_in(&runtime, &name, !no_browser, global).await?,
         Command::Logout { name } => login::log_out(&runtime, &name, global).await?,
