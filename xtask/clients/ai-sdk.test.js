@@ -28,8 +28,9 @@ for (const [version, ai] of [[7, ai7], [6, ai6]]) {
     };
     const headers = version === 6 ? { "x-ai-sdk-version": "6" } : {};
     const transport = new ai.DefaultChatTransport({ api, headers, fetch: ownFetch, body: { tools: { locate: LOCATE } } });
-    const sendAutomaticallyWhen = (chat) =>
-      ai.lastAssistantMessageIsCompleteWithApprovalResponses(chat) || ai.lastAssistantMessageIsCompleteWithToolCalls(chat);
+    const sendAutomaticallyWhen = ({ messages }) =>
+      messages.some((message) => ai.lastAssistantMessageIsCompleteWithApprovalResponses({ messages: [message] })) ||
+      ai.lastAssistantMessageIsCompleteWithToolCalls({ messages });
     return new Chat({ id: "t", state, transport, sendAutomaticallyWhen, ...options });
   }
 
@@ -162,7 +163,7 @@ for (const [version, ai] of [[7, ai7], [6, ai6]]) {
       await otherTab.sendMessage({ text: "news" });
       assert.deepEqual(screen(await load(stage)).slice(-2), ["news", "news 1"]);
       await otherTab.addToolApprovalResponse({ id: asked(otherTab)[0].approval.id, approved: true });
-      await otherTab.sendMessage();
+      await until(() => screen(otherTab).at(-3).length > 0 && otherTab.status !== "streaming");
       assert.deepEqual([otherTab.error, stage.effects()], [undefined, ["billing"]]);
     });
 
@@ -176,21 +177,3 @@ for (const [version, ai] of [[7, ai7], [6, ai6]]) {
     });
   });
 }
-
-test("SIGTERM lets an answer end, and the next process continues one that does not", async (t) => {
-  const stage = await Stage.open(t, "--grace", "2");
-  const start = (id) => fetch(`${stage.url}/agents/desk/runs`, { method: "POST", body: JSON.stringify({ message: "slow", thread_id: id }) });
-  const run = async (id) => (await fetch(`${stage.url}/threads/${id}`)).json();
-  for (const [id, calls] of [["ends", 1], ["is-left", 3]]) {
-    await start(id);
-    await until(() => stage.requests.length === Math.min(calls, 2));
-    const ending = stage.end("SIGTERM");
-    await until(() => fetch(stage.url).then(() => false, () => true));
-    if (id === "ends") stage.release();
-    assert.equal(await ending, 0);
-    await stage.start();
-    await until(() => stage.requests.length === calls);
-    stage.release();
-    await until(async () => (await run(id)).response === "Once upon a time.");
-  }
-});

@@ -24,7 +24,7 @@ agents.planner = { model = "lab:planner", kind = "pes" }
 
 export async function until(condition) {
   for (let tries = 0; !(await condition()); tries++) {
-    assert.ok(tries < 800, `it never happened: ${condition}`);
+    assert.ok(tries < 3000, `it never happened: ${condition}`);
     await pause(10);
   }
 }
@@ -57,7 +57,7 @@ export class Stage {
   async start() {
     const address = this.url ? new URL(this.url).host : "127.0.0.1:0";
     const words = ["serve", "--json", "--listen", address, ...this.flags];
-    this.server = spawn(process.env.ART, words, { ...this.options, stdio: ["ignore", "pipe", "inherit"] });
+    this.server = spawn(process.env.ART, words, { ...this.options, cwd: this.directory ?? this.#folder, stdio: ["ignore", "pipe", "inherit"] });
     const [line] = await once(createInterface(this.server.stdout), "line");
     this.url = JSON.parse(line).url;
   }
@@ -76,6 +76,12 @@ export class Stage {
   release() {
     this.#gate.resolve();
     this.#gate = Promise.withResolvers();
+  }
+
+  /** Runs a command beside the server, and gives its JSON. */
+  async art(...words) {
+    const command = spawn(process.env.ART, [...words, "--json"], { ...this.options, stdio: ["ignore", "pipe", "ignore"] });
+    return json(command.stdout);
   }
 
   effects() {

@@ -60,6 +60,7 @@ pub use settings::{AgentKind, RunSettings};
 pub use team::{AgentTool, Team};
 pub use threads::{
     Filter, HistoryMessage, Observation, ObservationKind, StateSaving, StreamKind, Subscription, Thread, Threads,
+    Versions,
 };
 pub use tool_record::ToolCallRecord;
 

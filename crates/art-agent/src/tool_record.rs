@@ -23,6 +23,11 @@ impl ToolCallRecord {
     pub(crate) fn new(call: &ToolCall, output: ToolOutput) -> Self {
         Self { id: call.id().clone(), tool_name: call.name().to_owned(), arguments: arguments(call), output }
     }
+
+    /// Whether a crash or a cancellation cut the call off, so that it may have taken effect.
+    pub fn is_outcome_unknown(&self) -> bool {
+        self.output.content == crate::decide::unknown_outcome().content
+    }
 }
 
 fn arguments(call: &ToolCall) -> Value {

@@ -2,44 +2,54 @@
 
 use std::sync::Arc;
 
-use art_agent::{Agent, Filter, RunResult, RunStatus, Thread};
+use art_agent::{Filter, Run, RunResult, RunStatus, Thread};
 use art_core::{
     Approval, Error, ErrorKind, Result, Role, ThreadId, TraceId,
-    journal::{Aside, Entry, InboxMessage},
+    journal::{Aside, Entry, ThreadSummary},
 };
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::{attend::give_up_if_out_of_attempts, inbox, launch, shared::Shared, start::run_of};
+use crate::{attend::give_up_if_out_of_attempts, inbox, launch, shared::Shared};
 
 const NO_APPROVAL: &str = "It needs approval, which cannot be asked for while an earlier request waits. Say so.";
 
-pub(crate) async fn has_begun(shared: &Shared, thread: &ThreadId, id: &TraceId) -> Result<bool> {
-    let side = shared.journal().summary(&thread.aside(id)).await?;
-    Ok(side.is_some_and(|side| side.last_run.is_some()))
+/// The thread on which the message `id` is answered, once its run has begun.
+pub(crate) async fn begun(shared: &Shared, thread: &ThreadId, id: &TraceId) -> Result<Option<ThreadSummary>> {
+    Ok(shared.journal().summary(&thread.aside(id)).await?.filter(|side| side.last_run.is_some()))
+}
+
+/// The thread of the aside that is being answered now, if any is.
+pub(crate) async fn at_work(shared: &Shared, thread: &ThreadSummary) -> Result<Option<ThreadSummary>> {
+    for id in thread.inbox() {
+        if let Some(side) = begun(shared, &thread.id, id).await?.filter(ThreadSummary::has_open_run) {
+            return Ok(Some(side));
+        }
+    }
+    Ok(None)
 }
 
 /// Every step can be taken again after a crash, and none has its effect twice.
 pub(crate) async fn answer(
     shared: &Arc<Shared>,
-    agent: &Agent,
     thread: &ThreadId,
-    message: &InboxMessage,
+    id: &TraceId,
+    run: Run,
     place: OwnedSemaphorePermit,
 ) -> Result<()> {
-    let side = shared.threads.get(thread).aside(&message.id).await?;
-    give_up_if_out_of_attempts(shared, &shared.existing(side.id()).await?, &message.id).await?;
-    let run = run_of(agent, side.id(), message)?
-        .tool_context(|policy| policy.with_approver(Approval::Deny(Some(NO_APPROVAL.into()))));
+    let side = shared.threads.get(thread).aside(id).await?;
+    give_up_if_out_of_attempts(shared, &shared.existing(side.id()).await?, id).await?;
+    let run =
+        run.thread(side.id()).tool_context(|policy| policy.with_approver(Approval::Deny(Some(NO_APPROVAL.into()))));
     let mut launched = launch::launch(shared, run, place).await?;
     shared.feeds.announce(thread);
     let result = launched.task.result().await?;
     if result.status == RunStatus::Suspended {
-        side.cancel_run(&message.id).await?;
+        side.cancel_run(id).await?;
     } else if shared.existing(side.id()).await?.has_open_run() {
         return Err(Error::new(ErrorKind::Interrupted, format!("the end of thread {} was not stored", side.id())));
     }
-    let account = account_of(&side, &message.id, &result).await?;
-    inbox::take_out(shared, thread, &message.id, Entry::AnsweredAside(account)).await?;
+    let account = account_of(&side, id, &result).await?;
+    inbox::take_out(shared, thread, id, Entry::AnsweredAside(account)).await?;
     shared.feeds.announce(side.id());
     Ok(())
 }
@@ -50,8 +60,8 @@ async fn account_of(side: &Thread, id: &TraceId, result: &RunResult) -> Result<A
     let mut said = side.history(Filter::all()).await?.into_iter().filter(|message| message.role == Role::User);
     let question = said.find(|message| Some(message.id as usize) > started).map(|message| message.text);
     let mut aside = Aside::new(id.clone(), side.id().clone(), question.unwrap_or_default());
-    let made = result.tool_calls_made.iter().filter(|call| call.output.is_success());
+    let made = result.tool_calls_made.iter().filter(|call| call.output.is_success() || call.is_outcome_unknown());
     aside.calls = made.map(|call| format!("{} {}", call.tool_name, call.arguments)).collect();
-    aside.answer = result.answer().map(str::to_owned);
+    aside.answer = result.answer().filter(|_| result.status == RunStatus::Success).map(str::to_owned);
     Ok(aside)
 }

@@ -15,7 +15,7 @@ use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 
 use crate::{
     aside, inbox, launch,
-    shared::{Shared, lock, unattended},
+    shared::{Shared, lock},
     start::run_of,
 };
 
@@ -27,6 +27,8 @@ pub(crate) struct Attendants {
     /// The threads that have one, and whether it has been woken since it last looked.
     at_work: Mutex<HashMap<ThreadId, bool>>,
     passed_over: Mutex<HashMap<ThreadId, PassedOver>>,
+    /// The threads that have a task which answers a message aside.
+    with_aside: Mutex<HashSet<ThreadId>>,
     /// Last attempts run one at a time, so that a run which kills its host takes no other down with it.
     last_attempt: tokio::sync::Mutex<()>,
 }
@@ -45,6 +47,10 @@ enum Progress {
 }
 
 impl Attendants {
+    fn pass_over(&self, thread: &ThreadId, how_long: PassedOver) {
+        lock(&self.passed_over).insert(thread.clone(), how_long);
+    }
+
     pub(crate) fn leave_out_passed_over(&self, due: &mut Vec<ThreadSummary>) {
         let mut passed_over = lock(&self.passed_over);
         let mut still = HashSet::new();
@@ -90,11 +96,8 @@ impl Attendant {
     async fn work(mut self) {
         while self.stays() {
             let Err(error) = self.do_all().await else { continue };
-            if !self.shared.places.is_closed() {
-                tracing::warn!(thread = %self.thread, %error, "cannot go on with a thread; trying again later");
-            }
             // Leaving at once, since a run that keeps failing to be stored would wake it again and again.
-            return self.pass_over(PassedOver::Until(Instant::now() + PAUSE_AFTER_FAILURE));
+            return pause_after(&self.shared, &self.thread, &error);
         }
     }
 
@@ -109,10 +112,6 @@ impl Attendant {
         is_woken
     }
 
-    fn pass_over(&self, how_long: PassedOver) {
-        lock(&self.shared.attendants.passed_over).insert(self.thread.clone(), how_long);
-    }
-
     async fn do_all(&self) -> Result<()> {
         let mut last_seen = None;
         while let Some(summary) = self.shared.journal().summary(&self.thread).await? {
@@ -122,10 +121,12 @@ impl Attendant {
             match self.do_next(&summary).await {
                 Ok(Progress::Made) => self.shared.feeds.announce(&self.thread),
                 Ok(Progress::NotNeeded) => break,
-                Ok(Progress::ForAnotherHost) => return Ok(self.pass_over(PassedOver::While(summary.records))),
-                Err(error) if error.needs_upgrade() => return Ok(self.pass_over(PassedOver::While(summary.records))),
                 Err(error) if is_race(&error) => break,
-                Err(error) => return Err(error),
+                Err(error) if !error.needs_upgrade() => return Err(error),
+                Ok(Progress::ForAnotherHost) | Err(_) => {
+                    self.shared.attendants.pass_over(&self.thread, PassedOver::While(summary.records));
+                    break;
+                }
             }
         }
         Ok(())
@@ -150,14 +151,14 @@ impl Attendant {
     async fn continue_run(&self, thread: &ThreadSummary) -> Result<Progress> {
         let shared = &self.shared;
         let run = shared.last_run(thread).await?;
-        let Ok(agent) = shared.agent_of(&thread.id, &run.start) else { return Ok(Progress::ForAnotherHost) };
+        let Ok(continuation) = shared.continuation(&thread.id, &run.start) else { return Ok(Progress::ForAnotherHost) };
         if give_up_if_out_of_attempts(shared, thread, &run.id).await? {
             return Ok(Progress::Made);
         }
         let is_last = thread.attempts > 0 && thread.attempts + 1 == shared.settings.max_attempts;
         let _alone = if is_last { Some(shared.attendants.last_attempt.lock().await) } else { None };
         let Some(place) = self.place_for(thread).await? else { return Ok(Progress::Made) };
-        if let Some(refusal) = self.run(unattended(agent.resume(&thread.id)).unless_ended(), place).await? {
+        if let Some(refusal) = self.run(continuation.unless_ended(), place).await? {
             shared.threads.get(&thread.id).fail_run(&run.id, refusal).await?;
         }
         Ok(Progress::Made)
@@ -166,13 +167,25 @@ impl Attendant {
     async fn take_message(&self, thread: &ThreadSummary, seq: u64) -> Result<Progress> {
         let shared = &self.shared;
         let message = inbox::message_at(shared, &thread.id, seq).await?;
-        let Ok(agent) = shared.team.agent(&message.agent) else { return Ok(Progress::ForAnotherHost) };
+        let side = match message.delivery {
+            Delivery::Aside => aside::begun(shared, &thread.id, &message.id).await?,
+            _ => None,
+        };
+        let is_aside = side.is_some() || thread.has_open_run();
+        if is_aside && lock(&shared.attendants.with_aside).contains(&thread.id) {
+            // Another process may have asked for it to be stopped.
+            side.iter().filter(|side| side.is_told_to_stop).for_each(|side| act_on(shared, side));
+            return Ok(Progress::NotNeeded);
+        }
+        let Some(run) = run_of(shared, &message, is_aside).transpose() else { return Ok(Progress::ForAnotherHost) };
         let Some(place) = self.place_for(thread).await? else { return Ok(Progress::Made) };
-        let is_aside = message.delivery == Delivery::Aside
-            && (thread.has_open_run() || aside::has_begun(shared, &thread.id, &message.id).await?);
-        let refusal = match run_of(&agent, &thread.id, &message) {
-            Ok(_) if is_aside => refusal_in(aside::answer(shared, &agent, &thread.id, &message, place).await)?,
-            Ok(run) => self.run(run, place).await?,
+        let refusal = match run {
+            Ok(run) if is_aside => {
+                lock(&shared.attendants.with_aside).insert(thread.id.clone());
+                tokio::spawn(answer_aside(shared.clone(), thread.id.clone(), message.id, run, place));
+                return Ok(Progress::NotNeeded);
+            }
+            Ok(run) => self.run(run.thread(&thread.id), place).await?,
             Err(unreadable) => Some(unreadable),
         };
         if let Some(refusal) = refusal {
@@ -215,7 +228,29 @@ pub(crate) async fn give_up_if_out_of_attempts(shared: &Shared, thread: &ThreadS
     }
     let why =
         format!("the run was given up: it was interrupted {} times in a row, and may be the cause", thread.attempts);
+    tracing::warn!(thread = %thread.id, "{why}");
     shared.threads.get(&thread.id).fail_run(run, Error::new(ErrorKind::Interrupted, why)).await.map(|_| true)
+}
+
+fn pause_after(shared: &Shared, thread: &ThreadId, error: &Error) {
+    if !shared.places.is_closed() {
+        tracing::warn!(%thread, %error, "cannot go on with a thread; trying again later");
+    }
+    shared.attendants.pass_over(thread, PassedOver::Until(Instant::now() + PAUSE_AFTER_FAILURE));
+}
+
+/// In a task of its own, so that the thread's run can go on as soon as its wait is answered.
+async fn answer_aside(shared: Arc<Shared>, thread: ThreadId, id: TraceId, run: Run, place: OwnedSemaphorePermit) {
+    let outcome = match refusal_in(aside::answer(&shared, &thread, &id, run, place).await) {
+        Ok(Some(refusal)) => inbox::dismiss(&shared, &thread, &id, refusal).await.map(drop),
+        outcome => outcome.map(drop),
+    };
+    lock(&shared.attendants.with_aside).remove(&thread);
+    match outcome {
+        Ok(()) => wake(&shared, &thread),
+        Err(error) if is_race(&error) => {}
+        Err(error) => pause_after(&shared, &thread, &error),
+    }
 }
 
 /// Whether another process has come first.

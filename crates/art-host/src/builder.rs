@@ -2,21 +2,22 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
-use art_agent::{AgentBuilder, Team, Threads};
-use art_core::{
-    Error, ErrorKind, Result,
-    journal::{Journal, RunStart},
-};
+use art_agent::{AgentBuilder, Run, Team, Threads};
+use art_core::{Error, ErrorKind, Result, journal::Journal};
+use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::{Host, shared::Shared, sweep};
+
+type Adopt = dyn Fn(&Value, Run) -> Option<Run> + Send + Sync;
 
 pub(crate) struct Settings {
     pub(crate) max_runs: usize,
     pub(crate) max_attempts: u32,
     pub(crate) max_inbox: usize,
     pub(crate) sweep_interval: Duration,
-    pub(crate) adopts: Box<dyn Fn(&RunStart) -> bool + Send + Sync>,
+    pub(crate) data_for: Box<dyn Fn(&str) -> Value + Send + Sync>,
+    pub(crate) adopt: Option<Box<Adopt>>,
 }
 
 /// Sets up a [`Host`].
@@ -37,7 +38,8 @@ impl HostBuilder {
             max_attempts: 5,
             max_inbox: 100,
             sweep_interval: Duration::from_secs(1),
-            adopts: Box::new(|_| false),
+            data_for: Box::new(|_| Value::Null),
+            adopt: None,
         };
         Self { journal, agents: Vec::new(), settings }
     }
@@ -75,10 +77,18 @@ impl HostBuilder {
         self
     }
 
-    /// Says which runs with [`host_data`](art_agent::Run::host_data) it may continue. By default it leaves them all to
-    /// whoever began them, such as `art run` or a queue's job, which may have given them other tools.
-    pub fn adopt(mut self, adopts: impl Fn(&RunStart) -> bool + Send + Sync + 'static) -> Self {
-        self.settings.adopts = Box::new(adopts);
+    /// Gives each run that it starts this [`host_data`](Run::host_data), by the name of the agent. Hosts whose agents
+    /// have the same names and differ otherwise can so tell their runs apart.
+    pub fn host_data(mut self, data_for: impl Fn(&str) -> Value + Send + Sync + 'static) -> Self {
+        self.settings.data_for = Box::new(data_for);
+        self
+    }
+
+    /// Says which runs with host data it may take up, and how: `adopt` gets the data and the run, and gives `None` for
+    /// one that is not this host's. By default it takes those with its own data, and leaves the others to whoever
+    /// began them, such as a queue's job, which may have given them other tools.
+    pub fn adopt(mut self, adopt: impl Fn(&Value, Run) -> Option<Run> + Send + Sync + 'static) -> Self {
+        self.settings.adopt = Some(Box::new(adopt));
         self
     }
 

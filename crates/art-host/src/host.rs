@@ -1,21 +1,20 @@
 //! What a program asks of its host.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use art_agent::{Decision, Run, Team, Threads};
 use art_core::{
     Error, ErrorKind, Message, Result, ThreadId, TraceId,
-    journal::{Entry, InboxMessage, Journal, JournalExt},
+    journal::{InboxMessage, Journal, JournalExt},
 };
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::{
-    Events, Handle, HostBuilder, Start, attend,
-    follow::Until,
-    inbox, launch,
-    shared::{Shared, unattended},
-};
+use crate::{Events, Handle, HostBuilder, Start, aside, attend, follow::Until, inbox, launch, shared::Shared};
 
 /// Runs agents in tasks of its own, whether or not anybody reads them. Cheap to clone.
 ///
@@ -61,8 +60,7 @@ impl Host {
     /// `resume(thread, |run| run.max_iterations(20))`.
     pub async fn resume(&self, thread: impl Into<ThreadId>, adjust: impl FnOnce(Run) -> Run) -> Result<Handle> {
         let thread = self.0.existing(&thread.into()).await?;
-        let agent = self.0.agent_of(&thread.id, &self.0.last_run(&thread).await?.start)?;
-        self.launch(adjust(unattended(agent.resume(&thread.id)))).await
+        self.launch(adjust(self.0.continuation(&thread.id, &self.0.last_run(&thread).await?.start)?)).await
     }
 
     /// Answers the wait `suspension` of the thread's run, which then goes on. Of several answers one counts.
@@ -85,26 +83,24 @@ impl Host {
 
     /// Has the thread's open run cancelled, in whichever process it is, with its waits and children. `None` if there
     /// is no such run. Messages in the inbox stay, and get their runs.
+    ///
+    /// While a message is being answered [aside](crate::Delivery::Aside), it stops that answer, and the run waits on.
     pub async fn stop(&self, thread: impl Into<ThreadId>) -> Result<Option<Handle>> {
-        let thread = thread.into();
-        loop {
-            let mut summary = self.0.existing(&thread).await?;
-            inbox::refuse_child(&summary)?;
-            if !summary.has_open_run() {
-                return Ok(None);
-            }
-            let (run, position) = (self.0.last_run(&summary).await?.id, summary.records);
-            if inbox::try_append(&self.0, &mut summary, Entry::StopRequested).await? {
-                attend::act_on(&self.0, &summary);
-                return Ok(Some(Handle::stored(self.0.clone(), thread, run, position)));
-            }
-        }
+        let thread = self.0.existing(&thread.into()).await?;
+        inbox::refuse_child(&thread)?;
+        let target = aside::at_work(&self.0, &thread).await?.map_or(thread.id.clone(), |side| side.id);
+        let run = inbox::request_stop(&self.0, &target).await?;
+        Ok(run.map(|run| Handle::stored(self.0.clone(), thread.id, run, thread.records)))
     }
 
-    /// Takes the message `id` out of the thread's inbox, and says whether it was there.
+    /// Takes the message `id` out of the thread's inbox, and says whether it was there. If it is being answered aside,
+    /// that stops.
     pub async fn withdraw(&self, thread: impl Into<ThreadId>, id: &TraceId) -> Result<bool> {
-        let why = Error::new(ErrorKind::InvalidState, "the message was withdrawn");
-        inbox::dismiss(&self.0, &thread.into(), id, why).await
+        let (thread, why) = (thread.into(), Error::new(ErrorKind::InvalidState, "the message was withdrawn"));
+        if let Some(side) = aside::begun(&self.0, &thread, id).await? {
+            inbox::request_stop(&self.0, &side.id).await?;
+        }
+        inbox::dismiss(&self.0, &thread, id, why).await
     }
 
     /// The messages that wait for the thread, oldest first.
@@ -142,11 +138,13 @@ impl Host {
     /// Begins no more runs, and gives those in hand up to `grace` to stop. What is left is interrupted, for the next
     /// host to continue. Messages and decisions are still stored.
     ///
-    /// In the second half of `grace` a run stops before its next model call, so that few are cut inside a tool.
+    /// In the second half of `grace` a run stops before its next model call, so that few are cut inside a tool. With
+    /// no grace at all, the runs are left as a crash would leave them.
     pub async fn shutdown(&self, grace: Duration) {
         let shared = &self.0;
         let mut running = shared.running.subscribe();
         shared.places.close();
+        shared.leaves_in_order.fetch_or(!grace.is_zero(), Ordering::Relaxed);
         for next_stage in [&shared.leaving, &shared.closed] {
             drop(timeout(grace / 2, running.wait_for(|runs| *runs == 0)).await);
             next_stage.cancel();
@@ -154,12 +152,12 @@ impl Host {
         drop(running.wait_for(|runs| *runs == 0).await);
     }
 
-    /// Fails unless this host can continue the thread's last run, so that no answer is used up in vain.
-    async fn own_run(&self, thread: &ThreadId) -> Result<TraceId> {
+    /// The id of the thread's last run, or why this host cannot continue that.
+    pub async fn own_run(&self, thread: &ThreadId) -> Result<TraceId> {
         let summary = self.0.existing(thread).await?;
         inbox::refuse_child(&summary)?;
         let run = self.0.last_run(&summary).await?;
-        self.0.agent_of(thread, &run.start).map(|_| run.id)
+        self.0.continuation(thread, &run.start).map(|_| run.id)
     }
 }
 

@@ -1,16 +1,23 @@
 //! Gives a run a task of its own.
 
-use std::sync::Arc;
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use art_agent::{Run, RunEvent, RunEvents, RunResult};
-use art_core::{Error, ErrorKind, Result, ThreadId, TraceId};
-use tokio::{sync::OwnedSemaphorePermit, task::JoinHandle};
+use art_core::{Error, ErrorKind, Result, ThreadId, TraceId, journal::Entry};
+use tokio::{sync::OwnedSemaphorePermit, task::JoinHandle, time::timeout};
 
 use crate::{
     attend,
+    draining::Work,
     feed::Broadcast,
+    inbox,
     shared::{Shared, shut_down},
 };
+
+const LEAVING_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Launched {
     pub(crate) thread: ThreadId,
@@ -99,7 +106,13 @@ async fn drive(mut running: Running, thread: ThreadId) -> Option<RunResult> {
         result = pass_events_on(&mut running) => result,
         () = shared.closed.cancelled() => None,
     };
-    drop(running);
+    let Running { events, broadcast, _place: place, counted } = running;
+    drop(events);
+    if result.is_none() && shared.has_agents() && shared.leaves_in_order.load(Ordering::Relaxed) {
+        // Without the record, this only counts as a crash.
+        drop(timeout(LEAVING_WAIT, note_leaving(&shared, &thread)).await);
+    }
+    drop((broadcast, place, counted));
     // Nobody may be there to read the result. The program that owns a host without agents reports its own.
     if let Some(error) = result.as_ref().and_then(|result| result.error.as_ref()).filter(|_| shared.has_agents()) {
         tracing::warn!(%thread, %error, "a run has failed");
@@ -110,12 +123,16 @@ async fn drive(mut running: Running, thread: ThreadId) -> Option<RunResult> {
     result
 }
 
+async fn note_leaving(shared: &Shared, thread: &ThreadId) -> Result<bool> {
+    inbox::try_append(shared, &mut shared.existing(thread).await?, Entry::RunLeft).await
+}
+
 async fn pass_events_on(running: &mut Running) -> Option<RunResult> {
+    let mut work = Work::default();
     loop {
         match running.events.next().await? {
             RunEvent::Finished(result) => return Some(*result),
-            // The call has not been made, and no tool is at work.
-            RunEvent::TurnStarted if running.counted.0.leaving.is_cancelled() => return None,
+            event if work.take(&event) && running.counted.0.leaving.is_cancelled() => return None,
             event => running.broadcast.send(event),
         }
         tokio::task::coop::consume_budget().await;

@@ -1,12 +1,13 @@
 //! What a host's tasks have in common.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool};
 
-use art_agent::{Agent, Run, Team, Threads};
+use art_agent::{Run, Team, Threads};
 use art_core::{
     Approval, CancelToken, Error, ErrorKind, Result, ThreadId, TraceId,
     journal::{Entry, Journal, RunStart, ThreadSummary},
 };
+use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use crate::{attend::Attendants, builder::Settings, feed::Feeds};
@@ -22,6 +23,8 @@ pub(crate) struct Shared {
     pub(crate) running: watch::Sender<usize>,
     /// From now on a run stops before its next model call.
     pub(crate) leaving: CancelToken,
+    /// Whether the host was given time to drain, so that what it leaves has not crashed.
+    pub(crate) leaves_in_order: AtomicBool,
     /// From now on nothing runs.
     pub(crate) closed: CancelToken,
 }
@@ -40,6 +43,7 @@ impl Shared {
             attendants: Attendants::default(),
             running: watch::Sender::new(0),
             leaving: CancelToken::new(),
+            leaves_in_order: AtomicBool::new(false),
             closed: CancelToken::new(),
             threads,
             team,
@@ -73,22 +77,28 @@ impl Shared {
         }
     }
 
-    /// The agent with which this host may continue a run.
-    pub(crate) fn agent_of(&self, thread: &ThreadId, start: &RunStart) -> Result<Agent> {
+    /// The run that continues what `start` began, unless that is not this host's to do.
+    pub(crate) fn continuation(&self, thread: &ThreadId, start: &RunStart) -> Result<Run> {
         let refuse = |why: &str| Error::new(ErrorKind::InvalidState, format!("the run on thread {thread} {why}"));
-        if !start.host.is_null() && !(self.settings.adopts)(start) {
-            return Err(refuse("belongs to another program, which has to continue it"));
-        }
-        let name = start.name.as_deref().ok_or_else(|| refuse("is of an agent without a name"))?;
-        self.team.agent(name).map_err(|_| refuse(&format!("is of the agent `{name}`, which this host lacks")))
+        let elsewhere = || refuse("was begun by another program, or in another directory, and must be continued there");
+        let name = start.name.as_deref().ok_or_else(elsewhere)?;
+        let agent =
+            self.team.agent(name).map_err(|_| refuse(&format!("is of the agent `{name}`, which this host lacks")))?;
+        self.adopt(&start.host, agent.resume(thread)).ok_or_else(elsewhere)
     }
-}
 
-/// Nobody is at hand to approve a call, so by default it waits for somebody.
-pub(crate) fn unattended(run: Run) -> Run {
-    run.tool_context(
-        |policy| if policy.approver().is_some() { policy } else { policy.with_approver(Approval::Suspend) },
-    )
+    /// Nobody is at hand to approve a call, so by default it waits for somebody.
+    pub(crate) fn adopt(&self, host_data: &Value, run: Run) -> Option<Run> {
+        let run = run.tool_context(|policy| match policy.approver() {
+            Some(_) => policy,
+            None => policy.with_approver(Approval::Suspend),
+        });
+        match &self.settings.adopt {
+            _ if host_data.is_null() => Some(run),
+            Some(adopt) => adopt(host_data, run),
+            None => self.team.names().any(|name| (self.settings.data_for)(name) == *host_data).then_some(run),
+        }
+    }
 }
 
 pub(crate) fn shut_down() -> Error {

@@ -14,7 +14,7 @@ use crate::{
     Handle, attend,
     inbox::{self, Checks},
     launch,
-    shared::{Shared, unattended},
+    shared::Shared,
 };
 
 /// A message that has not been sent. Awaiting it stores it, and gives its run's handle.
@@ -45,6 +45,8 @@ struct Options {
     output_schema: Option<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     caller_tools: Vec<ToolSpec>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    host_data: Value,
 }
 
 impl Start {
@@ -116,7 +118,7 @@ impl Start {
     }
 
     async fn send(self) -> Result<Handle> {
-        let Self { shared, thread, checks, mut message, options } = self;
+        let Self { shared, thread, checks, mut message, mut options } = self;
         let agent =
             shared.team.agent(&message.agent).map_err(|error| Error::new(ErrorKind::NotFound, error.message()))?;
         let thread = thread.unwrap_or_else(|| match checks.is_keyed {
@@ -124,8 +126,11 @@ impl Start {
             false => ThreadId::generate(),
         });
         check(&agent, &thread, &message)?;
+        options.host_data = (shared.settings.data_for)(&message.agent);
         message.options = serde_json::json!(options);
-        let (mut run, id) = (run_of(&agent, &thread, &message)?, message.id.clone());
+        let disowned = || Error::new(ErrorKind::InvalidConfig, "the host's `adopt` refuses its own host data");
+        let mut run = run_of(&shared, &message, false)?.ok_or_else(disowned)?.thread(&thread);
+        let id = message.id.clone();
         if checks.needs_own_thread {
             run = run.only_own_thread();
         }
@@ -158,13 +163,14 @@ fn check(agent: &Agent, thread: &ThreadId, message: &InboxMessage) -> Result<()>
     Ok(())
 }
 
-/// The run that `message` asks for. Starting it twice is harmless.
-pub(crate) fn run_of(agent: &Agent, thread: &ThreadId, message: &InboxMessage) -> Result<Run> {
+/// The run that `message` asks for, unless it is another host's. Starting it twice is harmless.
+pub(crate) fn run_of(shared: &Shared, message: &InboxMessage, is_aside: bool) -> Result<Option<Run>> {
+    let Ok(agent) = shared.team.agent(&message.agent) else { return Ok(None) };
     let options = Option::<Options>::deserialize(&message.options).map_err(|error| {
         Error::new(ErrorKind::InvalidRequest, format!("the options of message {} cannot be read: {error}", message.id))
     })?;
-    let Options { context, credential, guidance, output_schema, caller_tools } = options.unwrap_or_default();
-    let mut run = unattended(agent.run(message.message.clone())).thread(thread).key(&message.id).unless_ended();
+    let Options { context, credential, guidance, output_schema, caller_tools, host_data } = options.unwrap_or_default();
+    let mut run = agent.run(message.message.clone()).key(&message.id).unless_ended().host_data(host_data.clone());
     if let Some(user) = &message.user_id {
         run = run.user_id(user);
     }
@@ -180,10 +186,11 @@ pub(crate) fn run_of(agent: &Agent, thread: &ThreadId, message: &InboxMessage) -
     if let Some(schema) = output_schema {
         run = run.output(Schema::compile(schema)?);
     }
-    for spec in caller_tools {
+    // An aside cannot wait for a result.
+    for spec in caller_tools.into_iter().filter(|_| !is_aside) {
         run = run.caller_tool(spec);
     }
-    Ok(run)
+    Ok(shared.adopt(&host_data, run))
 }
 
 impl IntoFuture for Start {

@@ -6,7 +6,7 @@ use art_agent::AgentBuilder;
 use art_core::{Result, journal::Journal};
 use art_host::{Host, HostBuilder};
 
-use crate::{Runtime, RuntimeBuilder, Toolbox};
+use crate::{Recipe, Runtime, RuntimeBuilder, Toolbox};
 
 impl RuntimeBuilder {
     /// Builds the runtime, and sets up a host with its named agents, or with the top level's as `default`. Their
@@ -20,7 +20,7 @@ impl RuntimeBuilder {
         finish: impl Fn(&str, AgentBuilder) -> AgentBuilder,
     ) -> Result<(HostBuilder, Runtime, Toolbox)> {
         if self.config.agents.is_empty() {
-            self.config.agents.entry("default".into()).or_default();
+            self.config.agents.entry(Recipe::TOP_LEVEL_AGENT.into()).or_default();
         }
         self.max_parallel.get_or_insert(HostBuilder::DEFAULT_MAX_RUNS);
         let runtime = self.build()?;

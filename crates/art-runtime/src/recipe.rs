@@ -38,6 +38,9 @@ pub struct Recipe {
     /// Whether every tool call is approved without asking.
     #[serde(rename = "yes")]
     pub approves_all: bool,
+    /// Whether a server began the run, whose next release may have other tools.
+    #[serde(rename = "served", skip_serializing_if = "std::ops::Not::not")]
+    pub is_served: bool,
     fallback: Vec<ProviderConfig>,
     retries: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,6 +55,9 @@ struct Picked {
 }
 
 impl Recipe {
+    /// The name under which a host has the top level's agent, if the configuration names none.
+    pub const TOP_LEVEL_AGENT: &str = "default";
+
     /// The recipe of the named `agent`, or of the top level's, on `model`. Its tools work in `directory`.
     pub fn new(config: &Config, agent: Option<&str>, model: &ProviderConfig, directory: &Path) -> Result<Self> {
         let table = agent.map(|name| config.agent(name)).transpose()?.cloned().unwrap_or_default();
@@ -61,6 +67,7 @@ impl Recipe {
                 .map_err(|error| invalid(format!("no working directory: {error}")))?,
             tools: table.tools.or_else(|| config.tools.clone()),
             approves_all: false,
+            is_served: false,
             fallback: table.fallback.unwrap_or_else(|| config.fallback.clone()),
             retries: config.retries,
             picked: agent.map(|name| Picked { name: name.to_owned(), model: model.clone() }),
@@ -69,7 +76,20 @@ impl Recipe {
 
     /// The recipe that a run has stored, if it has one.
     pub fn of(start: &RunStart) -> Option<Self> {
-        Self::deserialize(&start.host).ok().filter(|recipe| recipe.directory.is_absolute())
+        Self::from_json(&start.host)
+    }
+
+    /// The recipe in a run's host data, if that is one.
+    pub fn from_json(host_data: &Value) -> Option<Self> {
+        Self::deserialize(host_data).ok().filter(|recipe| recipe.directory.is_absolute())
+    }
+
+    /// Whether a server with `config` in `directory` can continue the run. Its tools must work where they did, and a
+    /// command's run must have had the same ones.
+    pub fn suits(&self, config: &Config, directory: &Path) -> bool {
+        let Some(table) = self.picked.as_ref().and_then(|picked| config.agents.get(&picked.name)) else { return false };
+        self.directory == directory
+            && (self.is_served || self.tools.as_ref() == table.tools.as_ref().or(config.tools.as_ref()))
     }
 
     /// Its stored form. Fails if a path is not Unicode.
@@ -97,6 +117,9 @@ impl Recipe {
         let registered = Runtime::new(config.clone())?;
         match &self.picked {
             Some(picked) => {
+                if picked.name == Self::TOP_LEVEL_AGENT {
+                    config.agents.entry(picked.name.clone()).or_default();
+                }
                 let leading = with_whole_address(&registered, picked.model.clone(), base_url);
                 let mut table = config.agent(&picked.name)?.clone();
                 table.model = Some(leading.clone());

@@ -178,7 +178,7 @@ async function readUntil(signal, stream) {
  */
 async function ask(question, replaces) {
   const asked = chat;
-  const body = { id: chat.id, messages: [question], messageId: replaces ? question.id : undefined };
+  const body = { id: chat.id, messages: [question], trigger: replaces ? "regenerate-message" : "submit-message" };
   byId("problem").textContent = "";
   const stream = await request("POST", chatPath(), { body }).catch(report);
   if (!stream) return false;

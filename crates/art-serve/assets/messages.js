@@ -172,10 +172,11 @@ function state(name) {
 function call(part) {
   const gist = Object.values(part.input ?? {}).filter((value) => value !== null).map(shown).join(", ").slice(0, 200);
   const result = part.errorText ?? part.output;
+  const isUnknown = /may have taken effect/.test(part.errorText ?? "");
   return element(
     "details",
     { class: `card call ${part.callProviderMetadata ? "child" : ""}` },
-    element("summary", {}, element("b", {}, part.type.slice(5)), element("span", { class: "gist" }, gist), state(CALL_STATES[part.state] ?? "running")),
+    element("summary", {}, element("b", {}, part.type.slice(5)), element("span", { class: "gist" }, gist), state(isUnknown ? "unknown" : (CALL_STATES[part.state] ?? "running"))),
     ...argumentsOf(part.input),
     ...(result === undefined ? [] : field("Result", result)),
   );

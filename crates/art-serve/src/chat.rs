@@ -1,11 +1,11 @@
 //! A thread as clients name it.
 //!
 //! Regenerating or editing forks a thread, and the client goes on using the same id. So an id stands for its newest
-//! fork, on every route. The forks are numbered without gaps, and are found by their names.
+//! [version](Versions), on every route.
 
 use std::{sync::Arc, time::Duration};
 
-use art_agent::Decision;
+use art_agent::{Decision, Versions};
 use art_core::{
     ErrorKind, Message, ThreadId, ToolSpec, TraceId,
     journal::{JournalExt, Suspension, ThreadSummary},
@@ -18,16 +18,14 @@ use sha2::{Digest, Sha256};
 use crate::{Caller, app::App, failure::Failure, input::check_id, view::Exchange};
 
 /// No client's id holds it, so no client can name or make a fork.
-const FORK_MARK: char = '~';
+const FORK_MARK: char = Versions::MARK;
 
 const STOP_WAIT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Chat {
     app: Arc<App>,
     pub(crate) id: ThreadId,
-    /// Tells the forks from those of an earlier thread that had this id.
-    created_at: u64,
-    forks: u64,
+    versions: Option<Versions>,
     /// The newest fork, or the thread itself.
     pub(crate) head: ThreadSummary,
 }
@@ -83,37 +81,43 @@ impl Chat {
     /// The chat that a request's `field` names, which may have no records yet.
     pub(crate) async fn open(app: &Arc<App>, caller: &Caller, field: &str, id: &str) -> Result<Self, Failure> {
         check_id(field, id)?;
-        if id.contains([FORK_MARK, '/']) {
-            return Err(Failure::in_field(field, "it cannot hold `~` or `/`"));
+        if id.contains([FORK_MARK, '/']) || matches!(id, "." | "..") {
+            return Err(Failure::in_field(field, "it cannot hold `~` or `/`, or be `.` or `..`"));
         }
-        let new =
-            || Self { app: app.clone(), id: id.into(), created_at: 0, forks: 0, head: ThreadSummary::new(id.into()) };
+        let new = || Self { app: app.clone(), id: id.into(), versions: None, head: ThreadSummary::new(id.into()) };
         Ok(Self::find(app, caller, id).await?.unwrap_or_else(new))
     }
 
     /// Another user's thread is an error, and the same one as for a thread that must exist and does not.
     async fn find(app: &Arc<App>, caller: &Caller, id: &str) -> Result<Option<Self>, Failure> {
-        let Some(root) = app.journal().summary(&id.into()).await? else { return Ok(None) };
-        if id.contains(FORK_MARK) || root.parent.is_some() || caller.user.is_some() && root.user != caller.user {
+        let Some(versions) = app.host.threads().get(id).versions().await? else { return Ok(None) };
+        let original = &versions.original;
+        if id.contains(FORK_MARK) || original.parent.is_some() || caller.user.is_some() && original.user != caller.user
+        {
             return Err(missing(id));
         }
-        let created_at = root.created_at.as_millis();
-        let (mut chat, mut stride) = (Self { app: app.clone(), id: id.into(), created_at, forks: 0, head: root }, 1);
-        while stride > 0 {
-            match app.journal().summary(&chat.fork_id(chat.forks + stride)).await? {
-                Some(fork) => {
-                    chat.head = fork;
-                    chat.forks += stride;
-                    stride *= 2;
-                }
-                None => stride /= 2,
-            }
-        }
-        Ok(Some(chat))
+        Ok(Some(Self { app: app.clone(), id: id.into(), head: versions.current.clone(), versions: Some(versions) }))
     }
 
-    fn fork_id(&self, number: u64) -> ThreadId {
-        format!("{}{FORK_MARK}{number}.{}", self.id, self.created_at).into()
+    /// The version that has the run `key`, if the chat has been forked and one has.
+    pub(crate) async fn version_with(&self, key: &TraceId) -> Result<Option<ThreadId>, Failure> {
+        for id in self.versions.iter().filter(|_| self.head.id != self.id).flat_map(Versions::ids) {
+            if self.app.journal().read_all(&id).await?.iter().any(|record| record.trace_id.as_ref() == Some(key)) {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Fails if the thread has an open run that nothing here would ever continue, so that nobody waits for it in vain.
+    pub(crate) async fn check_not_stranded(&self) -> Result<(), Failure> {
+        if !self.head.has_open_run() {
+            return Ok(());
+        }
+        match self.app.host.own_run(&self.head.id).await {
+            Err(error) if !self.app.journal().is_claimed(&self.head.id).await? => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn app(&self) -> &Arc<App> {
@@ -125,6 +129,7 @@ impl Chat {
     }
 
     pub(crate) async fn send(&self, caller: &Caller, agent: &str, question: Question) -> Result<Handle, Failure> {
+        self.check_not_stranded().await?;
         let Question { key, message, tools, context, delivery } = question;
         let mut start = self.app.host.start(agent, message).thread(&self.head.id).key(key.0);
         for spec in tools {
@@ -133,7 +138,7 @@ impl Chat {
         Ok(caller.sign(start.delivery(delivery.unwrap_or(self.app.delivery)), context).await?)
     }
 
-    /// Sends `question` in place of the message of `replaced`, on a new fork. If it is refused, the chat stays as it is.
+    /// Sends `question` in place of the message of `replaced`, on a new fork. If it is refused, the chat keeps its messages.
     pub(crate) async fn replace(
         &mut self,
         caller: &Caller,
@@ -142,13 +147,13 @@ impl Chat {
         question: Question,
     ) -> Result<Handle, Failure> {
         let host = self.app.host.clone();
-        let Some(seq) = replaced.began_at else {
+        let (Some(seq), Some(versions)) = (replaced.began_at, &self.versions) else {
             return Err(Failure::new(
                 StatusCode::CONFLICT,
                 "that message still waits for its turn; stop the run first",
             ));
         };
-        let (old, new) = (host.threads().get(&self.head.id), self.fork_id(self.forks + 1));
+        let (old, new) = (host.threads().get(&self.head.id), versions.next_id());
         let fork = match replaced.has_own_run {
             true => old.fork_before(new, seq).await,
             false => old.fork(new, Some(seq - 1)).await,
@@ -162,18 +167,15 @@ impl Chat {
             }
             _ => error.into(),
         })?;
-        let old = std::mem::replace(&mut self.head, ThreadSummary::new(fork.id().clone()));
-        let sent = self.send(caller, agent, question).await;
-        match sent {
-            // Nobody would see what the old thread still did.
-            Ok(_) => drop(self.stop_everything(&old).await?),
-            Err(_) => drop(fork.delete().await?),
-        }
-        sent
+        // Before the fork counts, so that no crash leaves a run that nobody can see.
+        self.stop_everything().await?;
+        self.head = ThreadSummary::new(fork.id().clone());
+        self.send(caller, agent, question).await
     }
 
     /// Empties the inbox, and cancels the open run.
-    async fn stop_everything(&self, thread: &ThreadSummary) -> Result<Option<Handle>, Failure> {
+    async fn stop_everything(&self) -> Result<Option<Handle>, Failure> {
+        let thread = &self.head;
         for id in thread.inbox() {
             self.app.host.withdraw(&thread.id, id).await?;
         }
@@ -199,15 +201,12 @@ impl Chat {
         Ok(())
     }
 
-    /// The newest fork goes first, so that a kill half-way leaves no gap.
     pub(crate) async fn delete(self) -> Result<(), Failure> {
-        if let Some(run) = self.stop_everything(&self.head).await? {
+        if let Some(run) = self.stop_everything().await? {
             // If it takes longer, the thread is refused as busy.
             drop(tokio::time::timeout(STOP_WAIT, run.result()).await);
         }
-        for id in (1..=self.forks).rev().map(|number| self.fork_id(number)).chain([self.id.clone()]) {
-            self.app.host.threads().get(id).delete().await?;
-        }
+        self.app.host.threads().get(&self.id).delete().await?;
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use art_agent::{RunResult, RunStatus};
 use art_core::{Error, ErrorKind, Result};
+use art_host::Delivery;
 use axum::{
     Extension,
     body::Body,
@@ -104,7 +105,9 @@ impl ServerHandler for Agents {
 
 impl Agents {
     async fn run(&self, agent: &str, arguments: Value) -> Result<RunResult, Failure> {
-        let new: NewRun = Unread::of(&arguments).read("arguments")?;
+        let mut new: NewRun = Unread::of(&arguments).read("arguments")?;
+        // Queued behind a wait, the call could hang for a day.
+        new.delivery.get_or_insert(Delivery::Aside);
         let _slot = self.app.limits.open_stream(&self.caller)?;
         let (_, run) = new.start(&self.app, &self.caller, agent).await?;
         Ok(public::result(run.result().await?, false))
@@ -130,7 +133,7 @@ fn tool_result(result: &RunResult) -> CallToolResult {
             let waits: Vec<_> = result.suspensions.iter().map(|wait| wait.request.reason.as_str()).collect();
             format!(
                 "The run is not finished. It waits for a person, a time or a signal: {}\n\
-                 For its result, call again later with thread_id `{thread}` and key `{key}`.",
+                 For its result, call again later with the same message, thread_id `{thread}` and key `{key}`.",
                 waits.join(" "),
             )
         }

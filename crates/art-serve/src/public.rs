@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::chat::Chat;
 
 pub(crate) const TOOL_FAILED: &str = "The tool has failed.";
+pub(crate) const OUTCOME_UNKNOWN: &str = "The call was interrupted, and may have taken effect.";
 pub(crate) const NOT_ALLOWED: &str = "The call was not allowed.";
 
 pub(crate) fn error(error: &Error) -> Error {
@@ -57,7 +58,9 @@ pub(crate) fn result(mut result: RunResult, shows_thinking: bool) -> RunResult {
 
 fn call(mut record: ToolCallRecord) -> ToolCallRecord {
     let mut output = ToolOutput::text("");
+    let is_unknown = record.is_outcome_unknown();
     output.content = match record.output.content {
+        _ if is_unknown => ToolContent::Error(OUTCOME_UNKNOWN.into()),
         content @ (ToolContent::Text(_) | ToolContent::Json(_)) => content,
         ToolContent::Rejected(_) | ToolContent::NeedsApproval(_) => ToolContent::Rejected(NOT_ALLOWED.into()),
         _ => ToolContent::Error(TOOL_FAILED.into()),

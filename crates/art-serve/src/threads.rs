@@ -2,10 +2,10 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use art_agent::{Decision, RunEvent};
+use art_agent::{Decision, RunEvent, Versions};
 use art_core::{
     Message, Part, ThreadId, TraceId,
-    journal::{SuspensionKind, ThreadFilter, ThreadQuery, ThreadStatus, ThreadSummary},
+    journal::{Dismissal, Entry, Record, SuspensionKind, ThreadFilter, ThreadQuery, ThreadStatus, ThreadSummary},
 };
 use art_host::{Delivery, Handle};
 use axum::{
@@ -38,7 +38,7 @@ pub(crate) struct NewRun {
     thread_id: Option<String>,
     key: Option<String>,
     context: Option<Unread>,
-    delivery: Option<Delivery>,
+    pub(crate) delivery: Option<Delivery>,
 }
 
 impl NewRun {
@@ -58,12 +58,19 @@ impl NewRun {
             input::check_id("key", key)?;
             start = start.key(key.as_str());
         }
-        let id = match (self.thread_id, self.key) {
+        let key = self.key.map(TraceId::from);
+        let id = match (self.thread_id, &key) {
             (Some(id), _) => id,
-            (None, Some(key)) => Chat::id_for_key(caller, &TraceId::from(key)),
+            (None, Some(key)) => Chat::id_for_key(caller, key),
             (None, None) => ThreadId::generate().to_string(),
         };
         let chat = Chat::open(app, caller, "thread_id", &id).await?;
+        if let Some(key) = key
+            && let Some(version) = chat.version_with(&key).await?
+        {
+            return Ok((chat.id, app.host.handle(version, key)));
+        }
+        chat.check_not_stranded().await?;
         Ok((chat.id, start.thread(chat.head.id).await?))
     }
 
@@ -136,7 +143,14 @@ pub(crate) async fn show(
     Path(id): Path<String>,
 ) -> Reply {
     let chat = Chat::existing(&app, &caller, &id).await?;
-    let status = status_of(&chat.head);
+    let mut status = status_of(&chat.head);
+    if status == ThreadStatus::Running && chat.check_not_stranded().await.is_err() {
+        status = ThreadStatus::Interrupted;
+    }
+    if let Some(Dismissal { id, error, .. }) = last_dismissal(&app, &chat.head).await? {
+        let refused = json!({"thread_id": chat.id, "trace_id": id, "status": "error", "error": public::error(&error)});
+        return Ok(Json(refused).into_response());
+    }
     let (Some(seq), ThreadStatus::Stopped(_)) = (chat.head.last_run, status) else {
         return Ok(Json(json!({"thread_id": chat.id, "status": status})).into_response());
     };
@@ -150,6 +164,17 @@ pub(crate) async fn show(
     Ok(Json(result).into_response())
 }
 
+/// If the thread's last message got no run, the run before it is not its answer.
+async fn last_dismissal(app: &App, thread: &ThreadSummary) -> Result<Option<Dismissal>, Failure> {
+    if status_of(thread) == ThreadStatus::Running || thread.has_open_run() {
+        return Ok(None);
+    }
+    match app.journal().read(&thread.id, thread.records - 1, 1).await?.first().map(Record::entry) {
+        Some(Entry::Dismissed(dismissal)) => Ok(Some(dismissal.clone())),
+        _ => Ok(None),
+    }
+}
+
 pub(crate) async fn events(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
@@ -157,16 +182,20 @@ pub(crate) async fn events(
     headers: HeaderMap,
 ) -> Reply {
     let chat = Chat::existing(&app, &caller, &id).await?;
-    let position = match headers.get("last-event-id").map(|id| id.to_str().ok()?.parse().ok()) {
-        None => 0,
-        Some(Some(position)) if position <= chat.head.records => position,
-        Some(_) => return Err(Failure::in_field("Last-Event-ID", "it is not the id of an event of this thread")),
+    // A position counts only in its own version. A reader of another one begins again.
+    let version = chat.head.id.as_str()[chat.id.as_str().len()..].to_owned();
+    let last = headers.get("last-event-id").map_or("0", |id| id.to_str().unwrap_or_default());
+    let (position, its_version) = last.split_at(last.find(Versions::MARK).unwrap_or(last.len()));
+    let position = match position.parse() {
+        Ok(_) if its_version != version => 0,
+        Ok(position) if position <= chat.head.records => position,
+        _ => return Err(Failure::in_field("Last-Event-ID", "it is not the id of an event of this thread")),
     };
     let (slot, shows_thinking) = (app.limits.open_stream(&caller)?, app.shows_thinking);
     let frame = move |event| {
         let mut out = Frames::default();
         if let RunEvent::Position(position) = event {
-            out.push_raw(&format!("id: {position}\n"));
+            out.push_raw(&format!("id: {position}{version}\n"));
         }
         public::event(event, shows_thinking).into_iter().for_each(|event| out.push(event));
         ready(Ok(out.into_bytes()))

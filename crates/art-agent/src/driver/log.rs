@@ -81,14 +81,15 @@ impl Log {
     /// no longer ours. Says whether something came that a decision may rest on.
     async fn catch_up(&mut self, conflict: Error) -> Result<bool> {
         use Entry::{
-            AnsweredAside, ConfigSet, Dismissed, Received, Resolved, Signalled, Skipped, StateSet, StopRequested,
+            AnsweredAside, ConfigSet, Dismissed, Received, Resolved, RunLeft, Signalled, Skipped, StateSet,
+            StopRequested,
         };
         let missed = self.threads.journal().read(&self.thread, self.machine.thread.next_seq, usize::MAX).await?;
         let is_answer = |record: &Record| matches!(record.entry(), Resolved(_) | Signalled(_) | Dismissed(_));
         let is_beside = |record: &Record| {
             matches!(
                 record.entry(),
-                ConfigSet(_) | StateSet(_) | Received(_) | AnsweredAside(_) | StopRequested | Skipped
+                ConfigSet(_) | StateSet(_) | Received(_) | AnsweredAside(_) | StopRequested | RunLeft | Skipped
             )
         };
         if missed.is_empty() || !missed.iter().all(|record| is_beside(record) || is_answer(record)) {

@@ -38,6 +38,8 @@ pub(crate) struct ThreadState {
     pub(crate) main: Exchange,
     pub(crate) acceptance: Acceptance,
     pub(crate) summarising: Option<Summarising>,
+    /// The name of the agent that has the thread.
+    pub(crate) holder: Option<String>,
     /// The agents that handed the thread on to the one that has it, first to last.
     pub(crate) handed_on_by: Vec<String>,
     /// The messages that hooks have put into prompts.
@@ -122,6 +124,10 @@ impl ThreadState {
                 }
             }
             Entry::Notice(_) if record.lane != Lane::Compaction => self.give_up_summary(&record.lane),
+            Entry::Forked(fork) if fork.is_aside => {
+                self.handed_on_by.clone_from(&fork.agents);
+                self.holder = self.handed_on_by.pop();
+            }
             Entry::Substituted(substitute) => self.substitute(record, substitute),
             _ if belongs_to_an_exchange(record) => self.apply_to_exchange(record),
             _ => {}
@@ -193,7 +199,7 @@ impl ThreadState {
 
     fn start_run(&mut self, record: &Record, start: &RunStart) -> Result<()> {
         let stored = StoredSettings::read(record.seq, &start.settings)?;
-        if self.run.as_ref().is_none_or(|last| last.current().name != start.name) {
+        if std::mem::replace(&mut self.holder, start.name.clone()) != start.name {
             self.handed_on_by.clear();
         }
         self.main.begin_run(stored.run.shown_history());
@@ -210,6 +216,7 @@ impl ThreadState {
             self.handed_on_by.push(name.clone());
         }
         run.stored = StoredSettings::read(record.seq, &start.settings)?;
+        self.holder.clone_from(&start.name);
         run.last_handoff = Some(start.clone());
         run.handoffs += 1;
         run.turns_before_handoff = self.main.progress.turns;

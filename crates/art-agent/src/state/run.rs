@@ -179,7 +179,7 @@ impl RunState {
 
     fn keep_time(&mut self, record: &Record) {
         match record.entry() {
-            Entry::ConfigSet(_) | Entry::StateSet(_) | Entry::Signalled(_) | Entry::Skipped => return,
+            Entry::ConfigSet(_) | Entry::StateSet(_) | Entry::Signalled(_) | Entry::RunLeft | Entry::Skipped => return,
             Entry::Received(_) | Entry::AnsweredAside(_) | Entry::Dismissed(_) | Entry::StopRequested => return,
             // Nothing was running before these.
             Entry::RunResumed | Entry::Resolved(_) => {}

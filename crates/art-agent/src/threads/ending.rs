@@ -20,8 +20,8 @@ impl Thread {
         end_run(&self.threads, &self.id, id, Some(error)).await
     }
 
-    /// Deletes it and its children at any depth, and says whether it existed. A thread that is running is refused, and
-    /// so is a child whose parent exists, since that would have the task done again.
+    /// Deletes it, its children at any depth and its [versions](Self::versions), and says whether it existed. A thread
+    /// that is running is refused. So is a child or a version by itself, which its thread would miss.
     pub async fn delete(&self) -> Result<bool> {
         let journal = &*self.threads.journal;
         // A thread that cannot be read can still be deleted.
@@ -31,10 +31,21 @@ impl Thread {
             let message = format!("thread {} is a child's, and is deleted with thread {parent}", self.id);
             return Err(Error::new(ErrorKind::InvalidState, message));
         }
-        let claim = journal.claim(&self.id).await?;
-        let outcome = delete_family(journal, &self.id).await;
-        claim.release().await;
-        outcome
+        if let Some(original) = self.original().await? {
+            let message = format!("thread {} is a version of thread {original}, and is deleted with that", self.id);
+            return Err(Error::new(ErrorKind::InvalidState, message));
+        }
+        let versions = self.versions().await.ok().flatten();
+        let ids = versions.map_or_else(|| vec![self.id.clone()], |versions| versions.ids().collect());
+        let mut existed = false;
+        // The newest goes first, so that a kill half-way leaves no gap.
+        for id in ids {
+            let claim = journal.claim(&id).await?;
+            let outcome = delete_family(journal, &id).await;
+            claim.release().await;
+            existed = outcome?;
+        }
+        Ok(existed)
     }
 }
 

@@ -43,6 +43,7 @@ impl Thread {
         let state = Machine::fold(&self.records().await?)?.thread;
         let mut fork = Fork::new(self.id.clone(), state.next_seq);
         fork.is_aside = true;
+        fork.agents = state.handed_on_by.iter().chain(&state.holder).cloned().collect();
         let mut entries = vec![Entry::Forked(fork)];
         if state.config != ThreadConfig::default() {
             entries.push(Entry::ConfigSet(state.config.clone()));

@@ -9,6 +9,7 @@ mod history;
 mod observation;
 mod subscription;
 mod thread;
+mod versions;
 
 use std::{fmt, sync::Arc};
 
@@ -22,6 +23,7 @@ pub use history::HistoryMessage;
 pub use observation::{Observation, ObservationKind};
 pub use subscription::Subscription;
 pub use thread::{StateSaving, Thread};
+pub use versions::Versions;
 
 /// The threads of one journal. Cheap to clone.
 ///

@@ -81,6 +81,8 @@ pub enum Entry {
     Dismissed(Dismissal),
     /// Somebody has asked whoever has the open run to cancel it.
     StopRequested,
+    /// A host has shut down in good order, and left the open run for the next.
+    RunLeft,
     /// The run goes on with these [settings](RunStart::settings), which have other limits.
     LimitsChanged(Value),
     /// The records before this one are another thread's, but for its inbox.
@@ -117,6 +119,7 @@ impl Entry {
             | Self::AnsweredAside(_)
             | Self::Dismissed(_)
             | Self::StopRequested
+            | Self::RunLeft
             | Self::LimitsChanged(_)
             | Self::Forked(_)
             | Self::Skipped => true,

@@ -71,12 +71,15 @@ pub struct Fork {
     /// Whether the thread is there to [answer a message beside](super::Delivery::Aside) the original, as its child.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_aside: bool,
+    /// For an aside: the agents that have handed the original on, first to last, and then the one that has it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<String>,
 }
 
 impl Fork {
     /// A copy of the first `records` of `from`.
     pub fn new(from: ThreadId, records: u64) -> Self {
-        Self { from, records, is_aside: false }
+        Self { from, records, is_aside: false, agents: Vec::new() }
     }
 }
 

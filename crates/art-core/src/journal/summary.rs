@@ -225,7 +225,7 @@ impl ThreadSummary {
             Entry::RunStarted(_) | Entry::StepFinished(_) | Entry::ChildSpent(_) => 1,
             Entry::ToolFinished(end) if end.output.is_success() => 1,
             Entry::RunResumed => self.attempts.saturating_add(1),
-            Entry::RunEnded(_) | Entry::RunSuspended | Entry::Suspended(_) => 0,
+            Entry::RunEnded(_) | Entry::RunSuspended | Entry::Suspended(_) | Entry::RunLeft => 0,
             _ => self.attempts,
         };
     }

@@ -180,7 +180,7 @@ impl Reader {
             // The thread can be used again only when the run has let go of it.
             return Ok(self.stage == Stage::AfterRun || !is_local);
         }
-        if self.stage == Stage::BeforeAside && aside::has_begun(&self.shared, &self.thread, &id).await? {
+        if self.stage == Stage::BeforeAside && aside::begun(&self.shared, &self.thread, &id).await?.is_some() {
             let (side, until) = (self.thread.aside(&id), Until::RunStops { id, is_tied_to_task });
             let from = if self.from == u64::MAX { u64::MAX } else { 0 };
             *self = Self { aside_of: Some(self.thread.clone()), ..Self::new(self.shared.clone(), side, from, until) };

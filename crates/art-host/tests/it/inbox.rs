@@ -1,8 +1,9 @@
 //! Messages for a thread that is busy or waits.
 
 use art_agent::{Decision, RunStatus};
-use art_core::ErrorKind;
+use art_core::{ErrorKind, journal::MemoryJournal};
 use art_host::Delivery;
+use art_testkit::{ScriptedModel, ScriptedReply};
 use tokio::time::sleep;
 
 use crate::support::*;
@@ -95,4 +96,43 @@ async fn a_full_inbox_refuses_and_a_withdrawn_or_unusable_message_holds_up_nothi
     assert!(keyless.result().await.unwrap_err().message().contains("gone"));
     settle(&host, "t").await;
     assert_eq!(conversation(&host, "t").await, ["call work", "done", "kept", "re: kept"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn stop_ends_an_aside_on_any_host_and_the_refund_waits_on() {
+    let world = World::new();
+    let (host, other) = (world.host(), world.host());
+    host.start("desk", "call refund").thread("t").await.unwrap().result().await.unwrap();
+    for stopper in [&host, &other] {
+        host.start("desk", "call hang").thread("t").delivery(Delivery::Aside).await.unwrap();
+        sleep(SECOND / 2).await;
+        let stopped = stopper.stop("t").await.unwrap().unwrap().result().await.unwrap();
+        assert_eq!((stopped.status, world.status("t").await.as_str()), (RunStatus::Cancelled, "suspended"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approval_does_not_wait_for_an_aside_and_a_withdrawn_one_stops() {
+    let world = World::new();
+    let host = world.host();
+    let refund = host.start("desk", "call refund").thread("t").await.unwrap().result().await.unwrap();
+    let aside = host.start("desk", "call hang").thread("t").delivery(Delivery::Aside).await.unwrap();
+    sleep(SECOND).await;
+    let decided = host.decide("t", &refund.suspensions[0].id, Decision::approve()).await.unwrap();
+    assert_eq!(decided.result().await.unwrap().answer(), Some("done"));
+    assert_eq!(host.running(), 1);
+    host.withdraw("t", aside.id()).await.unwrap();
+    sleep(SECOND).await;
+    assert_eq!(host.running(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_aside_goes_to_the_agent_that_the_thread_was_handed_to() {
+    let script = ["transfer_to_billing", "refund"].map(|tool| ScriptedReply::tool_call(tool, serde_json::json!({})));
+    let world = World::with(MemoryJournal::new(), ScriptedModel::new(script));
+    world.model.push("Soon.");
+    let host = world.builder().agent(world.agent("front").handoff("billing")).build().unwrap();
+    host.start("front", "Refund.").thread("t").await.unwrap().result().await.unwrap();
+    let aside = host.start("front", "When?").thread("t").delivery(Delivery::Aside).await.unwrap();
+    assert_eq!(aside.result().await.unwrap().agent.as_deref(), Some("billing"));
 }

@@ -96,7 +96,7 @@ async fn a_host_leaves_runs_whose_agent_it_lacks_or_that_another_program_owns() 
     sleep(60 * SECOND).await;
     assert_eq!([world.status("lacked").await, world.status("owned").await], ["interrupted"; 2]);
 
-    let third = without_billing().adopt(|start| start.host["job"] == 1).build().unwrap();
+    let third = without_billing().adopt(|data, run| (data["job"] == 1).then_some(run)).build().unwrap();
     assert_eq!(settle(&third, "owned").await.answer(), Some("a b"));
 }
 
@@ -218,4 +218,42 @@ async fn a_childs_claim_that_outlives_its_parents_is_waited_out() {
     sleep(15 * SECOND).await;
     lease.release().await;
     assert_eq!(settle(&host, "t").await.answer(), Some("done"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn deploys_do_not_count_as_crashes() {
+    let world = World::new();
+    let mut host = world.host();
+    host.start("desk", "slowly a b c d e f").thread("t").await.unwrap();
+    for _ in 0..8 {
+        sleep(SECOND).await;
+        host.shutdown(SECOND).await;
+        host = world.host();
+    }
+    assert_eq!(settle(&host, "t").await.answer(), Some("a b c d e f"));
+    art_agent::replay("t", &host.threads().get("t").records().await.unwrap()).unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_drain_stops_a_delegate_before_its_next_model_call() {
+    let world = World::new();
+    let host = world.host();
+    host.start("desk", "delegate call work").thread("t").await.unwrap();
+    host.shutdown(16 * SECOND).await;
+    assert_eq!(world.model.calls().len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn hosts_with_other_data_leave_each_others_runs_and_messages() {
+    let world = World::new();
+    let host_in = |place: &'static str| world.builder().host_data(move |_| place.into()).build().unwrap();
+    let (first, _elsewhere) = (host_in("a"), host_in("b"));
+    first.start("desk", "slowly a b").thread("open").await.unwrap();
+    kill(first.clone()).await;
+    first.start("desk", "queued").thread("queued").await.unwrap();
+    sleep(10 * SECOND).await;
+    assert_eq!([world.status("open").await, world.status("queued").await], ["interrupted", "idle"]);
+    let next = host_in("a");
+    assert_eq!(settle(&next, "open").await.answer(), Some("a b"));
+    assert_eq!(settle(&next, "queued").await.answer(), Some("re: queued"));
 }

@@ -90,6 +90,7 @@ impl Builder<'_> {
             }
             Entry::Dismissed(dismissal) => self.note(record, "Left the inbox", dismissal.error.message()),
             Entry::StopRequested => self.note(record, "Stop", "Somebody asked for the run to be cancelled."),
+            Entry::RunLeft => self.note(record, "Left", "Its host has shut down."),
             Entry::Forked(fork) => self.note(record, "Fork", &format!("From thread {}", fork.from)),
             Entry::Skipped => self.note(record, "Unknown", "A record of a later release."),
             _ => {}

@@ -9,6 +9,7 @@ mod request;
 
 use std::sync::Arc;
 
+use art_core::journal::ThreadStatus;
 use art_host::Handle;
 use axum::{
     Extension,
@@ -58,6 +59,12 @@ pub(crate) async fn run(
         }
         _ => {
             let pause = conversation.last_pause(|wait| input.is_answering(wait));
+            if input.resumes() && pause.is_none() {
+                return Err(Failure::in_field("resume", "it names no interrupt of this thread"));
+            }
+            if chat.head.status == ThreadStatus::Running {
+                chat.check_not_stranded().await?;
+            }
             let latest = known.or(conversation.in_progress(&chat)).or(conversation.current());
             let Some(index) = pause.map(|(index, _)| index).or(latest) else {
                 if chat.is_new() && !input.is_only_looking() {

@@ -39,7 +39,7 @@ pub(crate) async fn send(
 ) -> Reply {
     check_agent(&app, &agent)?;
     let mut chat = Chat::open(&app, &caller, "id", &request.id).await?;
-    let (given, replaces) = (request.answers()?, request.replaces_its_message());
+    let (given, replaces, regenerates) = (request.answers()?, request.replaces_its_message(), request.regenerates());
     let question = request.into_question()?;
     let slot = app.limits.open_stream(&caller)?;
     if !replaces && !given.is_empty() {
@@ -57,8 +57,10 @@ pub(crate) async fn send(
         return Ok(stream(&app, Chunks::new(&run, &headers).continuing(), &run, Some(position), slot));
     };
     let conversation = if replaces { Conversation::of(&chat).await? } else { Conversation::default() };
-    let run = match conversation.find(MessageKey::client_id(&question.key.0)) {
-        Some(index) => chat.replace(&caller, &agent, &conversation.exchanges[index], question).await?,
+    let known = conversation.find(MessageKey::client_id(&question.key.0)).map(|index| &conversation.exchanges[index]);
+    // An edit that the journal has already is a retry.
+    let run = match known.filter(|stored| regenerates || stored.key != question.key.0) {
+        Some(stored) => chat.replace(&caller, &agent, stored, question).await?,
         None => chat.send(&caller, &agent, question).await?,
     };
     Ok(stream(&app, Chunks::new(&run, &headers), &run, None, slot))
@@ -87,7 +89,7 @@ pub(crate) async fn rejoin(
         Err(failure) if failure.status == StatusCode::NOT_FOUND => return nothing(),
         chat => chat?,
     };
-    if !chat.head.has_open_run() && chat.head.next_message().is_none() {
+    if !chat.head.has_open_run() && chat.head.next_message().is_none() || chat.check_not_stranded().await.is_err() {
         return nothing();
     }
     let conversation = Conversation::of(&chat).await?;

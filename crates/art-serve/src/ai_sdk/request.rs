@@ -109,10 +109,13 @@ impl ChatRequest {
         self.messages().next_back().filter(|(_, last)| last.role == Role::User && !continues)
     }
 
+    pub(super) fn regenerates(&self) -> bool {
+        self.trigger == Some(Trigger::RegenerateMessage)
+    }
+
     /// Whether it regenerates or edits.
     pub(super) fn replaces_its_message(&self) -> bool {
-        let regenerates = self.trigger == Some(Trigger::RegenerateMessage);
-        self.new_message().is_some_and(|(_, last)| regenerates || self.message_id.as_ref() == Some(&last.id))
+        self.new_message().is_some_and(|(_, last)| self.regenerates() || self.message_id.as_ref() == Some(&last.id))
     }
 
     pub(super) fn answers(&self) -> Result<Vec<GivenAnswer>, Failure> {

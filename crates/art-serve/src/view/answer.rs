@@ -238,9 +238,11 @@ impl Answer {
         let index = self.call_part(author, record.id.as_str(), &record.tool_name);
         let call = self.call_at(index);
         let was_denied = call.approval().is_some() && call.decision.as_ref().is_some_and(|it| !it.approved);
+        let is_unknown = record.is_outcome_unknown();
         call.input.get_or_insert(record.arguments);
         call.outcome = Some(match record.output.content {
             _ if was_denied => Outcome::Denied,
+            _ if is_unknown => Outcome::Failed(public::OUTCOME_UNKNOWN),
             ToolContent::Text(text) => Outcome::Output(text.into()),
             ToolContent::Json(value) => Outcome::Output(value),
             ToolContent::Rejected(_) | ToolContent::NeedsApproval(_) => Outcome::Failed(public::NOT_ALLOWED),

@@ -2,12 +2,13 @@
 
 use art_agent::{RunEvent, RunStatus};
 use art_core::{
-    Message, TraceId,
+    ErrorKind, Message, ThreadId, TraceId,
     journal::{Suspension, ThreadStatus},
 };
 
 use super::Answer;
 use crate::{
+    app::App,
     chat::{Chat, MessageKey},
     failure::Failure,
 };
@@ -18,6 +19,8 @@ pub(crate) struct Conversation {
     /// The exchange that the thread's last run is at.
     current: Option<usize>,
     run: Option<TraceId>,
+    /// The exchanges that were answered aside, with their threads.
+    asides: Vec<(usize, ThreadId)>,
     /// How many records have been read.
     pub(crate) position: u64,
 }
@@ -61,20 +64,36 @@ impl Exchange {
 
 impl Conversation {
     pub(crate) async fn of(chat: &Chat) -> Result<Self, Failure> {
-        let (app, mut conversation) = (chat.app(), Self::default());
+        let app = chat.app();
         if chat.is_new() {
-            return Ok(conversation);
+            return Ok(Self::default());
         }
         // Read first, so that a message which gets its run meanwhile is not missed.
         let inbox = app.host.inbox(&chat.head.id).await?;
-        let mut events = app.host.retell(&chat.head.id, 0);
-        while let Some(event) = events.next().await {
-            conversation.take(event?, app.shows_thinking);
+        let mut conversation = Self::stored_in(app, &chat.head.id).await?;
+        for (index, side) in std::mem::take(&mut conversation.asides) {
+            // The main thread has only a short account. A fork may have outlived the whole one.
+            let whole = match Self::stored_in(app, &side).await {
+                Err(error) if error.kind() == ErrorKind::NotFound => None,
+                side => side?.exchanges.pop(),
+            };
+            if let Some(Exchange { question, answer, .. }) = whole {
+                conversation.exchanges[index].question = question;
+                conversation.exchanges[index].answer = answer;
+            }
         }
         for waiting in inbox {
             if !conversation.exchanges.iter().any(|exchange| exchange.key == waiting.id) {
                 conversation.exchanges.push(Exchange::new(waiting.id, Some(waiting.message), Answer::default(), None));
             }
+        }
+        Ok(conversation)
+    }
+
+    async fn stored_in(app: &App, thread: &ThreadId) -> art_core::Result<Self> {
+        let (mut conversation, mut events) = (Self::default(), app.host.retell(thread, 0));
+        while let Some(event) = events.next().await {
+            conversation.take(event?, app.shows_thinking);
         }
         Ok(conversation)
     }
@@ -117,6 +136,7 @@ impl Conversation {
                 self.begin(Exchange::new(id, Some(message), Answer::new(shows_thinking), Some(seq)));
             }
             RunEvent::AnsweredAside(aside) => {
+                self.asides.push((self.exchanges.len(), aside.thread_id));
                 let answer = Answer::whole(format!("{}-0", aside.id), aside.answer);
                 self.exchanges.push(Exchange::new(aside.id, Some(Message::user(aside.question)), answer, Some(seq)));
             }

@@ -55,6 +55,8 @@ async fn an_edit_that_is_refused_leaves_the_chat_as_it_was() {
     body["tools"] = json!({"refund": {}});
     assert_eq!(stage.send("POST /agents/desk/chat", body).await.status, 400);
     assert_eq!(screen(&stage).await, ["first", "re: first"]);
+    edit(&stage, "m1", "third").await;
+    assert_eq!(screen(&stage).await, ["third", "re: third"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -122,4 +124,49 @@ async fn a_thread_with_a_queued_message_is_running_and_a_closed_stream_stops_not
     assert_eq!(screen(&stage).await, ["stall", "next"]);
     stage.send("POST /threads/t/stop", Value::Null).await;
     assert_eq!(stage.settled().await["response"], "re: next");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_and_a_key_count_once_across_forks_and_a_reader_begins_again() {
+    let stage = Stage::new(|service| service);
+    let keyed =
+        async || stage.send("POST /agents/desk/runs", json!({"message": "keyed", "thread_id": "t", "key": "k"})).await;
+    stage.say("m1", "first").await;
+    keyed().await;
+    stage.settled().await;
+    assert_eq!(edit(&stage, "m1", "second").await.status, edit(&stage, "m1", "second").await.status);
+    keyed().await;
+    stage.settled().await;
+    assert_eq!(stage.model.calls().len(), 3);
+    let stale = stage.open(request("GET /threads/t/events").header("last-event-id", "5"), "").await;
+    assert_eq!(Got::from(stale).await.text, stage.get("/threads/t/events").await.text);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_is_stored_does_not_pass_for_more_than_it_was() {
+    let stage = Stage::new(|service| service);
+    stage.say("m1", "refund").await;
+    stage.say("m2", "cut").await;
+    drop(stage.open(request("POST /agents/desk/chat"), chat("m3", "hang").to_string()).await);
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    stage.send("POST /threads/t/stop", Value::Null).await;
+    assert_eq!(stage.settled().await["status"], "suspended");
+    let messages = stage.get("/agents/desk/chat/t").await.json();
+    assert_eq!(messages[3]["metadata"]["status"], "partial");
+    assert!(messages[5]["parts"][1]["errorText"].as_str().unwrap().contains("may have taken effect"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_nothing_here_continues_is_said_to_be_so() {
+    let stage = Stage::new(|service| service);
+    let other = art_agent::Agent::builder(stage.model.clone(), art_core::ProviderConfig::new("test", "model"));
+    let other = other.journal(stage.journal.clone()).build();
+    let killed = tokio::time::timeout(Duration::from_secs(1), other.run("stall").thread("t").into_future());
+    killed.await.unwrap_err();
+    assert_eq!(stage.get("/threads/t").await.json()["status"], "interrupted");
+    assert_eq!(stage.get("/agents/desk/chat/t/stream").await.status, 204);
+    assert_eq!(stage.say("m2", "Hello?").await.status, 409);
+    stage.send("POST /threads/t/stop", Value::Null).await;
+    stage.settled().await;
+    assert!(stage.say("m2", "Hello?").await.text.contains("re: Hello?"));
 }

@@ -30,6 +30,8 @@ fn obey(prompt: &Prompt) -> ScriptedReply {
         _ if last.role() == Role::Tool => ScriptedReply::text("done"),
         tool @ ("refund" | "broken") => ScriptedReply::tool_call(tool, json!({})),
         "stall" => ScriptedReply::text("Well").then_stall(),
+        "cut" => ScriptedReply::text("Half").with_finish(art_core::FinishReason::Length),
+        "hang" => ScriptedReply::tool_call("hang", json!({})),
         "think" => ScriptedReply::new().with_thinking(SECRET).with_text("Yes."),
         "fail" => ScriptedReply::error(Error::new(ErrorKind::Auth, format!("the key {SECRET} is wrong"))),
         text => ScriptedReply::text(format!("re: {text}")),
@@ -63,10 +65,11 @@ impl Stage {
         let (model, journal) = (ScriptedModel::from_fn(|prompt, _| obey(prompt)), Arc::new(MemoryJournal::new()));
         let refund = FnTool::new("refund", "Pays.", async |_: Nothing| "paid").with_spec(ToolSpec::needing_approval);
         let broken = FnTool::new("broken", "Fails.", async |_: Nothing| ToolOutput::error(SECRET));
+        let hang = FnTool::new("hang", "Never ends.", |_: Nothing| std::future::pending::<String>());
         let desk = Agent::builder(model.clone(), ProviderConfig::new("test", "model"))
             .name("desk")
             .settings(|settings| settings.with_system_prompt(SECRET))
-            .tools(ToolRegistry::new().with(refund).unwrap().with(broken).unwrap());
+            .tools(ToolRegistry::new().with(refund).unwrap().with(broken).unwrap().with(hang).unwrap());
         let host = Host::builder(journal.clone()).agent(desk).agent(Agent::workflow("survey", survey));
         Self { service: set_up(Service::builder(set_up_host(host).build().unwrap())).build().unwrap(), model, journal }
     }

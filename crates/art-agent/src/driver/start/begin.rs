@@ -78,7 +78,7 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -
 fn holder_of_thread(asked: &Agent, log: &Log) -> Agent {
     let thread = &log.machine.thread;
     let has_handed_on = thread.handed_on_by.iter().any(|name| Some(name.as_str()) == asked.name());
-    let holder = thread.run.as_ref().and_then(|run| run.current().name.as_deref()).filter(|_| has_handed_on);
+    let holder = thread.holder.as_deref().filter(|_| has_handed_on);
     holder.and_then(|name| asked.teammate(name).ok()).unwrap_or_else(|| asked.clone())
 }
 

@@ -27,7 +27,7 @@ pub(in crate::driver) struct Cast {
 impl Cast {
     pub(super) fn new(request: &Request, log: &Log, holder: &Agent) -> Self {
         let thread = &log.machine.thread;
-        let keeps_thread = thread.run.as_ref().is_some_and(|run| run.current().name.as_deref() == holder.name());
+        let keeps_thread = thread.holder.as_deref() == holder.name();
         let earlier = thread.handed_on_by.iter().filter(|_| keeps_thread);
         let ThreadConfig { enabled_tools, disabled_tools, .. } = &thread.config;
         let policy = narrowed(request.tool_context().clone(), enabled_tools.as_deref(), disabled_tools);

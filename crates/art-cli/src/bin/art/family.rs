@@ -1,11 +1,17 @@
-//! The threads above and below a thread.
+//! The threads above, below and after a thread.
 
 use std::collections::HashSet;
 
+use art_agent::Threads;
 use art_core::{
     Result, ThreadId,
     journal::{Entry, Journal, JournalExt, Record},
 };
+
+/// The thread that `id` stands for now: after an edit in a served chat, a fork.
+pub(crate) async fn current_version(threads: &Threads, id: &str) -> Result<ThreadId> {
+    Ok(threads.get(id).versions().await?.map_or_else(|| id.into(), |versions| versions.current.id))
+}
 
 /// The children that these records started, each once.
 pub(crate) fn children(records: &[Record]) -> Vec<ThreadId> {

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use art_agent::{Agent, AgentBuilder, Run, RunEvent, RunResult, RunSettings};
-use art_core::{
-    Approval, ApprovalRequest, Approver, ProviderConfig, ThreadId, ToolContext, ToolExecutor, async_trait,
-    journal::Journal,
-};
+use art_agent::{Agent, AgentBuilder, Run, RunEvent, RunResult, RunSettings, Threads};
+use art_core::{Approval, ApprovalRequest, Approver, ProviderConfig, ThreadId, ToolContext, ToolExecutor, async_trait};
 use art_host::Host;
 use art_runtime::{Config, Recipe, Runtime, Toolbox};
 use tokio::sync::oneshot;
@@ -86,7 +83,9 @@ impl Session {
         let show = move |event: &RunEvent| match event {
             RunEvent::Finished(result) => {
                 view.catch_up();
-                report.take().map(|report| report.send(((**result).clone(), view.has_shown_text())));
+                if let Some(report) = report.take() {
+                    drop(report.send(((**result).clone(), view.has_shown_text())));
+                }
             }
             event => view.show(event.clone()),
         };
@@ -130,8 +129,10 @@ async fn agent_name(config: &Config, flags: &AgentArgs) -> Result<Option<String>
         (Some("step"), _) => Err(Failure::usage("a step is a job of the queue; use `art jobs submit` or `art call`")),
         (Some(name), _) => Ok(config.agent(name).map(|_| Some(name.to_owned()))?),
         (None, Some(thread)) => {
-            let summary = Runtime::new(config.clone())?.journal().await?.summary(&thread.as_str().into()).await?;
-            let Some(name) = summary.and_then(|summary| summary.agent) else { return Ok(None) };
+            let threads = Threads::new(Runtime::new(config.clone())?.journal().await?);
+            let summary = threads.get(thread.as_str()).versions().await?.map(|versions| versions.current);
+            let is_named = |name: &String| name != Recipe::TOP_LEVEL_AGENT || config.agents.contains_key(name);
+            let Some(name) = summary.and_then(|summary| summary.agent).filter(is_named) else { return Ok(None) };
             let explain =
                 |why: &str| format!("thread {thread} is with the agent `{name}`, but {why}; --agent picks another");
             config.agent(&name).map_err(|error| error.map_message(explain))?;

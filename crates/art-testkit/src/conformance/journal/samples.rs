@@ -181,6 +181,7 @@ fn inbox() -> Vec<Entry> {
         Entry::AnsweredAside(Aside::new("key-2".into(), "kinds/aside/7".into(), "Is it sent?")),
         Entry::Dismissed(Dismissal::new("key-3".into(), Error::new(ErrorKind::Blocked, "not allowed"))),
         Entry::StopRequested,
+        Entry::RunLeft,
         Entry::LimitsChanged(json!({"max_iterations": 20})),
         Entry::Forked(Fork::new("original".into(), 7)),
     ]

@@ -6,7 +6,7 @@ use art_core::ThreadId;
 use crate::{
     args::{Global, SessionArgs},
     exit::{Exit, Failure},
-    input,
+    family, input,
     interrupt::termination,
     session::Session,
     terminal::{self, Line, LineEditor},
@@ -25,7 +25,10 @@ pub(crate) async fn run(args: SessionArgs, global: &Global) -> Result<Exit, Fail
 
 async fn converse(session: &Session, editor: &LineEditor, args: &SessionArgs) -> Result<Exit, Failure> {
     let schema = input::schema(args.generation.schema.as_deref())?;
-    let thread = args.agent.thread.as_deref().map_or_else(ThreadId::generate, Into::into);
+    let thread = match &args.agent.thread {
+        Some(id) => family::current_version(session.agent.threads(), id).await?,
+        None => ThreadId::generate(),
+    };
     let streams = terminal::streams(false) && schema.is_none() && !session.has_schema;
     terminal::note(&format!("Thread {thread}. Ctrl-C stops an answer; Ctrl-D or /exit ends the chat."));
     let mut exit = Exit::Success;

@@ -8,7 +8,7 @@ use art_core::ErrorKind;
 use crate::{
     args::{Global, Question, SessionArgs},
     exit::{Exit, Failure},
-    input,
+    family, input,
     interrupt::Interrupt,
     session::Session,
     terminal,
@@ -38,10 +38,14 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     }
     let schema = input::schema(args.session.generation.schema.as_deref())?;
     let session = Session::from_flags(global, &args.session).await?;
+    let thread = match &args.session.agent.thread {
+        Some(id) => Some(family::current_version(session.agent.threads(), id).await?),
+        None => None,
+    };
     let new_run = || {
         let mut run = session.run(message.clone())?;
-        if let Some(thread) = &args.session.agent.thread {
-            run = run.thread(thread.as_str());
+        if let Some(thread) = &thread {
+            run = run.thread(thread);
         }
         if let Some(key) = &args.key {
             run = args.session.agent.limits.replace(run.key(key.as_str()));

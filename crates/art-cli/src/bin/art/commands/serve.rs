@@ -1,11 +1,11 @@
 //! `art serve` and `art mcp serve`
 
-use std::{net::SocketAddr, num::NonZeroU32, time::Duration};
+use std::{collections::HashMap, net::SocketAddr, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use art_agent::AgentBuilder;
 use art_core::{Approval, ToolContext};
-use art_host::Host;
-use art_runtime::{Config, Runtime, Toolbox};
+use art_host::{Host, HostBuilder};
+use art_runtime::{Config, Recipe, Runtime, Toolbox};
 use art_serve::Service;
 use serde_json::json;
 
@@ -133,9 +133,26 @@ async fn open_host(mut config: Config, args: &AgentsArgs) -> Result<(Host, Toolb
     let policy = ToolContext::new().with_working_directory(&directory).with_approver(approver);
     let journal = Runtime::new(config.clone())?.journal().await?;
     let equip = |_: &str, agent: AgentBuilder| agent.tool_context(policy.clone());
-    let (host, _, toolbox) = connect::builder(config).host(journal, &directory, equip).await?;
+    let (host, runtime, toolbox) = connect::builder(config).host(journal, &directory, equip).await?;
     toolbox.warnings().iter().for_each(|warning| terminal::warn(warning));
-    Ok((host.build()?, toolbox))
+    Ok((with_recipes(host, &runtime, directory, args.yes)?.build()?, toolbox))
+}
+
+/// Has each run store how it was made. Then `art resume` can continue it, and no other server does so in another
+/// directory, or with a `--yes` that the run did not have.
+fn with_recipes(host: HostBuilder, runtime: &Runtime, directory: PathBuf, yes: bool) -> Result<HostBuilder, Failure> {
+    let (config, mut recipes) = (runtime.config().clone(), HashMap::new());
+    for (name, table) in &config.agents {
+        let model = table.model.clone().map_or_else(|| runtime.default_model(), Ok)?;
+        let mut recipe = Recipe::new(&config, Some(name), &model, &directory)?;
+        recipe.approves_all = yes;
+        recipe.is_served = true;
+        recipes.insert(name.clone(), recipe.to_json()?);
+    }
+    Ok(host.host_data(move |agent| recipes.get(agent).cloned().unwrap_or_default()).adopt(move |data, run| {
+        let recipe = Recipe::from_json(data).filter(|recipe| recipe.suits(&config, &directory))?;
+        Some(if recipe.approves_all { run } else { run.tool_context(|policy| policy.with_approver(Approval::Suspend)) })
+    }))
 }
 
 /// Each chat at work takes three files, and a shell often allows only 1,024.

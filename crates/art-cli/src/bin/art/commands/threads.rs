@@ -144,6 +144,10 @@ async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(),
     lines.extend(
         summary.parent.iter().map(|parent| format!("A child of thread {parent}, through which it is answered")),
     );
+    let current = family::current_version(threads, thread.id().as_str()).await?;
+    if current != *thread.id() {
+        lines.push(format!("A message was edited or regenerated; the conversation goes on in thread {current}"));
+    }
     let mut story = landmarks(&records);
     story.extend(messages.iter().map(|message| match message.role {
         Role::Tool => (message.id, format!("Tool: {}", gist(&message.text, 200))),

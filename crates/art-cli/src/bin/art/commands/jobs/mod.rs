@@ -33,7 +33,7 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Queue a whole run or a single step, and print its id
-    Submit(submit::Args),
+    Submit(Box<submit::Args>),
     /// List jobs
     List {
         /// Only jobs that are queued, running, suspended, completed, failed or canceled
@@ -113,7 +113,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     config.queue.prefix = args.prefix.or(config.queue.prefix);
     let queue = config.queue_client()?;
     match args.command {
-        Command::Submit(args) => submit::run(args, &config, &queue, global).await,
+        Command::Submit(args) => submit::run(*args, &config, &queue, global).await,
         Command::List { state, limit, offset } => show::list(&queue, state, offset, limit, global).await,
         Command::Result { id, waiting } => result(&queue, &id, waiting.limit(), global).await,
         Command::Follow { id } => {
