@@ -13,13 +13,21 @@ const SAVE_THREAD: &str = "
     ON CONFLICT (id) DO UPDATE SET summary = excluded.summary, recency = excluded.recency
     RETURNING key";
 
+/// Leaving its recency alone spares each append of a lone run one page of the log.
+const SAVE_IF_MOST_RECENT: &str =
+    "UPDATE threads SET summary = ?2 WHERE key = ?1 AND recency = (SELECT max(recency) FROM threads)";
+
 pub(crate) fn append(database: &mut Connection, thread: &ThreadId, records: &[Record]) -> Result<(), Fault> {
     let lines = records.iter().map(Record::to_readable_json).collect::<Result<Vec<_>, _>>()?;
     let transaction = begin(database, TransactionBehavior::Immediate)?;
-    let mut summary = find(&transaction, thread)?.map_or_else(|| ThreadSummary::new(thread.clone()), |(_, it)| it);
+    let (key, summary) = find(&transaction, thread)?.unzip();
+    let mut summary = summary.unwrap_or_else(|| ThreadSummary::new(thread.clone()));
     summary.append(records)?;
     let summary = serde_json::to_string(&summary).map_err(std::io::Error::from)?;
-    let key: i64 = transaction.prepare_cached(SAVE_THREAD)?.query_row((thread.as_str(), summary), |row| row.get(0))?;
+    let key: i64 = match key {
+        Some(key) if transaction.prepare_cached(SAVE_IF_MOST_RECENT)?.execute((key, &summary))? > 0 => key,
+        _ => transaction.prepare_cached(SAVE_THREAD)?.query_row((thread.as_str(), summary), |row| row.get(0))?,
+    };
     for (record, json) in records.iter().zip(lines) {
         let mut insert = transaction.prepare_cached("INSERT INTO records (thread, seq, json) VALUES (?1, ?2, ?3)")?;
         insert.execute((key, integer(record.seq), json))?;

@@ -10,9 +10,10 @@ use crate::{
 
 const INDEXED: [&str; 5] = ["status", "agent", "user", "parent", "wakes_at"];
 
-/// SQLite uses an index only for the very expression that it was made with.
+/// SQLite uses an index only for the very expression that it was made with. Every append works it out, so a summary is
+/// parsed only for a field that it has.
 fn field(name: &str) -> String {
-    format!("iif(json_valid(summary), summary ->> '{name}', NULL)")
+    format!("iif(instr(summary, '\"{name}\":'), iif(json_valid(summary), summary ->> '{name}', NULL), NULL)")
 }
 
 /// The indexes are no part of the format: SQLite keeps them up for an earlier release too, and without them a list is
@@ -20,8 +21,9 @@ fn field(name: &str) -> String {
 pub(crate) fn create_indexes(database: &Connection) -> Result<(), Fault> {
     for name in INDEXED {
         let field = field(name);
+        let only = if name == "status" { String::new() } else { format!("WHERE {field} IS NOT NULL") };
         database.execute_batch(&format!(
-            "CREATE INDEX IF NOT EXISTS threads_by_{name} ON threads ({field}, recency) WHERE {field} IS NOT NULL"
+            "CREATE INDEX IF NOT EXISTS threads_by_{name} ON threads ({field}, recency) {only}"
         ))?;
     }
     Ok(())
