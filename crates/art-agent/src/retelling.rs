@@ -41,7 +41,11 @@ impl Retelling {
 
     /// The events of the thread's next record. `next` is the record after that one, if there is any yet.
     pub fn tell(&mut self, record: &Record, next: Option<&Record>) -> Result<Vec<RunEvent>> {
-        self.machine.apply(record)?;
+        match record.entry() {
+            // No event needs the tools' schemas, and every reader would keep a copy.
+            Entry::ToolsOffered(_) => self.machine.apply(&Record::new(record.seq, Entry::Skipped))?,
+            _ => self.machine.apply(record)?,
+        }
         let mut events = Vec::new();
         match record.entry() {
             Entry::RunStarted(_) | Entry::RunResumed => self.tell_start(&mut events),

@@ -3,7 +3,7 @@
 //! A run only writes here, and a reader copies what it has not seen. So a slow reader costs nothing.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::{Arc, Mutex, MutexGuard, Weak},
 };
 
@@ -32,7 +32,7 @@ pub(crate) struct Live {
     /// Rises when the thread may have records that no draft's position shows.
     pub(crate) news: u64,
     /// Of the thread and of its children.
-    pub(crate) drafts: HashMap<ThreadId, Draft>,
+    pub(crate) drafts: BTreeMap<ThreadId, Draft>,
 }
 
 #[derive(Clone)]
@@ -134,7 +134,7 @@ impl Drop for Broadcast {
         self.feed.change(|live| {
             live.news += 1;
             if live.run.take_if(|run| run.serial == self.serial).is_some() {
-                live.drafts = HashMap::new();
+                live.drafts.clear();
             }
         });
     }

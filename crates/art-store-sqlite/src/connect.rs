@@ -73,6 +73,12 @@ mod tests {
         (folder, path, database)
     }
 
+    fn append(database: &mut Connection, thread: &art_core::ThreadId, records: &[Record]) -> Result<(), Fault> {
+        let transaction = database.transaction()?;
+        queries::append(&transaction, thread, records)?;
+        Ok(transaction.commit()?)
+    }
+
     #[test]
     fn commits_go_to_a_wal_that_is_synced_in_full() {
         let (_folder, _, database) = fresh();
@@ -87,16 +93,16 @@ mod tests {
         let thread = "t".into();
         let records = ["kept".into(), "small".into(), "x".repeat(1 << 20)].map(Message::user);
         let records: Vec<_> = (0..).zip(records).map(|(seq, message)| Record::new(seq, message.into())).collect();
-        queries::append(&mut database, &thread, &records[..1]).unwrap();
+        append(&mut database, &thread, &records[..1]).unwrap();
 
         database.pragma_update(None, "max_page_count", 20).unwrap();
-        let error = queries::append(&mut database, &thread, &records[1..]).unwrap_err().into_error("write", &path);
+        let error = append(&mut database, &thread, &records[1..]).unwrap_err().into_error("write", &path);
         assert_eq!(error.kind(), ErrorKind::Storage);
         assert!(error.message().contains("threads.db: database or disk is full; free some space"), "{error}");
         assert_eq!(queries::read(&mut database, &thread, 0, 10).unwrap(), records[..1]);
 
         database.pragma_update(None, "max_page_count", 10_000).unwrap();
-        queries::append(&mut database, &thread, &records[1..]).unwrap();
+        append(&mut database, &thread, &records[1..]).unwrap();
         assert_eq!(queries::read(&mut database, &thread, 0, 10).unwrap(), records);
     }
 }

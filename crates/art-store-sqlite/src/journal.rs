@@ -14,7 +14,13 @@ use art_core::{
 use rusqlite::Connection;
 use tokio::{sync::Mutex, task::spawn_blocking};
 
-use crate::{claims::Claims, connect::connect, fault::Fault, files, queries, select};
+use crate::{
+    appends::{self, Waiting},
+    claims::Claims,
+    connect::connect,
+    fault::Fault,
+    files, queries, select,
+};
 
 /// Threads in a SQLite file. Clones share it, and so can other processes on the same machine.
 ///
@@ -28,6 +34,7 @@ struct Store {
     // Two connections, so that a read never waits for a write.
     reader: Arc<Mutex<Connection>>,
     writer: Arc<Mutex<Connection>>,
+    waiting: Waiting,
     claims: Claims,
 }
 
@@ -64,7 +71,7 @@ impl SqliteOptions {
             let connection = || connect(&path, self.lock_timeout).map(|database| Arc::new(Mutex::new(database)));
             let (writer, reader) = (connection()?, connection()?);
             let claims = Claims::beside(&path, self.lock_timeout);
-            Ok(SqliteJournal(Arc::new(Store { path, reader, writer, claims })))
+            Ok(SqliteJournal(Arc::new(Store { path, reader, writer, waiting: Waiting::default(), claims })))
         })
         .await
     }
@@ -90,20 +97,6 @@ impl SqliteJournal {
         let mut database = self.0.reader.clone().lock_owned().await;
         off_thread("read", self.path(), move || work(&mut database)).await
     }
-
-    async fn writing<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Connection) -> Result<T, Fault> + Send + 'static,
-    ) -> Result<T> {
-        let (mut database, path) = (self.0.writer.clone().lock_owned().await, self.0.path.clone());
-        // SQLite would go on writing to a file that no longer has a name, and call that durable.
-        off_thread(
-            "write to",
-            self.path(),
-            move || if path.try_exists()? { work(&mut database) } else { Err(Fault::Gone) },
-        )
-        .await
-    }
 }
 
 async fn off_thread<T: Send + 'static>(
@@ -121,8 +114,18 @@ impl Journal for SqliteJournal {
         if records.is_empty() {
             return Ok(());
         }
-        let (thread, records) = (thread.clone(), records.to_vec());
-        self.writing(move |database| queries::append(database, &thread, &records)).await
+        let mut outcome = self.0.waiting.push(thread, records);
+        // Whoever gets the writer stores all that wait.
+        let outcome = tokio::select! {
+            biased;
+            outcome = &mut outcome => outcome,
+            mut database = self.0.writer.clone().lock_owned() => {
+                let store = self.0.clone();
+                spawn_blocking(move || store.waiting.store_all(&mut database, &store.path));
+                outcome.await
+            }
+        };
+        outcome.map_err(|gone| Fault::from(io::Error::other(gone)).into_error(appends::ACTION, self.path()))?
     }
 
     async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>> {
@@ -145,8 +148,10 @@ impl Journal for SqliteJournal {
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {
-        let thread = thread.clone();
-        self.writing(move |database| queries::delete(database, &thread)).await
+        let (mut database, thread, path) =
+            (self.0.writer.clone().lock_owned().await, thread.clone(), self.0.path.clone());
+        let delete = move || queries::check_still_there(&path).and_then(|()| queries::delete(&mut database, &thread));
+        off_thread(appends::ACTION, self.path(), delete).await
     }
 
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {

@@ -18,6 +18,7 @@
 //! # }
 //! ```
 
+mod appends;
 mod claims;
 mod connect;
 mod fault;

@@ -1,4 +1,6 @@
-//! The journal's operations in SQL. Each blocks, and each is one transaction.
+//! The journal's operations in SQL. Each blocks.
+
+use std::path::Path;
 
 use art_core::{
     ThreadId,
@@ -17,10 +19,9 @@ const SAVE_THREAD: &str = "
 const SAVE_IF_MOST_RECENT: &str =
     "UPDATE threads SET summary = ?2 WHERE key = ?1 AND recency = (SELECT max(recency) FROM threads)";
 
-pub(crate) fn append(database: &mut Connection, thread: &ThreadId, records: &[Record]) -> Result<(), Fault> {
+pub(crate) fn append(transaction: &Transaction, thread: &ThreadId, records: &[Record]) -> Result<(), Fault> {
     let lines = records.iter().map(Record::to_readable_json).collect::<Result<Vec<_>, _>>()?;
-    let transaction = begin(database, TransactionBehavior::Immediate)?;
-    let (key, summary) = find(&transaction, thread)?.unzip();
+    let (key, summary) = find(transaction, thread)?.unzip();
     let mut summary = summary.unwrap_or_else(|| ThreadSummary::new(thread.clone()));
     summary.append(records)?;
     let summary = serde_json::to_string(&summary).map_err(std::io::Error::from)?;
@@ -32,7 +33,12 @@ pub(crate) fn append(database: &mut Connection, thread: &ThreadId, records: &[Re
         let mut insert = transaction.prepare_cached("INSERT INTO records (thread, seq, json) VALUES (?1, ?2, ?3)")?;
         insert.execute((key, integer(record.seq), json))?;
     }
-    Ok(transaction.commit()?)
+    Ok(())
+}
+
+/// SQLite would go on writing to a file that no longer has a name, and call that durable.
+pub(crate) fn check_still_there(path: &Path) -> Result<(), Fault> {
+    if path.try_exists()? { Ok(()) } else { Err(Fault::Gone) }
 }
 
 pub(crate) fn read(

@@ -14,7 +14,8 @@ import { setTimeout as pause } from "node:timers/promises";
 
 const CHATS = 1000;
 const TOKENS = 200;
-const TOKEN_MS = 100;
+/** From one token to the next: a usual model, and a slow one. */
+const TOKEN_MS = [20, 100];
 const ROUNDS = 3;
 /** Linux counts CPU time in hundredths of a second. */
 const TICK_MICROSECONDS = 10_000;
@@ -82,9 +83,10 @@ function usage(pid) {
 
 /**
  * @param {string[]} command
+ * @param {number} tokenMs
  * @returns {Promise<{microseconds: number, kilobytes: number}>}
  */
-async function measure([program, ...words]) {
+async function measure([program, ...words], tokenMs) {
   const home = mkdtempSync(join(tmpdir(), "art-bench-"));
   const { port } = /** @type {import("node:net").AddressInfo} */ (model.address());
   const env = { ART_HOME: home, ART_MODEL: "openai-compatible:mock", OPENAI_BASE_URL: `http://127.0.0.1:${port}` };
@@ -93,7 +95,7 @@ async function measure([program, ...words]) {
     const { url } = JSON.parse((await once(createInterface(server.stdout), "line"))[0]);
     await hold(url, 10, 1);
     const before = usage(server.pid);
-    await hold(url, CHATS, TOKEN_MS);
+    await hold(url, CHATS, tokenMs);
     const after = usage(server.pid);
     const microseconds = ((after.ticks - before.ticks) * TICK_MICROSECONDS) / (CHATS * TOKENS);
     return { microseconds, kilobytes: (after.peakKb - before.residentKb) / CHATS };
@@ -105,15 +107,17 @@ async function measure([program, ...words]) {
 }
 
 await once(model.listen({ port: 0, host: "127.0.0.1", backlog: 4096 }), "listening");
-/** @type {Record<string, {microseconds: number, kilobytes: number}[]>} */
-const rounds = { art: [], node: [] };
-for (let count = 0; count < ROUNDS; count++) {
-  for (const [name, command] of Object.entries(SERVERS)) rounds[name].push(await measure(command));
+const median = (/** @type {number[]} */ figures) => figures.sort((a, b) => a - b)[figures.length >> 1].toFixed(1);
+console.log("| Between tokens | Server | CPU a token | Memory a chat |\n|---|---|---|---|");
+for (const tokenMs of TOKEN_MS) {
+  /** @type {Record<string, {microseconds: number, kilobytes: number}[]>} */
+  const rounds = { art: [], node: [] };
+  for (let count = 0; count < ROUNDS; count++) {
+    for (const [name, command] of Object.entries(SERVERS)) rounds[name].push(await measure(command, tokenMs));
+  }
+  for (const [name, results] of Object.entries(rounds)) {
+    const [cpu, memory] = [median(results.map((it) => it.microseconds)), median(results.map((it) => it.kilobytes))];
+    console.log(`| ${tokenMs} ms | ${name} | ${cpu} µs | ${memory} KB |`);
+  }
 }
 model.close().closeAllConnections();
-
-const median = (/** @type {number[]} */ figures) => figures.sort((a, b) => a - b)[figures.length >> 1].toFixed(1);
-console.log("| Server | CPU a token | Memory a chat |\n|---|---|---|");
-for (const [name, results] of Object.entries(rounds)) {
-  console.log(`| ${name} | ${median(results.map((it) => it.microseconds))} µs | ${median(results.map((it) => it.kilobytes))} KB |`);
-}

@@ -136,6 +136,7 @@ impl Reader {
                 self.finish = Some((finish, is_heard));
             }
         }
+        self.track.free_read_buffer();
         if self.is_listening() {
             self.track.tell_children(pass, events).await?;
         }

@@ -78,6 +78,11 @@ impl Track {
         Ok(())
     }
 
+    /// It may have held a whole thread.
+    pub(super) fn free_read_buffer(&mut self) {
+        self.unread.shrink_to_fit();
+    }
+
     pub(super) fn next_record(&self) -> Option<&Record> {
         self.unread.front()
     }

@@ -1,6 +1,6 @@
 //! Folds a run's events into the answer to one message.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use art_agent::{ChildEvent, RunEvent, RunResult, RunStatus, ToolCallRecord};
 use art_core::{
@@ -27,7 +27,7 @@ pub(crate) struct Answer {
     /// The parts that are new or have changed since somebody last asked.
     changed: Vec<usize>,
     /// Each author's last reply.
-    replies: HashMap<Author, Reply>,
+    replies: BTreeMap<Author, Reply>,
     /// The parts of calls by their ids, and those of children by their threads.
     by_id: HashMap<String, usize>,
 }
@@ -63,6 +63,10 @@ impl Answer {
         }
         answer.hand_over();
         answer
+    }
+
+    pub(crate) fn has_changes(&self) -> bool {
+        !self.changed.is_empty()
     }
 
     /// The indexes of the parts that have changed, in order.

@@ -2,7 +2,8 @@
 
 use std::{
     pin::Pin,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
+    time::Duration,
 };
 
 use art_agent::RunEvent;
@@ -10,9 +11,13 @@ use art_core::{Error, ErrorKind, Result, TraceId};
 use art_host::{Events, Handle};
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
+use tokio::time::{Instant, Sleep, sleep_until};
 
 use super::Answer;
 use crate::{failure::Failure, sse::Frames};
+
+/// Tokens that come faster go out together, which spares the server a write and the page a drawing for each.
+const PACE: Duration = Duration::from_millis(50);
 
 pub(crate) trait Protocol {
     fn begin(&mut self, out: &mut Frames);
@@ -37,6 +42,9 @@ pub(crate) struct AnswerStream<P> {
     answer: Answer,
     /// Nothing is sent before this position.
     joins_at: Option<u64>,
+    next_update: Instant,
+    /// Runs while there are changes that came too soon after the last update.
+    pause: Option<Pin<Box<Sleep>>>,
     has_begun: bool,
     is_over: bool,
 }
@@ -49,6 +57,8 @@ impl<P: Protocol> AnswerStream<P> {
             key: run.id().clone(),
             answer: Answer::new(shows_thinking),
             joins_at,
+            next_update: Instant::now(),
+            pause: None,
             has_begun: false,
             is_over: false,
         }
@@ -66,6 +76,18 @@ impl<P: Protocol> AnswerStream<P> {
             }
             event => self.answer.take(event),
         }
+    }
+
+    fn update_in_time(&mut self, cx: &mut Context<'_>, out: &mut Frames) {
+        let now = Instant::now();
+        if now < self.next_update
+            && self.pause.insert(Box::pin(sleep_until(self.next_update))).as_mut().poll(cx).is_pending()
+        {
+            return;
+        }
+        self.pause = None;
+        self.next_update = now + PACE;
+        self.protocol.update(&mut self.answer, out);
     }
 
     fn join(&mut self, out: &mut Frames) {
@@ -96,6 +118,10 @@ impl<P: Protocol + Unpin> Stream for AnswerStream<P> {
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let (this, mut out) = (self.get_mut(), Frames::default());
+        if let Some(pause) = &mut this.pause {
+            ready!(pause.as_mut().poll(cx));
+            this.pause = None;
+        }
         if !std::mem::replace(&mut this.has_begun, true) {
             this.protocol.begin(&mut out);
         }
@@ -109,8 +135,8 @@ impl<P: Protocol + Unpin> Stream for AnswerStream<P> {
             }
         }
         // A run that has stopped may yet turn out to have gone on, and then its waits are not the client's to answer.
-        if !this.is_over && this.joins_at.is_none() && this.answer.ending.is_none() {
-            this.protocol.update(&mut this.answer, &mut out);
+        if !this.is_over && this.joins_at.is_none() && this.answer.ending.is_none() && this.answer.has_changes() {
+            this.update_in_time(cx, &mut out);
         }
         match out.into_bytes() {
             None if !this.is_over => Poll::Pending,
