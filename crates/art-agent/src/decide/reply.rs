@@ -24,13 +24,13 @@ pub(crate) fn judge(
         message = without_tags(&message, split, manner);
     }
     message = strategy.read_reply(lane, message);
-    // The calls of a reply that was cut or paused stay, so that the model can be told why they did not run.
-    if matches!(metadata.finish, Some(FinishReason::ContentFilter | FinishReason::Refusal | FinishReason::Other(_))) {
+    // The calls of a reply that did not end well stay, so that the model can be told why they did not run.
+    if matches!(metadata.finish, Some(FinishReason::ContentFilter | FinishReason::Refusal)) {
         let parts = message.parts().iter().filter(|part| !matches!(part, Part::ToolCall(_)));
         message = Message::new(Role::Assistant, parts.cloned());
     }
-    let has_content = has_text || message.tool_calls().next().is_some();
-    let Some(error) = fault(metadata.finish.as_ref(), has_content, exchange) else {
+    let has_calls = message.tool_calls().next().is_some();
+    let Some(error) = fault(metadata.finish.as_ref(), has_text, exchange).filter(|_| !has_calls) else {
         return Ok(ModelReply::new(message, metadata));
     };
     let mut failure = ModelFailure::new(error);
@@ -39,15 +39,16 @@ pub(crate) fn judge(
     Err(Box::new(failure))
 }
 
-fn fault(finish: Option<&FinishReason>, has_content: bool, exchange: &Exchange) -> Option<Error> {
+/// What is wrong with a reply that has no calls.
+fn fault(finish: Option<&FinishReason>, has_text: bool, exchange: &Exchange) -> Option<Error> {
     let progress = &exchange.progress;
     let may_be_empty = matches!(progress.last, Last::ToolResult) || progress.was_asked_for_answer;
     let (kind, why) = match finish {
         // Such as a call that the provider could not parse. What a second try leaves unfinished is kept, as partial.
-        Some(FinishReason::Other(_)) if has_content && progress.failures.is_empty() => {
+        Some(FinishReason::Other(_)) if has_text && progress.failures.is_empty() => {
             (ErrorKind::InvalidOutput, shortfall(finish)?)
         }
-        _ if has_content => return None,
+        _ if has_text => return None,
         Some(FinishReason::ContentFilter) => {
             (ErrorKind::ContentFilter, "the provider's filter withheld the reply".into())
         }

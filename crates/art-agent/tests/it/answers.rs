@@ -37,7 +37,8 @@ async fn no_call_of_an_unfinished_reply_runs() {
     let cases = [
         (vec![ending(FinishReason::Refusal)], RunStatus::Error),
         (vec![ending(FinishReason::ContentFilter).with_text("Sending.")], RunStatus::Partial),
-        (vec![ending(unfinished()), ending(unfinished())], RunStatus::Error),
+        (vec![ending(unfinished()), say("I could not.")], RunStatus::Success),
+        ((0..10).map(|_| ending(unfinished())).collect(), RunStatus::IterationLimit),
         (vec![ending(FinishReason::Length), say("I could not.")], RunStatus::Success),
         (vec![ending(FinishReason::Paused), say("I could not.")], RunStatus::Success),
     ];
