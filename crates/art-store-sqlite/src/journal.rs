@@ -121,7 +121,8 @@ impl Journal for SqliteJournal {
             outcome = &mut outcome => outcome,
             mut database = self.0.writer.clone().lock_owned() => {
                 let store = self.0.clone();
-                spawn_blocking(move || store.waiting.store_all(&mut database, &store.path));
+                // Awaited, so that nothing of this call keeps the file open once it has returned.
+                drop(spawn_blocking(move || store.waiting.store_all(&mut database, &store.path)).await);
                 outcome.await
             }
         };
