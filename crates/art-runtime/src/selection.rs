@@ -45,4 +45,8 @@ impl ToolExecutor for Selection {
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission {
         self.registry.admit(call, &self.narrowed(context)).await
     }
+
+    fn admits_at_once(&self, call: &ToolCall, context: &ToolContext) -> bool {
+        self.registry.admits_at_once(call, context)
+    }
 }

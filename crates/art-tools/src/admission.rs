@@ -3,8 +3,8 @@
 use std::{any::Any, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use art_core::{
-    Admission, AdmittedCall, Approval, ApprovalRequest, Effect, ToolCall, ToolContent, ToolContext, ToolExecutor,
-    ToolOutput, ToolSpec,
+    Admission, AdmittedCall, Approval, ApprovalRequest, Effect, RateLimiter, ToolCall, ToolContent, ToolContext,
+    ToolExecutor, ToolOutput, ToolSpec,
 };
 use futures_util::FutureExt;
 use serde_json::Value;
@@ -26,7 +26,9 @@ pub(crate) async fn admit(registry: &ToolRegistry, call: &ToolCall, context: &To
     if let Some(stop) = seek_approval(&registration, call, &arguments, context).await {
         return stop;
     }
-    if is_rate_limited(registration.tool.spec(), call, context).await {
+    if let Some(limiter) = limiter_for(registration.tool.spec(), context)
+        && !limiter.try_acquire(call, context).await
+    {
         return refuse(ToolContent::Error("The rate limit on publishing has been reached. Try again later.".into()));
     }
     let limit = registration.tool.spec().timeout.unwrap_or(registry.timeout);
@@ -35,6 +37,10 @@ pub(crate) async fn admit(registry: &ToolRegistry, call: &ToolCall, context: &To
         let outcome = guarded(limit, async { registration.tool.run(arguments, &context).await }).await;
         sanitise::output(outcome.unwrap_or_else(ToolOutput::error))
     }))
+}
+
+pub(crate) fn asks_nobody(spec: &ToolSpec, context: &ToolContext) -> bool {
+    level::approval_reason(spec, context).is_none() && limiter_for(spec, context).is_none()
 }
 
 pub(crate) fn mended_arguments(registry: &ToolRegistry, call: &ToolCall) -> Option<String> {
@@ -120,11 +126,8 @@ async fn preview(registration: &Registration, arguments: &Value, context: &ToolC
     preview.ok().flatten().map(sanitise::preview)
 }
 
-async fn is_rate_limited(spec: &ToolSpec, call: &ToolCall, context: &ToolContext) -> bool {
-    match context.rate_limiter() {
-        Some(limiter) if spec.effects.contains(&Effect::Publish) => !limiter.try_acquire(call, context).await,
-        _ => false,
-    }
+fn limiter_for<'a>(spec: &ToolSpec, context: &'a ToolContext) -> Option<&'a dyn RateLimiter> {
+    context.rate_limiter().filter(|_| spec.effects.contains(&Effect::Publish))
 }
 
 /// Runs a tool's code so that neither a panic nor an endless wait reaches the run.

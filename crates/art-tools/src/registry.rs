@@ -167,6 +167,10 @@ impl ToolExecutor for ToolRegistry {
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission {
         admission::admit(self, call, context).await
     }
+
+    fn admits_at_once(&self, call: &ToolCall, context: &ToolContext) -> bool {
+        self.find(call.name()).is_some_and(|registration| admission::asks_nobody(registration.tool.spec(), context))
+    }
 }
 
 impl Default for ToolRegistry {

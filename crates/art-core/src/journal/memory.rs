@@ -25,6 +25,7 @@ struct Threads {
 struct Thread {
     summary: ThreadSummary,
     records: Vec<Record>,
+    snapshot: Option<String>,
     last_append: u64,
 }
 
@@ -63,7 +64,8 @@ impl Journal for MemoryJournal {
         } else {
             let mut summary = ThreadSummary::new(thread.clone());
             summary.append(records)?;
-            threads.by_id.insert(thread.clone(), Thread { summary, records: records.to_vec(), last_append });
+            let created = Thread { summary, records: records.to_vec(), snapshot: None, last_append };
+            threads.by_id.insert(thread.clone(), created);
         }
         Ok(())
     }
@@ -105,5 +107,16 @@ impl Journal for MemoryJournal {
 
     async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
         Ok(self.lock().claimed.contains(thread))
+    }
+
+    async fn save_snapshot(&self, thread: &ThreadId, snapshot: &str) -> Result<()> {
+        if let Some(thread) = self.lock().by_id.get_mut(thread) {
+            thread.snapshot = Some(snapshot.to_owned());
+        }
+        Ok(())
+    }
+
+    async fn snapshot(&self, thread: &ThreadId) -> Result<Option<String>> {
+        Ok(self.lock().by_id.get(thread).and_then(|thread| thread.snapshot.clone()))
     }
 }

@@ -3,6 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
+use futures_core::stream::BoxStream;
 use futures_util::future::BoxFuture;
 
 use super::{Record, ThreadFilter, ThreadQuery, ThreadSummary};
@@ -72,6 +73,26 @@ pub trait Journal: Send + Sync {
             Err(error) => Err(error),
         }
     }
+
+    /// Keeps `snapshot` in place of the thread's earlier one, until the thread is deleted. It spares an agent from
+    /// reading a long thread whole. A thread that does not exist keeps none.
+    ///
+    /// A snapshot is a cache: it need not be durable, and a store may drop it. The default keeps nothing.
+    async fn save_snapshot(&self, _thread: &ThreadId, _snapshot: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// The thread's [snapshot](Self::save_snapshot), if the store has one.
+    async fn snapshot(&self, _thread: &ThreadId) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// The threads that other processes append to from now on, if the store can tell. The default cannot.
+    ///
+    /// These are hints that spare a host its next wait. Some may be missed, and some may come without cause.
+    fn changes(&self) -> Option<BoxStream<'static, ThreadId>> {
+        None
+    }
 }
 
 #[async_trait]
@@ -107,6 +128,18 @@ impl<J: Journal + ?Sized> Journal for Arc<J> {
 
     async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
         (**self).is_claimed(thread).await
+    }
+
+    async fn save_snapshot(&self, thread: &ThreadId, snapshot: &str) -> Result<()> {
+        (**self).save_snapshot(thread, snapshot).await
+    }
+
+    async fn snapshot(&self, thread: &ThreadId) -> Result<Option<String>> {
+        (**self).snapshot(thread).await
+    }
+
+    fn changes(&self) -> Option<BoxStream<'static, ThreadId>> {
+        (**self).changes()
     }
 }
 

@@ -77,6 +77,12 @@ pub trait ToolExecutor: Send + Sync {
 
     /// Checks a call and, where needed, asks the context's approver. The tool does not run yet.
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission;
+
+    /// Whether [`admit`](Self::admit) would ask nobody and wait for nothing. An agent then stores the call's start
+    /// together with the reply that made it.
+    fn admits_at_once(&self, _call: &ToolCall, _context: &ToolContext) -> bool {
+        false
+    }
 }
 
 #[async_trait]
@@ -92,6 +98,10 @@ impl<T: ToolExecutor + ?Sized> ToolExecutor for Arc<T> {
 
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission {
         (**self).admit(call, context).await
+    }
+
+    fn admits_at_once(&self, call: &ToolCall, context: &ToolContext) -> bool {
+        (**self).admits_at_once(call, context)
     }
 }
 

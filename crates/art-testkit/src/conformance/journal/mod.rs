@@ -5,6 +5,7 @@ mod claiming;
 mod listing;
 mod samples;
 mod selecting;
+mod snapshots;
 mod waiting;
 
 use art_core::journal::Journal;
@@ -58,6 +59,8 @@ pub async fn journal<J: Journal, F: Future<Output = J>>(mut open: impl FnMut() -
         claiming::a_dropped_claim_ends,
         claiming::a_claim_does_not_stop_appends,
         claiming::one_racing_claim_wins,
+        snapshots::a_snapshot_comes_back_whole_or_not_at_all,
+        snapshots::a_snapshot_goes_with_its_thread,
     ];
     report.conclude();
 }
