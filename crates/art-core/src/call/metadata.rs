@@ -4,6 +4,8 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use super::Citation;
+
 /// Token counts. A count that the provider did not give is `None`, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -100,6 +102,12 @@ pub struct Metadata {
     /// The usage report as the provider sent it, as JSON text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raw_usage: Option<String>,
+    /// The web pages that the reply cites.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub citations: Vec<Citation>,
+    /// How often the provider ran tools of its own. The input count then covers each pass over the prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_tool_calls: Option<u32>,
 }
 
 impl Metadata {
@@ -125,5 +133,9 @@ impl Metadata {
         self.generation_ms = later.generation_ms.or(self.generation_ms);
         self.served_by = later.served_by.or(self.served_by.take());
         self.raw_usage = later.raw_usage.or(self.raw_usage.take());
+        self.provider_tool_calls = later.provider_tool_calls.or(self.provider_tool_calls);
+        if !later.citations.is_empty() {
+            self.citations = later.citations;
+        }
     }
 }

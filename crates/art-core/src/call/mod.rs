@@ -5,6 +5,7 @@ mod metadata;
 mod options;
 mod origin;
 mod params;
+mod provider_tool;
 mod reply;
 mod stream;
 
@@ -13,5 +14,6 @@ pub use metadata::{FinishReason, Metadata, Usage};
 pub use options::CallOptions;
 pub use origin::{CallContext, Origin, Phase, StepContext};
 pub use params::{Effort, ModelParams, Reasoning, ToolChoice};
+pub use provider_tool::{Citation, ProviderTool};
 pub use reply::{Reply, ReplyBuilder};
 pub use stream::EventStream;

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::ProviderTool;
+
 /// Model parameters. Only what is set is sent; what a wire cannot carry gives an error or a
 /// [`Notice`](crate::Notice).
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +32,9 @@ pub struct ModelParams {
     /// Whether it must call a tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_choice: Option<ToolChoice>,
+    /// The tools that the provider may run itself.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub provider_tools: Vec<ProviderTool>,
     /// Further fields for the request body, merged over the adapter's own.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub extra: Map<String, Value>,
@@ -77,6 +82,12 @@ impl ModelParams {
         Self { tool_choice: Some(choice), ..self }
     }
 
+    /// Lets the provider run a tool of its own.
+    pub fn with_provider_tool(mut self, tool: ProviderTool) -> Self {
+        self.provider_tools.push(tool);
+        self
+    }
+
     /// Adds a field to the request body.
     pub fn with_extra(mut self, field: impl Into<String>, value: impl Into<Value>) -> Self {
         self.extra.insert(field.into(), value.into());
@@ -93,6 +104,11 @@ impl ModelParams {
             stop: if self.stop.is_empty() { base.stop.clone() } else { self.stop },
             reasoning: self.reasoning.or_else(|| base.reasoning.clone()),
             tool_choice: self.tool_choice.or_else(|| base.tool_choice.clone()),
+            provider_tools: if self.provider_tools.is_empty() {
+                base.provider_tools.clone()
+            } else {
+                self.provider_tools
+            },
             extra: base.extra.clone().into_iter().chain(self.extra).collect(),
         }
     }

@@ -97,10 +97,15 @@ impl Entry {
     pub(super) fn format(&self) -> u32 {
         let needs_format_2 = match self {
             Self::RunStarted(start) => {
-                start.name.is_some() || start.parent.is_some() || start.credential.is_some() || !start.context.is_null()
+                start.name.is_some()
+                    || start.parent.is_some()
+                    || start.credential.is_some()
+                    || !start.context.is_null()
+                    || start.settings.pointer("/params/provider_tools").is_some()
             }
             Self::ToolsOffered(tools) => tools.iter().any(|tool| tool.kind != ToolKind::Plain),
             Self::ModelRequested(request) => request.changed_by_hook,
+            Self::ToolFinished(end) => !end.output.attachments.is_empty(),
             Self::Suspended(wait) => !wait.stops_the_run(),
             Self::Resolved(resolution) => resolution.decision.answer.is_some(),
             Self::RunEnded(end) => end.changed_by_hook,
@@ -131,7 +136,6 @@ impl Entry {
             | Self::ModelReplied(_)
             | Self::ModelFailed(_)
             | Self::ToolStarted(_)
-            | Self::ToolFinished(_)
             | Self::Compacted(_)
             | Self::Planned(_)
             | Self::ItemChanged(_) => false,

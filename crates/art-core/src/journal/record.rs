@@ -126,7 +126,7 @@ impl Record {
         match self.entry() {
             Entry::Message(saved) => Some(saved.message.clone()),
             Entry::ModelReplied(reply) => Some(reply.message.clone()),
-            Entry::ToolFinished(end) => Some(Message::tool(end.output.to_result(&end.call))),
+            Entry::ToolFinished(end) => Some(end.output.to_message(&end.call)),
             Entry::Compacted(compaction) => Some(compaction.summary.clone()),
             Entry::Substituted(substitute) => Some(substitute.message.clone()),
             Entry::Steered(steering) => Some(steering.message.clone()),

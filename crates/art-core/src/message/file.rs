@@ -8,19 +8,12 @@ use crate::{Error, ErrorKind, Result};
 impl Part {
     /// A PNG, JPEG, GIF, WebP, PDF or text file as a part of a message. It goes by what the file holds, since names lie.
     pub fn from_file(name: &str, bytes: &[u8]) -> Result<Self> {
-        let media = |media_type| Media::from_bytes(media_type, bytes).with_name(name);
-        Ok(match bytes {
-            [0x89, b'P', b'N', b'G', ..] => Self::Image(media("image/png")),
-            [0xff, 0xd8, 0xff, ..] => Self::Image(media("image/jpeg")),
-            [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Self::Image(media("image/gif")),
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Self::Image(media("image/webp")),
-            [b'%', b'P', b'D', b'F', b'-', ..] => Self::Document(media("application/pdf")),
-            _ => {
-                let explain = |cause: &str| format!("an attachment is PNG, JPEG, GIF, WebP, PDF or text, and {cause}");
-                let text = decode_text(name, bytes).map_err(|error| error.map_message(explain))?;
-                Self::text(format!("<file name={name:?}>\n{}\n</file>\n\n", text.trim_end()))
-            }
-        })
+        if let Some(media) = Media::detect(bytes) {
+            return Ok(media.with_name(name).into());
+        }
+        let explain = |cause: &str| format!("an attachment is PNG, JPEG, GIF, WebP, PDF or text, and {cause}");
+        let text = decode_text(name, bytes).map_err(|error| error.map_message(explain))?;
+        Ok(Self::text(format!("<file name={name:?}>\n{}\n</file>\n\n", text.trim_end())))
     }
 }
 

@@ -32,7 +32,7 @@ pub enum Role {
     /// The model.
     #[serde(alias = "tool_request")]
     Assistant,
-    /// The result of a tool call.
+    /// The result of a tool call. Its pictures and documents are the parts after it.
     #[serde(alias = "tool_result")]
     Tool,
 }
@@ -133,6 +133,32 @@ impl Message {
     /// The tool results that it holds.
     pub fn tool_results(&self) -> impl Iterator<Item = &ToolResult> {
         self.parts().iter().filter_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None })
+    }
+
+    /// Its pictures and documents.
+    pub fn attachments(&self) -> impl Iterator<Item = &Media> {
+        self.parts().iter().filter_map(Part::media)
+    }
+
+    /// The message with a note in place of each attachment for which `note` gives one. In a tool message, the notes end
+    /// the result's text.
+    pub fn replace_attachments(&self, mut note: impl FnMut(&Media) -> Option<String>) -> Self {
+        if self.attachments().next().is_none() {
+            return self.clone();
+        }
+        let mut parts = Parts::new();
+        for part in self.parts() {
+            let Some(note) = part.media().and_then(&mut note) else {
+                parts.push(part.clone());
+                continue;
+            };
+            match parts.iter_mut().rfind(|part| matches!(part, Part::ToolResult(_))) {
+                Some(Part::ToolResult(result)) => result.content.extend(["\n", &note]),
+                _ => parts.push(Part::text(note)),
+            }
+        }
+        let (role, name) = (self.role(), self.0.name.clone());
+        Self(Arc::new(Body { role, name, parts, encodings: EncodingCache::default() }))
     }
 
     /// For adapters: the bytes that `encode` makes of this message, made once for each key and then reused.

@@ -31,6 +31,21 @@ impl Part {
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text(Text::new(text))
     }
+
+    /// Its picture or document, if it is one.
+    pub fn media(&self) -> Option<&Media> {
+        match self {
+            Self::Image(media) | Self::Document(media) => Some(media),
+            _ => None,
+        }
+    }
+}
+
+impl From<Media> for Part {
+    /// A picture or a document, by the media type.
+    fn from(media: Media) -> Self {
+        if media.is_image() { Self::Image(media) } else { Self::Document(media) }
+    }
 }
 
 /// Text or reasoning, with whatever its provider needs back with it.

@@ -17,6 +17,7 @@ struct Checked {
     messages: Vec<Message>,
     unanswered: Vec<CallId>,
     first_fault: Option<String>,
+    has_tool_attachments: bool,
 }
 
 impl Prompt {
@@ -28,6 +29,11 @@ impl Prompt {
     /// Adds a message at the end.
     pub fn push(&mut self, message: Message) {
         Arc::make_mut(&mut self.0).push(message);
+    }
+
+    /// For adapters: whether a tool message holds a picture or a document. It reads no message.
+    pub fn has_tool_attachments(&self) -> bool {
+        self.0.has_tool_attachments
     }
 
     /// Fails if providers would refuse the prompt: it is empty, a system or user message is, or tool calls and their
@@ -57,6 +63,7 @@ impl Checked {
             if message.tool_results().next().is_none() {
                 return Err("is a tool message without a result".into());
             }
+            self.has_tool_attachments |= message.attachments().next().is_some();
             for id in message.tool_results().map(|result| result.call.id()) {
                 let position = self.unanswered.iter().position(|open| open == id);
                 self.unanswered.remove(position.ok_or_else(|| format!("answers {id}, which is not an open call"))?);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{CallRef, ToolResult};
+use crate::{CallRef, Media, Message, Part, Role, ToolResult};
 
 /// The outcome of a tool call. A tool's failure is an output too: the model reads it and the run goes on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,9 @@ pub struct ToolOutput {
     /// Facts for the host, such as sources. The model does not see them.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub metadata: Map<String, Value>,
+    /// Pictures and documents that the model is shown with the content.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Media>,
 }
 
 /// The kinds of [`ToolOutput`].
@@ -64,6 +67,12 @@ impl ToolOutput {
         self
     }
 
+    /// Adds a picture or a document for the model to look at.
+    pub fn with_attachment(mut self, media: Media) -> Self {
+        self.attachments.push(media);
+        self
+    }
+
     /// Whether the tool ran and succeeded.
     pub fn is_success(&self) -> bool {
         matches!(self.content, ToolContent::Text(_) | ToolContent::Json(_))
@@ -92,11 +101,17 @@ impl ToolOutput {
         wrapped.push_str("\n</tool_output>");
         if self.is_success() { ToolResult::new(call, wrapped) } else { ToolResult::error(call, wrapped) }
     }
+
+    /// The message that answers `call`: the [result](Self::to_result), and then the attachments.
+    pub fn to_message(&self, call: &CallRef) -> Message {
+        let attachments = self.attachments.iter().cloned().map(Part::from);
+        Message::new(Role::Tool, [Part::ToolResult(self.to_result(call))].into_iter().chain(attachments))
+    }
 }
 
 impl From<ToolContent> for ToolOutput {
     fn from(content: ToolContent) -> Self {
-        Self { content, metadata: Map::new() }
+        Self { content, metadata: Map::new(), attachments: Vec::new() }
     }
 }
 

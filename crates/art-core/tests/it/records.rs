@@ -1,6 +1,6 @@
 use art_core::{
-    ErrorKind, Message,
-    journal::{Entry, Record, RunStart, RunStatus, ThreadStatus, Timestamp},
+    ErrorKind, Media, Message, ToolCall, ToolOutput,
+    journal::{Entry, Record, RunStart, RunStatus, ThreadStatus, Timestamp, ToolEnd},
 };
 use serde_json::json;
 
@@ -25,6 +25,9 @@ fn a_record_has_the_lowest_format_that_can_express_it() {
     start.credential = Some("acme".into());
     assert_eq!(format(Entry::RunStarted(start)), 2);
     assert_eq!(format(Entry::RunSuspended), 2);
+    let finished = |output| Entry::ToolFinished(ToolEnd::new(ToolCall::new("look", "{}").reference().clone(), output));
+    assert_eq!(format(finished(ToolOutput::text("Here."))), 1);
+    assert_eq!(format(finished(ToolOutput::text("Here.").with_attachment(Media::from_bytes("image/png", "x")))), 2);
 }
 
 #[test]
