@@ -1,12 +1,6 @@
 //! A thread's claim: a key with a short life, renewed for as long as its holder lives.
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
-    time::Duration,
-};
+use std::time::Duration;
 
 use art_core::{Error, ErrorKind, Result, ThreadId, TraceId, journal::ThreadClaim};
 use tokio::sync::oneshot;
@@ -18,29 +12,6 @@ use crate::{
 
 /// How long the holder of a lapsed claim has to show that it lives: time for several tries.
 const GRACE: Duration = Duration::from_secs(1);
-
-/// Counts the claims that a journal and its clones hold.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct HeldClaims(Arc<AtomicUsize>);
-
-struct Counted(HeldClaims);
-
-impl HeldClaims {
-    pub(crate) fn any(&self) -> bool {
-        self.0.load(Ordering::Relaxed) > 0
-    }
-
-    fn count_one(&self) -> Counted {
-        self.0.fetch_add(1, Ordering::Relaxed);
-        Counted(self.clone())
-    }
-}
-
-impl Drop for Counted {
-    fn drop(&mut self) {
-        self.0.0.fetch_sub(1, Ordering::Relaxed);
-    }
-}
 
 struct Claim {
     journal: RedisJournal,
@@ -54,7 +25,7 @@ pub(crate) async fn take(journal: &RedisJournal, thread: &ThreadId) -> Result<Th
         let wait = format!("wait for it, or up to {:?} if its process has died", journal.claim_ttl);
         return Err(Error::new(ErrorKind::ThreadBusy, format!("thread {thread} has a run going; {wait}")));
     }
-    let counted = journal.claims.count_one();
+    let counted = journal.claims.count(thread);
     let (guard, dropped) = oneshot::channel();
     let keeper = tokio::spawn(claim.keep(dropped));
     Ok(ThreadClaim::new(async move {

@@ -3,17 +3,14 @@
 use std::{sync::LazyLock, time::Duration};
 
 use art_core::{
-    Error, ErrorKind, Result, ThreadId, TraceId, async_trait,
+    Error, ErrorKind, Result, ThreadId, async_trait,
     journal::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary},
 };
 use art_redis::Link;
 use redis::{FromRedisValue, Script, ScriptInvocation};
 use tokio::time::Instant;
 
-use crate::{
-    claim::{self, HeldClaims},
-    select,
-};
+use crate::{append, claim, held::HeldClaims, select};
 
 static OPERATIONS: LazyLock<Script> = LazyLock::new(|| {
     Script::new(concat!(include_str!("lua/keys.lua"), include_str!("lua/indexes.lua"), include_str!("lua/journal.lua")))
@@ -38,7 +35,7 @@ pub struct RedisJournal {
     pub(crate) claims: HeldClaims,
     pub(crate) claim_ttl: Duration,
     prefix: String,
-    retention: Option<Duration>,
+    pub(crate) retention: Option<Duration>,
 }
 
 impl RedisJournal {
@@ -109,26 +106,7 @@ impl RedisJournal {
 #[async_trait]
 impl Journal for RedisJournal {
     async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()> {
-        if records.is_empty() {
-            return Ok(());
-        }
-        let before: Option<String> =
-            self.run(self.operation("summary").arg(thread.as_str()), self.write_patience()).await?;
-        let mut summary = before.as_deref().map_or_else(|| Ok(ThreadSummary::new(thread.clone())), parse_summary)?;
-        summary.append(records)?;
-        let after = serde_json::to_string(&summary).map_err(bad_summary)?;
-        let mut append = self.operation("append");
-        append.arg(thread.as_str()).arg(before.unwrap_or_default()).arg(after);
-        append.arg(TraceId::generate().as_str()).arg(self.retention.map_or(0, millis));
-        append.arg(u8::from(summary.open_suspension.is_some()));
-        append.arg(summary.parent.as_ref().map_or("", ThreadId::as_str));
-        for record in records {
-            append.arg(record.to_readable_json()?);
-        }
-        if self.run(&append, self.write_patience()).await? {
-            return Ok(());
-        }
-        Err(Error::new(ErrorKind::Conflict, format!("thread {thread} has another writer, which appended first")))
+        append::records(self, thread, records).await
     }
 
     async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>> {
@@ -175,6 +153,15 @@ impl Journal for RedisJournal {
     async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
         self.run(self.operation("is_claimed").arg(thread.as_str()), self.read_patience()).await
     }
+
+    async fn save_snapshot(&self, thread: &ThreadId, snapshot: &str) -> Result<()> {
+        // A cache is not worth waiting out an outage for.
+        self.run(self.operation("save_snapshot").arg(thread.as_str()).arg(snapshot), Duration::ZERO).await
+    }
+
+    async fn snapshot(&self, thread: &ThreadId) -> Result<Option<String>> {
+        self.run(self.operation("snapshot").arg(thread.as_str()), self.read_patience()).await
+    }
 }
 
 /// A duration as Redis takes one: at least 1, and far from overflowing.
@@ -186,6 +173,6 @@ pub(crate) fn parse_summary(json: &str) -> Result<ThreadSummary> {
     serde_json::from_str(json).map_err(bad_summary)
 }
 
-fn bad_summary(error: serde_json::Error) -> Error {
+pub(crate) fn bad_summary(error: serde_json::Error) -> Error {
     Error::new(ErrorKind::Storage, format!("a thread's summary in Redis is not valid: {error}"))
 }

@@ -17,7 +17,9 @@
 //! # }
 //! ```
 
+mod append;
 mod claim;
+mod held;
 mod journal;
 mod select;
 

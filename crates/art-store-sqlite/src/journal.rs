@@ -19,7 +19,7 @@ use crate::{
     claims::Claims,
     connect::connect,
     fault::Fault,
-    files, queries, select,
+    files, queries, select, snapshots,
 };
 
 /// Threads in a SQLite file. Clones share it, and so can other processes on the same machine.
@@ -97,6 +97,15 @@ impl SqliteJournal {
         let mut database = self.0.reader.clone().lock_owned().await;
         off_thread("read", self.path(), move || work(&mut database)).await
     }
+
+    async fn writing<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T> {
+        let (mut database, path) = (self.0.writer.clone().lock_owned().await, self.0.path.clone());
+        let write = move || queries::check_still_there(&path).and_then(|()| work(&mut database));
+        off_thread(appends::ACTION, self.path(), write).await
+    }
 }
 
 async fn off_thread<T: Send + 'static>(
@@ -149,10 +158,8 @@ impl Journal for SqliteJournal {
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {
-        let (mut database, thread, path) =
-            (self.0.writer.clone().lock_owned().await, thread.clone(), self.0.path.clone());
-        let delete = move || queries::check_still_there(&path).and_then(|()| queries::delete(&mut database, &thread));
-        off_thread(appends::ACTION, self.path(), delete).await
+        let thread = thread.clone();
+        self.writing(move |database| queries::delete(database, &thread)).await
     }
 
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
@@ -164,6 +171,16 @@ impl Journal for SqliteJournal {
     async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {
         let (store, thread) = (self.0.clone(), thread.clone());
         off_thread("read the claims of", self.path(), move || store.claims.is_taken(&thread)).await
+    }
+
+    async fn save_snapshot(&self, thread: &ThreadId, snapshot: &str) -> Result<()> {
+        let (thread, snapshot) = (thread.clone(), snapshot.to_owned());
+        self.writing(move |database| snapshots::save(database, &thread, &snapshot)).await
+    }
+
+    async fn snapshot(&self, thread: &ThreadId) -> Result<Option<String>> {
+        let thread = thread.clone();
+        self.reading(move |database| snapshots::read(database, &thread)).await
     }
 }
 

@@ -27,5 +27,6 @@ mod format;
 mod journal;
 mod queries;
 mod select;
+mod snapshots;
 
 pub use journal::{SqliteJournal, SqliteOptions};

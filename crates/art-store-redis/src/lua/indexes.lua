@@ -27,18 +27,25 @@ end
 ---@param json string|false its summary
 ---@param order integer|string
 local function index(thread, json, order)
-  unindex(thread)
   local is_json, summary = pcall(cjson.decode, json)
-  if not is_json or type(summary) ~= 'table' then return end
+  if not is_json or type(summary) ~= 'table' then return unindex(thread) end
   local names = {}
   for _, field in ipairs(INDEXED_FIELDS) do
     if type(summary[field]) == 'string' then names[#names + 1] = field .. ':' .. summary[field] end
   end
+  local membership = cjson.encode(names)
+  if redis.call('HGET', memberships, thread) ~= membership then
+    unindex(thread)
+    redis.call('HSET', memberships, thread, membership)
+  end
   for _, name in ipairs(names) do redis.call('ZADD', index_key(name), order, thread) end
-  redis.call('HSET', memberships, thread, cjson.encode(names))
   -- Mirrors `ThreadSummary::due_at`.
   local due = summary.status == 'running' and 0 or summary.wakes_at
-  if type(due) == 'number' and not summary.parent then redis.call('ZADD', by_due, due, thread) end
+  if type(due) == 'number' and not summary.parent then
+    redis.call('ZADD', by_due, due, thread)
+  else
+    redis.call('ZREM', by_due, thread)
+  end
 end
 
 ---@return integer

@@ -20,9 +20,9 @@ end
 ---@param deadline integer? without one, the thread stays
 local function expire(thread, deadline)
   if not deadline then
+    if redis.call('ZREM', by_expiry, thread) == 0 then return end
     redis.call('PERSIST', key('head', thread))
     redis.call('PERSIST', key('records', thread))
-    redis.call('ZREM', by_expiry, thread)
     return
   end
   local moment = string.format('%.0f', deadline)
@@ -96,11 +96,22 @@ function operations.read(thread, first, last)
   return redis.call('LRANGE', key('records', thread), first, last)
 end
 
--- Appends ARGV[10..] if the summary is still `before`. The token makes a repeat of the same request succeed.
+-- A snapshot is a field of the head, so it expires with its thread, and the first release deletes it too.
+function operations.save_snapshot(thread, snapshot)
+  if redis.call('EXISTS', key('head', thread)) == 1 then redis.call('HSET', key('head', thread), 'snapshot', snapshot) end
+end
+
+function operations.snapshot(thread)
+  return redis.call('HGET', key('head', thread), 'snapshot')
+end
+
+-- Appends ARGV[10..] if the summary is `before`, and otherwise returns the one that it has found. The token makes a
+-- repeat of the same request succeed.
 function operations.append(thread, before, after, token, retention, has_waits, parent)
-  local head = redis.call('HMGET', key('head', thread), 'summary', 'token')
-  if head[2] == token then return 1 end
-  if (head[1] or '') ~= before then return 0 end
+  local head = redis.call('HMGET', key('head', thread), 'summary', 'token', 'parent')
+  local summary, last_token, has_parent = head[1] or '', head[2], head[3]
+  if last_token == token then return false end
+  if summary ~= before then return summary end
   -- The first write decides whether a full server takes the script at all, so it must be one that needs memory.
   redis.call('HSET', key('head', thread), 'summary', after, 'token', token)
   if before == '' then redis.call('DEL', key('records', thread)) end
@@ -109,11 +120,11 @@ function operations.append(thread, before, after, token, retention, has_waits, p
   if parent ~= '' and redis.call('EXISTS', key('head', parent)) == 1 then
     tie_to_parent(thread, parent, deadline_after(retention))
   else
-    redis.call('HDEL', key('head', thread), 'parent')
+    if has_parent then redis.call('HDEL', key('head', thread), 'parent') end
     expire(thread, has_waits == '0' and deadline_after(retention) or nil)
   end
   prune()
-  return 1
+  return false
 end
 
 -- Lists from the smallest of the indexes ARGV[6..], or with none from all threads. Returns the place at which the next

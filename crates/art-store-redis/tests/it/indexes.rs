@@ -11,11 +11,7 @@ use art_testkit::RedisServer;
 use redis::{Commands, Connection};
 use serde_json::json;
 
-use crate::eventually;
-
-fn connect(redis: &RedisServer) -> Connection {
-    redis::Client::open(redis.url()).unwrap().get_connection().unwrap()
-}
+use crate::{connect, eventually};
 
 /// Writes a summary as the first release's append does. The values are synthetic.
 fn old_append(redis: &mut Connection, id: &str, status: &str) {

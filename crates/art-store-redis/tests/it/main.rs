@@ -1,7 +1,9 @@
 //! The Redis journal, on servers that the tests start.
 
+mod appends;
 mod indexes;
 mod outages;
+mod snapshots;
 
 use std::time::Duration;
 
@@ -13,6 +15,10 @@ use art_core::{
 };
 use art_store_redis::RedisJournal;
 use art_testkit::RedisServer;
+
+fn connect(redis: &RedisServer) -> redis::Connection {
+    redis::Client::open(redis.url()).unwrap().get_connection().unwrap()
+}
 
 fn said(seq: u64) -> Record {
     Record::new(seq, Message::user(format!("message {seq}")).into())

@@ -7,7 +7,7 @@ use art_store_sqlite::{SqliteJournal, SqliteOptions};
 use rusqlite::Connection;
 use serde_json::json;
 
-use crate::{assert_storage_error, place, said, texts, with_one_record};
+use crate::{assert_storage_error, make_read_only, place, said, texts, with_one_record};
 
 #[tokio::test]
 async fn a_locked_file_can_be_read_and_is_written_again_once_free() {
@@ -31,10 +31,7 @@ async fn a_locked_file_can_be_read_and_is_written_again_once_free() {
 async fn a_read_only_file_can_be_read() {
     let (_folder, path) = place();
     drop(with_one_record(&path).await);
-    // This header byte makes SQLite treat the file as read-only, even for root, whom permissions do not stop.
-    let mut bytes = fs::read(&path).unwrap();
-    bytes[18] = 3;
-    fs::write(&path, bytes).unwrap();
+    make_read_only(&path);
 
     let journal = SqliteJournal::open(&path).await.unwrap();
     assert_storage_error(&journal.append(&"t".into(), &[said(1, "no")]).await.unwrap_err(), &path, "readonly");

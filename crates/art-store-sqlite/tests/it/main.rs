@@ -2,6 +2,7 @@
 
 mod bad_conditions;
 mod processes;
+mod snapshots;
 mod storing;
 
 use std::path::{Path, PathBuf};
@@ -33,6 +34,13 @@ async fn with_one_record(path: &Path) -> SqliteJournal {
 async fn texts(journal: &SqliteJournal, thread: &str) -> Vec<String> {
     let records = journal.read_all(&thread.into()).await.unwrap();
     records.iter().map(|record| record.message().unwrap().text().into_owned()).collect()
+}
+
+/// This header byte makes SQLite treat the file as read-only, even for root, whom permissions do not stop.
+fn make_read_only(path: &Path) {
+    let mut bytes = std::fs::read(path).unwrap();
+    bytes[18] = 3;
+    std::fs::write(path, bytes).unwrap();
 }
 
 #[track_caller]
