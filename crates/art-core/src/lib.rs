@@ -5,6 +5,7 @@
 //! | Port | What stands behind it |
 //! |---|---|
 //! | [`ProviderAdapter`], [`AdapterFactory`] | One provider's wire protocol |
+//! | [`EmbeddingAdapter`] | One provider's embedding models |
 //! | [`ProviderManager`], [`ReasoningEngine`] | Pooling, retry and fallback |
 //! | [`Tool`], [`ToolExecutor`], [`Approver`] | Tools and the policy around them |
 //! | [`journal::Journal`] | Stored threads |
@@ -41,7 +42,8 @@ pub use message::{
     CallRef, EncodingKey, Media, MediaSource, Message, Opaque, Part, Prompt, Role, Text, ToolCall, ToolResult,
 };
 pub use provider::{
-    AdapterFactory, AdapterOptions, Lease, ProviderAdapter, ProviderConfig, ProviderManager, ReasoningEngine, Signature,
+    AdapterFactory, AdapterOptions, BatchLimits, EmbedOptions, EmbedTask, EmbeddingAdapter, Embeddings, Lease,
+    ProviderAdapter, ProviderConfig, ProviderManager, ReasoningEngine, Signature,
 };
 pub use schema::Schema;
 pub use secret::Secret;

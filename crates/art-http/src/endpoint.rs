@@ -143,6 +143,15 @@ impl Endpoint {
         self.text(self.send(Method::POST, Some(json.into()), NO_OWN_KIND).await?.1).await
     }
 
+    /// Posts `body` and reads the reply as a `T`. A reply that holds an `error` instead is that error.
+    pub async fn post_json<T: serde::de::DeserializeOwned>(&self, body: &serde_json::Value) -> Result<T> {
+        let text = self.post(crate::to_json(body)?).await?;
+        crate::parse(&text).map_err(|unreadable| {
+            let is_report = serde_json::from_str(&text).is_ok_and(|reply: serde_json::Value| !reply["error"].is_null());
+            self.identity.sign(if is_report { crate::reported_error(&text) } else { unreadable })
+        })
+    }
+
     async fn send(&self, method: Method, body: Option<Bytes>, own_kind: OwnKind) -> Result<(HeaderMap, Incoming)> {
         let Self { target, headers, patience, .. } = self;
         let request = Outgoing { method, target, headers, public_headers: None, body, patience: *patience };

@@ -1,7 +1,8 @@
 //! ART's provider pool and reasoning engine, with retry, fallback and tool calling through text.
 //!
 //! A [`Manager`] lends adapters within each provider's limits, and an [`Engine`] makes calls with them. [`Retry`] and
-//! [`Fallback`] each wrap an engine and are one. This crate sees providers only through `art-core`'s ports.
+//! [`Fallback`] each wrap an engine and are one. An [`Embedder`] turns texts into vectors. This crate sees providers
+//! only through `art-core`'s ports.
 //!
 //! ```
 //! use art_core::{CallOptions, ReasoningEngine};
@@ -31,6 +32,7 @@
 //! # }
 //! ```
 
+mod embedder;
 mod engine;
 mod manager;
 mod pool;
@@ -41,6 +43,7 @@ mod stats;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use embedder::Embedder;
 pub use engine::Engine;
 pub use manager::{Manager, ManagerBuilder};
 pub use pool::LocalPolicy;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 use art_core::{Error, ErrorKind, Lease, ProviderConfig, ProviderManager, Result, async_trait};
 
 use crate::{
-    LocalPolicy, Provider, ProviderStats,
+    Embedder, LocalPolicy, Provider, ProviderStats,
     pool::{ApiPool, LocalPool, Pool, Registered, Shutdowns, shut_down_error},
 };
 
@@ -36,6 +36,15 @@ impl Manager {
     /// The load of every provider, sorted by name. It takes no lock.
     pub fn stats(&self) -> Vec<ProviderStats> {
         self.0.pools.values().map(|pool| pool.registered().stats()).collect()
+    }
+
+    /// An embedder for `model`, with its provider's registered options. Nothing is contacted until it is used.
+    ///
+    /// Its requests count towards an API provider's cap on simultaneous calls. Those to a local provider have a cap of
+    /// the same size to themselves, and neither wait for the local chat model nor unload it.
+    pub fn embedder(&self, model: ProviderConfig) -> Result<Embedder> {
+        let name = model.provider_name();
+        Ok(Embedder::new(self.0.pools.get(name).ok_or_else(|| self.unknown(name))?.clone(), model))
     }
 
     fn unknown(&self, name: &str) -> Error {

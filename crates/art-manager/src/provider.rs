@@ -2,7 +2,9 @@
 
 use std::{fmt, sync::Arc};
 
-use art_core::{AdapterFactory, AdapterOptions, Error, ErrorKind, ProviderAdapter, ProviderConfig, Result};
+use art_core::{
+    AdapterFactory, AdapterOptions, EmbeddingAdapter, Error, ErrorKind, ProviderAdapter, ProviderConfig, Result,
+};
 
 use crate::PromptedTools;
 
@@ -53,6 +55,10 @@ impl Provider {
         let adapter = self.factory.build(&config).await.map_err(|error| not_built(&config, error))?;
         let prompted = config.options().prompted_tools.unwrap_or_else(|| !adapter.has_native_tools());
         Ok(if prompted { Arc::new(PromptedTools::new(adapter)) } else { adapter })
+    }
+
+    pub(crate) async fn build_embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        self.factory.build_embedder(&self.complete(config)).await
     }
 }
 

@@ -2,11 +2,19 @@
 
 use std::{fmt, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
-use art_core::{AdapterFactory, Error, ErrorKind, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_core::{
+    AdapterFactory, EmbeddingAdapter, Error, ErrorKind, ProviderAdapter, ProviderConfig, Result, async_trait,
+};
 use serde::Deserialize;
 
 use crate::{
-    EmbeddedAdapter, Progress, blocking, engine::Engine, error::internal, hub::Home, progress::Reporter, source::Source,
+    EmbeddedAdapter, Progress, blocking,
+    embedding::{self, EmbeddedEmbedder},
+    engine::Engine,
+    error::internal,
+    hub::Home,
+    progress::Reporter,
+    source::Source,
 };
 
 const MAX_THREADS: usize = 1024;
@@ -16,6 +24,8 @@ const MAX_THREADS: usize = 1024;
 /// - a hub repository, `owner/name`, or a file in one, `owner/name/FILE.gguf`, either with an optional `@revision`;
 /// - a folder with `config.json`, `tokenizer.json` and safetensors weights;
 /// - a GGUF file.
+///
+/// An embedding model is a BERT model of sentence-transformers, in a hub repository or a folder.
 ///
 /// Its settings are `threads` and `context_tokens`. The base URL and the API key are those of the hub, and take the
 /// place of `HF_ENDPOINT` and `HF_TOKEN`. Register it as a local provider, so that one model is in memory at a time.
@@ -56,28 +66,49 @@ impl EmbeddedFactory {
     /// Downloads and converts the model if need be, and reads it into memory. Dropping the future stops that, and
     /// keeps what was downloaded.
     pub async fn load(&self, config: &ProviderConfig) -> Result<EmbeddedAdapter> {
-        let engine = self.load_engine(config).await.map_err(|error| {
-            error.map_message(|cause| format!("cannot load the model `{}`: {cause}", config.model_id()))
-        })?;
+        let engine = self.load_engine(config).await.map_err(|error| not_loaded(config, error))?;
         (self.report)(&Progress::Ready);
         Ok(EmbeddedAdapter::new(engine))
     }
 
     async fn load_engine(&self, config: &ProviderConfig) -> Result<Engine> {
         let settings: Settings = config.options().parse_settings()?;
-        let threads = settings.threads.map_or_else(default_threads, NonZeroUsize::get);
-        if threads > MAX_THREADS {
-            return Err(Error::new(ErrorKind::InvalidConfig, format!("threads can be at most {MAX_THREADS}")));
-        }
+        let threads = settings.threads()?;
         let home = Home::from_env(self.home.clone(), config.options())?;
         let path = Source::parse(config.model_id())?.prepare(&home, &self.report).await?;
         (self.report)(&Progress::Loading);
-        blocking::run(move |abandoned| {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "art-embedded".into());
-            Engine::load(&path, settings.context_tokens, pool.build().map_err(internal)?, abandoned)
-        })
-        .await
+        blocking::run(move |abandoned| Engine::load(&path, settings.context_tokens, pool(threads)?, abandoned)).await
     }
+
+    async fn load_embedder(&self, config: &ProviderConfig) -> Result<EmbeddedEmbedder> {
+        let threads = config.options().parse_settings::<Settings>()?.threads()?;
+        let home = Home::from_env(self.home.clone(), config.options())?;
+        let folder = embedding::folder(config.model_id(), &home, &self.report).await?;
+        (self.report)(&Progress::Loading);
+        blocking::run(move |abandoned| EmbeddedEmbedder::load(&folder, pool(threads)?, abandoned)).await
+    }
+}
+
+impl Settings {
+    fn threads(&self) -> Result<usize> {
+        let threads = self.threads.map_or_else(default_threads, NonZeroUsize::get);
+        if threads > MAX_THREADS {
+            return Err(Error::new(ErrorKind::InvalidConfig, format!("threads can be at most {MAX_THREADS}")));
+        }
+        Ok(threads)
+    }
+}
+
+fn pool(threads: usize) -> Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .thread_name(|_| "art-embedded".into())
+        .build()
+        .map_err(internal)
+}
+
+fn not_loaded(config: &ProviderConfig, error: Error) -> Error {
+    error.map_message(|cause| format!("cannot load the model `{}`: {cause}", config.model_id()))
 }
 
 /// The physical performance cores, as far as this process may use them. Further threads only contend for memory.
@@ -90,6 +121,12 @@ fn default_threads() -> usize {
 impl AdapterFactory for EmbeddedFactory {
     async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
         Ok(Arc::new(self.load(config).await?))
+    }
+
+    async fn build_embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        let embedder = self.load_embedder(config).await.map_err(|error| not_loaded(config, error))?;
+        (self.report)(&Progress::Ready);
+        Ok(Arc::new(embedder))
     }
 
     /// Without the setting it depends on the model, which tells once it is loaded.

@@ -17,17 +17,20 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The adapter has no tool calls of its own: the provider manager offers it tools through text.
+//! The adapter has no tool calls of its own: the provider manager offers it tools through text. The factory also
+//! loads embedding models, such as [`DEFAULT_EMBEDDING_MODEL`].
 
 mod adapter;
 mod blocking;
 mod convert;
+mod embedding;
 mod engine;
 mod error;
 mod factory;
 mod gguf;
 mod hub;
 mod llama;
+mod math;
 mod progress;
 mod request;
 mod sampler;
@@ -40,3 +43,7 @@ pub use progress::Progress;
 
 /// The model to use when none is named: open, ungated and trained to call functions. It is a 3.4 GB download.
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+
+/// The embedding model to use when none is named. It reads 256 tokens of English, gives 384 dimensions, and is a 91 MB
+/// download.
+pub const DEFAULT_EMBEDDING_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     blocking,
-    convert::{self, OPTIONAL_FILES, REQUIRED_FILES, weight_files},
+    convert::{self, LAYOUT, weight_files},
     error::IoContext,
     hub::{self, Cache, Home, Hub, HubName},
     progress::Reporter,
@@ -53,7 +53,7 @@ impl Source {
             Self::File(path) => return Ok(path.clone()),
             Self::Folder(folder) => (folder.clone(), converted_folder(home, folder)?),
             Self::Hub(name) => {
-                let commit = Hub::new(home, name, report).snapshot().await?;
+                let commit = Hub::new(home, name, &LAYOUT, report).snapshot().await?;
                 (Cache::new(home, name).snapshot(&commit), hub_file(home, name, &commit))
             }
         };
@@ -88,7 +88,7 @@ fn converted_folder(home: &Home, folder: &Path) -> Result<PathBuf> {
     let place = folder.canonicalize().cannot("open", folder)?;
     let weights = weight_files(folder)?;
     let mut contents = Sha256::new();
-    for name in REQUIRED_FILES.into_iter().chain(OPTIONAL_FILES).chain(weights.iter().map(String::as_str)) {
+    for name in LAYOUT.required.iter().chain(LAYOUT.optional).copied().chain(weights.iter().map(String::as_str)) {
         let file = fs::metadata(folder.join(name)).ok();
         let age = file.as_ref().and_then(|file| file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok());
         contents.update(file.map_or(0, |file| file.len()).to_le_bytes());

@@ -1,14 +1,16 @@
 //! The adapter and its settings.
 
+use std::sync::Arc;
+
 use art_core::{
-    CallOptions, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result,
-    async_trait,
+    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig,
+    Result, async_trait,
 };
 use art_http::Endpoint;
 use art_models::{Host, Model};
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::{decode::ContentDecoder, request::Encoder};
+use crate::{decode::ContentDecoder, embeddings::GeminiEmbedder, request::Encoder};
 
 const DEFAULT_API_PATH: &str = "v1beta";
 
@@ -39,17 +41,9 @@ impl GeminiAdapter {
 
     /// An adapter for the config's model. It needs a key, or a header that carries one.
     pub fn new(config: &ProviderConfig) -> Result<Self> {
-        let settings: Settings = config.options().parse_settings()?;
-        let model = config.model_id().trim_start_matches("models/");
-        let path = model_path(settings.api_path.as_deref().unwrap_or(DEFAULT_API_PATH), model)?;
-        let endpoint = |method| {
-            Endpoint::new(config, Self::DEFAULT_BASE_URL, &format!("{path}:{method}"))?
-                .requiring_key("GEMINI_API_KEY")?
-                .with_key_header("x-goog-api-key")
-        };
         Ok(Self {
-            streamed: endpoint("streamGenerateContent?alt=sse")?,
-            whole: endpoint("generateContent")?,
+            streamed: endpoint(config, "streamGenerateContent?alt=sse")?,
+            whole: endpoint(config, "generateContent")?,
             encoder: Encoder {
                 provider: config.provider_name().into(),
                 key: EncodingKey::new(("gemini", config.provider_name())),
@@ -57,6 +51,15 @@ impl GeminiAdapter {
             },
         })
     }
+}
+
+fn endpoint(config: &ProviderConfig, method: &str) -> Result<Endpoint> {
+    let settings: Settings = config.options().parse_settings()?;
+    let model = config.model_id().trim_start_matches("models/");
+    let path = model_path(settings.api_path.as_deref().unwrap_or(DEFAULT_API_PATH), model)?;
+    Endpoint::new(config, GeminiAdapter::DEFAULT_BASE_URL, &format!("{path}:{method}"))?
+        .requiring_key("GEMINI_API_KEY")?
+        .with_key_header("x-goog-api-key")
 }
 
 fn model_path(api_path: &str, model: &str) -> Result<String> {
@@ -78,6 +81,15 @@ impl ProviderAdapter for GeminiAdapter {
         body.warn_all(&warnings);
         let endpoint = if options.stream() { &self.streamed } else { &self.whole };
         endpoint.call(&options, body, ContentDecoder::new(self.encoder.provider.clone(), &options)).await
+    }
+
+    fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        Ok(Arc::new(GeminiEmbedder {
+            embed: endpoint(config, "batchEmbedContents")?,
+            count_tokens: endpoint(config, "countTokens")?,
+            model: format!("models/{}", config.model_id().trim_start_matches("models/")),
+            stated_window: Self::window_for(config),
+        }))
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

@@ -18,6 +18,7 @@
 mod adapter;
 mod contents;
 mod decode;
+mod embeddings;
 mod parts;
 mod request;
 mod schema;

@@ -3,8 +3,8 @@
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use art_core::{
-    CallOptions, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result,
-    async_trait,
+    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig,
+    Result, async_trait,
 };
 use art_http::Endpoint;
 use art_models::{Host, Level, Model};
@@ -14,6 +14,7 @@ use tokio::sync::OnceCell;
 use crate::{
     base_url_from_host,
     decode::ChatDecoder,
+    embeddings::OllamaEmbedder,
     num_ctx::{NumCtx, Server},
     request::Encoder,
     unload::unload,
@@ -131,12 +132,14 @@ fn with_full_url(config: &ProviderConfig) -> Result<ProviderConfig> {
 impl ProviderAdapter for OllamaAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let model = &self.encoder.model;
-        self.chat(prompt, options).await.map_err(|error| match error.kind() {
-            ErrorKind::NotFound => advise(error, &format!("to download the model, run `ollama pull {model}`")),
-            ErrorKind::Connection => advise(error, "if Ollama is not running, start it with `ollama serve`"),
-            _ => explain(error),
-        })
+        self.chat(prompt, options).await.map_err(|error| explain_refusal(error, &self.encoder.model))
+    }
+
+    fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        let Settings { num_ctx, keep_alive, .. } = config.options().parse_settings()?;
+        let endpoint =
+            Endpoint::new(&with_full_url(config)?, Self::DEFAULT_BASE_URL, "/api/embed")?.with_bearer_key()?;
+        Ok(Arc::new(OllamaEmbedder { endpoint, model: config.model_id().into(), num_ctx, keep_alive }))
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {
@@ -151,6 +154,15 @@ impl ProviderAdapter for OllamaAdapter {
 
     async fn shutdown(&self) -> Result<()> {
         unload(&self.server.chat, &self.server.running, &self.encoder.model, self.unload_timeout).await
+    }
+}
+
+/// Adds what to do about a request that failed.
+pub(crate) fn explain_refusal(error: Error, model: &str) -> Error {
+    match error.kind() {
+        ErrorKind::NotFound => advise(error, &format!("to download the model, run `ollama pull {model}`")),
+        ErrorKind::Connection => advise(error, "if Ollama is not running, start it with `ollama serve`"),
+        _ => explain(error),
     }
 }
 

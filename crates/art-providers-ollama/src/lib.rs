@@ -18,6 +18,7 @@
 
 mod adapter;
 mod decode;
+mod embeddings;
 mod host;
 mod messages;
 mod num_ctx;

@@ -16,6 +16,7 @@
 //! `https`.
 
 mod chat;
+mod embeddings;
 mod preset;
 mod responses;
 mod shared;

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use art_core::{AdapterFactory, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_core::{
+    AdapterFactory, EmbeddingAdapter, Error, ErrorKind, ProviderAdapter, ProviderConfig, Result, async_trait,
+};
+use art_http::Endpoint;
 use art_models::{Host, Model};
 
 use crate::{
     ChatAdapter, ResponsesAdapter,
     chat::{DocumentForm, MaxTokensField, Quirks, ReasoningForm, SeedField},
+    embeddings::OpenAiEmbedder,
     responses,
     shared::OutputForm,
 };
@@ -46,15 +50,17 @@ pub(crate) const COMPATIBLE: Preset = Preset {
     chat: Some(PLAIN),
 };
 
+pub(crate) const OPENAI: Preset = Preset {
+    name: "openai",
+    host: Host::OpenAi,
+    base_url: Some(responses::BASE_URL),
+    requires_key: true,
+    chat: None,
+    ..COMPATIBLE
+};
+
 static PRESETS: &[Preset] = &[
-    Preset {
-        name: "openai",
-        host: Host::OpenAi,
-        base_url: Some(responses::BASE_URL),
-        requires_key: true,
-        chat: None,
-        ..COMPATIBLE
-    },
+    OPENAI,
     COMPATIBLE,
     hosted(
         "openrouter",
@@ -178,6 +184,23 @@ impl Preset {
         self.is_local
     }
 
+    /// `path` at this host, with its key.
+    pub(crate) fn endpoint(&self, config: &ProviderConfig, path: &str) -> Result<Endpoint> {
+        let base_url = config.options().base_url.as_deref().or(self.base_url).ok_or_else(|| {
+            let advice = "give it one such as http://127.0.0.1:8000/v1";
+            Error::new(ErrorKind::InvalidConfig, format!("{} has no base URL; {advice}", config.provider_name()))
+        })?;
+        let endpoint = Endpoint::new(config, base_url, path)?.with_bearer_key()?;
+        match self.key_variable.filter(|_| self.requires_key) {
+            Some(variable) => endpoint.requiring_key(variable),
+            None => Ok(endpoint),
+        }
+    }
+
+    pub(crate) fn embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        Ok(Arc::new(OpenAiEmbedder::new(config, self.host_of(config), self.endpoint(config, OpenAiEmbedder::PATH)?)))
+    }
+
     /// Who serves the config's model. `openai-compatible` at a known address is that host.
     pub(crate) fn host_of(&self, config: &ProviderConfig) -> Host {
         let Some(base_url) = config.options().base_url.as_deref().filter(|_| self.chat.is_some()) else {
@@ -207,6 +230,10 @@ impl AdapterFactory for Preset {
             Some(quirks) => Arc::new(ChatAdapter::for_host(config, self, quirks)?),
             None => Arc::new(ResponsesAdapter::new(config)?),
         })
+    }
+
+    async fn build_embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        self.embedder(config)
     }
 
     fn context_window(&self, config: &ProviderConfig) -> Option<u64> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use art_core::{AdapterFactory, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_core::{AdapterFactory, EmbeddingAdapter, ProviderAdapter, ProviderConfig, Result, async_trait};
 
 /// A built-in provider, or one that the host adds.
 #[derive(Clone)]
@@ -25,6 +25,10 @@ pub(crate) struct SharedFactory(Arc<dyn AdapterFactory>);
 impl AdapterFactory for SharedFactory {
     async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
         self.0.build(config).await
+    }
+
+    async fn build_embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        self.0.build_embedder(config).await
     }
 
     fn context_window(&self, config: &ProviderConfig) -> Option<u64> {

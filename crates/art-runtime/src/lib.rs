@@ -25,6 +25,7 @@
 mod catalog;
 mod config;
 mod configured;
+mod embedding;
 #[cfg(feature = "host")]
 mod host;
 #[cfg(feature = "mcp")]
@@ -39,6 +40,7 @@ mod team;
 mod text;
 mod toolbox;
 
+pub use art_manager::Embedder;
 pub use config::{AgentSettings, Config, McpOAuthSettings, McpSettings, ProviderSettings, QueueSettings};
 pub use providers::ProviderInfo;
 pub use recipe::Recipe;

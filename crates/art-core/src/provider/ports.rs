@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref, sync::Arc};
 
 use async_trait::async_trait;
 
-use super::ProviderConfig;
+use super::{EmbeddingAdapter, ProviderConfig, embedding::no_embeddings};
 use crate::{CallOptions, EventStream, Prompt, Result};
 
 /// Speaks one provider's protocol for one model.
@@ -43,6 +43,14 @@ pub trait ProviderAdapter: Send + Sync {
         None
     }
 
+    /// An adapter for the same provider's embedding model that `config` names, if the provider has such models.
+    fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>>
+    where
+        Self: Sized,
+    {
+        Err(no_embeddings(config))
+    }
+
     /// How many tokens of prompt it takes, where only a server or a loaded model could tell it.
     fn learned_window(&self) -> Option<u64> {
         None
@@ -70,6 +78,10 @@ impl<A: ProviderAdapter + ?Sized> ProviderAdapter for Arc<A> {
         None
     }
 
+    fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        Err(no_embeddings(config))
+    }
+
     fn learned_window(&self) -> Option<u64> {
         (**self).learned_window()
     }
@@ -84,6 +96,11 @@ impl<A: ProviderAdapter + ?Sized> ProviderAdapter for Arc<A> {
 pub trait AdapterFactory: Send + Sync {
     /// Builds an adapter. The config's options already include the registered ones.
     async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>>;
+
+    /// Builds an adapter for an embedding model, if the provider has such models.
+    async fn build_embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        Err(no_embeddings(config))
+    }
 
     /// How many tokens of prompt the adapter for `config` would take, if that is known without building it.
     fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
@@ -100,6 +117,10 @@ where
 {
     async fn build(&self, config: &ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
         Ok(Arc::new(self(config)?))
+    }
+
+    async fn build_embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        A::embedder_for(config)
     }
 
     fn context_window(&self, config: &ProviderConfig) -> Option<u64> {

@@ -38,7 +38,7 @@ struct Idle {
 }
 
 /// One of the provider's slots. Dropping it gives back the instance, then the slot.
-struct Slot {
+pub(super) struct Slot {
     pool: Arc<ApiPool>,
     instance: Option<Instance>,
 }
@@ -67,7 +67,7 @@ impl ApiPool {
         idle.into_iter().for_each(|idle| self.shutdowns.start(idle.instance));
     }
 
-    async fn take_slot(self: &Arc<Self>) -> Result<Slot> {
+    pub(super) async fn take_slot(self: &Arc<Self>) -> Result<Slot> {
         // A freed permit goes straight to the oldest waiter, so this cannot jump the queue.
         let permit = match self.slots.try_acquire() {
             Ok(permit) => permit,

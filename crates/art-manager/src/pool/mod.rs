@@ -10,7 +10,8 @@ use std::{
     time::Duration,
 };
 
-use art_core::{Error, ErrorKind, Lease, ProviderConfig, Result, Signature};
+use art_core::{EmbeddingAdapter, Error, ErrorKind, Lease, ProviderConfig, Result, Signature};
+use tokio::sync::Semaphore;
 
 pub(crate) use api::ApiPool;
 pub(crate) use instance::Shutdowns;
@@ -20,6 +21,7 @@ use window::Windows;
 
 use crate::{Provider, ProviderStats, lock, stats::Meter};
 
+#[derive(Clone)]
 pub(crate) enum Pool {
     Api(Arc<ApiPool>),
     Local(Arc<LocalPool>, Arc<Registered>),
@@ -34,10 +36,7 @@ impl Pool {
     }
 
     pub(crate) async fn lease(&self, config: &ProviderConfig) -> Result<Lease> {
-        if self.registered().cap == 0 {
-            let message = format!("provider {} has max_parallel 0; set it to 1 or more", config.provider_name());
-            return Err(Error::new(ErrorKind::InvalidConfig, message));
-        }
+        self.registered().check_cap()?;
         let lease = match self {
             Self::Api(pool) => pool.lease(config).await?,
             Self::Local(pool, registered) => pool.lease(registered, config).await?,
@@ -46,7 +45,20 @@ impl Pool {
         Ok(lease)
     }
 
+    /// Waits for room for one request to an embedding model, which lasts until the result is dropped.
+    pub(crate) async fn embedding_slot(&self) -> Result<Box<dyn Send + '_>> {
+        self.registered().check_cap()?;
+        Ok(match self {
+            Self::Api(pool) => Box::new(pool.take_slot().await?),
+            Self::Local(_, registered) => {
+                let permit = async { registered.local_embedding_slots.acquire().await.map_err(|_| shut_down_error()) };
+                Box::new(registered.queue_for(permit).await?)
+            }
+        })
+    }
+
     pub(crate) fn close(&self) {
+        self.registered().local_embedding_slots.close();
         match self {
             Self::Api(pool) => pool.close(),
             Self::Local(pool, _) => pool.close(),
@@ -63,6 +75,7 @@ pub(crate) struct Registered {
     /// The last config that was completed, which a burst of adapters for one model then shares.
     completed: Mutex<Option<(Signature, ProviderConfig)>>,
     windows: Windows,
+    local_embedding_slots: Semaphore,
 }
 
 impl Registered {
@@ -74,7 +87,24 @@ impl Registered {
             meter: Meter::default(),
             completed: Mutex::default(),
             windows: Windows::default(),
+            local_embedding_slots: Semaphore::new(cap.min(Semaphore::MAX_PERMITS)),
         }
+    }
+
+    pub(crate) fn cap(&self) -> usize {
+        self.cap
+    }
+
+    fn check_cap(&self) -> Result<()> {
+        if self.cap == 0 {
+            let message = format!("provider {} has max_parallel 0; set it to 1 or more", self.provider.name);
+            return Err(Error::new(ErrorKind::InvalidConfig, message));
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn build_embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        self.provider.build_embedder(config).await
     }
 
     pub(crate) fn context_window(&self, config: &ProviderConfig) -> Option<u64> {

@@ -57,6 +57,10 @@ impl ProviderAdapter for PromptedTools {
         None
     }
 
+    fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn art_core::EmbeddingAdapter>> {
+        Arc::<dyn ProviderAdapter>::embedder_for(config)
+    }
+
     fn learned_window(&self) -> Option<u64> {
         self.inner.learned_window()
     }

@@ -7,3 +7,4 @@ mod retry;
 
 pub use fallback::Fallback;
 pub use retry::Retry;
+pub(crate) use retry::{Settings as RetrySettings, retrying};

@@ -21,23 +21,28 @@ pub struct Retry {
 }
 
 #[derive(Clone, Debug)]
-struct Settings {
-    retries: u32,
+pub(crate) struct Settings {
+    pub(crate) retries: u32,
     first_wait: Duration,
     longest_wait: Duration,
     max_retry_after: Duration,
 }
 
-impl Retry {
-    /// Retries the calls of `engine` twice.
-    pub fn new(engine: impl ReasoningEngine + 'static) -> Self {
-        let settings = Settings {
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
             retries: 2,
             first_wait: Duration::from_secs(1),
             longest_wait: Duration::from_secs(30),
             max_retry_after: Duration::from_secs(120),
-        };
-        Self { engine: Arc::new(engine), settings: Arc::new(settings) }
+        }
+    }
+}
+
+impl Retry {
+    /// Retries the calls of `engine` twice.
+    pub fn new(engine: impl ReasoningEngine + 'static) -> Self {
+        Self { engine: Arc::new(engine), settings: Arc::default() }
     }
 
     /// Sets how many attempts may follow the first, unless a call [says otherwise](CallOptions::with_retries).
@@ -82,6 +87,23 @@ impl ReasoningEngine for Retry {
 impl fmt::Debug for Retry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Retry").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}
+
+/// The same rules for work that has no event stream. Its retries are announced in the log.
+pub(crate) async fn retrying<T, F: Future<Output = Result<T>>>(
+    settings: &Arc<Settings>,
+    model: &ProviderConfig,
+    attempt: impl Fn() -> F,
+) -> Result<T> {
+    let mut plan = Retries { settings: settings.clone(), retries: settings.retries, used: 0 };
+    loop {
+        let next = match attempt().await {
+            Err(error) if plan.retries > 0 => plan.after_failure(model, error)?,
+            outcome => return outcome,
+        };
+        tracing::warn!("{}", next.notice.message);
+        tokio::time::sleep(next.wait).await;
     }
 }
 

@@ -33,14 +33,14 @@ pub(crate) fn weight_files(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// Where a tensor lies, and in what form.
-pub(super) struct Stored {
+pub(crate) struct Stored {
     pub(super) path: PathBuf,
-    pub(super) dims: Vec<usize>,
+    pub(crate) dims: Vec<usize>,
     kind: Dtype,
     start: u64,
 }
 
-pub(super) fn list_tensors(folder: &Path) -> Result<BTreeMap<String, Stored>> {
+pub(crate) fn list_tensors(folder: &Path) -> Result<BTreeMap<String, Stored>> {
     let mut tensors = BTreeMap::new();
     for name in weight_files(folder)? {
         let path = folder.join(&name);
@@ -84,6 +84,15 @@ impl Stored {
         let mut file = File::open(&self.path).cannot("open", &self.path)?;
         file.seek(SeekFrom::Start(self.start)).cannot("read", &self.path)?;
         Ok(file)
+    }
+
+    pub(crate) fn read_whole(&self) -> Result<Vec<f32>> {
+        let (value_bytes, widen) = self.encoding()?;
+        let mut floats = vec![0.0; self.dims.iter().product()];
+        let mut bytes = vec![0; floats.len() * value_bytes];
+        self.open()?.read_exact(&mut bytes).cannot("read", &self.path)?;
+        widen(&bytes, &mut floats);
+        Ok(floats)
     }
 
     /// The bytes of one value, and how to read them.

@@ -17,22 +17,26 @@ use rayon::prelude::*;
 
 use self::plan::Step;
 pub(crate) use self::{
-    checkpoint::{SHARD_INDEX, WEIGHTS, weight_files},
+    checkpoint::{SHARD_INDEX, Stored, WEIGHTS, list_tensors, weight_files},
     config::{CONFIG, Config},
+    vocabulary::{TOKENIZER, TOKENIZER_CONFIG},
 };
 use crate::{
     Progress,
     blocking::Abandoned,
     error::{IoContext, malformed},
     gguf::{self, ALIGNMENT, TensorHeader, q8},
+    hub::Layout,
     llama::rope,
     progress::Reporter,
 };
 
-/// The files beside the weights that a conversion needs, and those that it reads if they are there.
-pub(crate) const REQUIRED_FILES: [&str; 2] = [CONFIG, vocabulary::TOKENIZER];
-pub(crate) const OPTIONAL_FILES: [&str; 3] =
-    [vocabulary::TOKENIZER_CONFIG, vocabulary::GENERATION_CONFIG, vocabulary::TEMPLATE];
+pub(crate) const LAYOUT: Layout = Layout {
+    required: &[CONFIG, TOKENIZER],
+    optional: &[TOKENIZER_CONFIG, vocabulary::GENERATION_CONFIG, vocabulary::TEMPLATE],
+    check_config: |folder| Config::read(folder).map(drop),
+    advice: "name a repository with safetensors weights, or a file as owner/name/FILE.gguf",
+};
 
 pub(crate) const MAX_TEXT_BYTES: u64 = 256 << 20;
 const HEADS_PER_BATCH: usize = 16;
@@ -50,7 +54,7 @@ pub(crate) fn convert(folder: &Path, target: &Path, report: &Reporter, abandoned
 
 fn write(folder: &Path, path: &Path, report: &Reporter, abandoned: Abandoned<'_>) -> Result<()> {
     let config = Config::read(folder)?;
-    let steps = plan::plan(&config, checkpoint::list_tensors(folder)?)?;
+    let steps = plan::plan(&config, list_tensors(folder)?)?;
     let metadata = [config.shape.to_gguf(), vocabulary::metadata(folder)?].concat();
     let divisors = config.rope_divisors.as_deref().unwrap_or_default();
     let divisors_header = TensorHeader { name: rope::DIVISORS.into(), dims: vec![divisors.len()] };
@@ -131,7 +135,7 @@ fn interleaved(row: usize, head_size: usize) -> usize {
     row - within + within / 2 + within % 2 * (head_size / 2)
 }
 
-fn read_text(path: &Path) -> Result<String> {
+pub(crate) fn read_text(path: &Path) -> Result<String> {
     let file = File::open(path).cannot("open", path)?;
     if file.metadata().cannot("read", path)?.len() > MAX_TEXT_BYTES {
         return Err(Error::new(ErrorKind::TooLarge, format!("{} is over {MAX_TEXT_BYTES} bytes", path.display())));
@@ -139,7 +143,7 @@ fn read_text(path: &Path) -> Result<String> {
     std::io::read_to_string(file.take(MAX_TEXT_BYTES)).cannot("read", path)
 }
 
-fn read_json(path: &Path) -> Result<serde_json::Value> {
+pub(crate) fn read_json(path: &Path) -> Result<serde_json::Value> {
     serde_json::from_str(&read_text(path)?)
         .map_err(|error| malformed(format!("{} is not JSON: {error}", path.display())))
 }

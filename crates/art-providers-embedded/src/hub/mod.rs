@@ -7,6 +7,8 @@ mod lock;
 mod name;
 mod remote;
 
+use std::path::Path;
+
 use art_core::{Error, ErrorKind, Result};
 use futures_util::future::try_join_all;
 
@@ -23,19 +25,36 @@ use self::{
 };
 use crate::{
     Progress,
-    convert::{CONFIG, Config, MAX_TEXT_BYTES, OPTIONAL_FILES, REQUIRED_FILES, SHARD_INDEX, WEIGHTS, weight_files},
+    convert::{CONFIG, MAX_TEXT_BYTES, SHARD_INDEX, WEIGHTS, weight_files},
     progress::Reporter,
 };
 
+/// The files of one kind of model, beside its weights.
+pub(crate) struct Layout {
+    pub(crate) required: &'static [&'static str],
+    pub(crate) optional: &'static [&'static str],
+    /// Given a folder with `config.json` alone, refuses a model that cannot run.
+    pub(crate) check_config: fn(&Path) -> Result<()>,
+    /// What to do if the hub lacks a required file.
+    pub(crate) advice: &'static str,
+}
+
+impl Layout {
+    fn required_with_weights(&self, folder: &Path) -> Result<Vec<String>> {
+        Ok(self.required.iter().map(|&name| name.into()).chain(weight_files(folder)?).collect())
+    }
+}
+
 pub(crate) struct Hub<'a> {
+    layout: &'a Layout,
     remote: Remote<'a>,
     cache: Cache,
     report: &'a Reporter,
 }
 
 impl<'a> Hub<'a> {
-    pub(crate) fn new(home: &'a Home, name: &'a HubName, report: &'a Reporter) -> Self {
-        Self { remote: Remote { home, name }, cache: Cache::new(home, name), report }
+    pub(crate) fn new(home: &'a Home, name: &'a HubName, layout: &'a Layout, report: &'a Reporter) -> Self {
+        Self { layout, remote: Remote { home, name }, cache: Cache::new(home, name), report }
     }
 
     /// Makes the model's snapshot complete, and returns its commit. Without the hub, a complete one will do.
@@ -50,12 +69,12 @@ impl<'a> Hub<'a> {
         }
     }
 
-    fn complete_snapshot(&self) -> Option<String> {
+    pub(crate) fn complete_snapshot(&self) -> Option<String> {
         let commit = self.cache.commit()?;
         let folder = self.cache.snapshot(&commit);
         let needed = match &self.remote.name.gguf_file {
             Some(file) => vec![file.clone()],
-            None => [weight_files(&folder).ok()?, REQUIRED_FILES.map(String::from).into()].concat(),
+            None => self.layout.required_with_weights(&folder).ok()?,
         };
         needed.iter().all(|file| folder.join(file).exists()).then_some(commit)
     }
@@ -74,18 +93,17 @@ impl<'a> Hub<'a> {
     async fn checkpoint_files(&self, config: &RemoteFile) -> Result<Vec<RemoteFile>> {
         let (commit, folder) = (&config.commit, self.cache.snapshot(&config.commit));
         self.download_unannounced(config).await?;
-        Config::read(&folder)?;
+        (self.layout.check_config)(&folder)?;
 
-        let optional = try_join_all(OPTIONAL_FILES.map(|name| self.remote.describe(commit, name))).await?;
+        let optional = self.layout.optional.iter().map(|name| self.remote.describe(commit, name));
+        let optional = try_join_all(optional).await?;
         let mut files: Vec<_> = optional.into_iter().flatten().collect();
-        let mut required: Vec<_> = REQUIRED_FILES.map(String::from).into();
         if self.remote.describe(commit, WEIGHTS).await?.is_none()
             && let Some(index) = self.remote.describe(commit, SHARD_INDEX).await?
         {
             self.download_unannounced(&index).await?;
         }
-        required.extend(weight_files(&folder)?);
-        for name in required {
+        for name in self.layout.required_with_weights(&folder)? {
             files.push(self.require(commit, &name).await?);
         }
         Ok(files)
@@ -93,7 +111,7 @@ impl<'a> Hub<'a> {
 
     async fn require(&self, revision: &str, file: &str) -> Result<RemoteFile> {
         self.remote.describe(revision, file).await?.ok_or_else(|| {
-            let advice = "name a repository with safetensors weights, or a file as owner/name/FILE.gguf";
+            let advice = self.layout.advice;
             Error::new(ErrorKind::NotFound, format!("the hub has no {file} for it at `{revision}`; {advice}"))
         })
     }

@@ -8,7 +8,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::{Shape, math, memory};
+use super::{Shape, memory};
+use crate::math;
 
 const LANES: usize = 32;
 type Row = [i16; LANES];

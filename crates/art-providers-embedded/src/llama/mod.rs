@@ -1,7 +1,6 @@
 //! The Llama forward pass: tokens in, scores for the next token out.
 
 mod attention;
-mod math;
 mod matrix;
 mod memory;
 pub(crate) mod rope;
@@ -21,6 +20,7 @@ use crate::{
     blocking::Abandoned,
     error::{malformed, unsupported},
     gguf::GgufFile,
+    math,
 };
 
 pub(crate) const EMBEDDINGS: &str = "token_embd.weight";

@@ -13,8 +13,9 @@ use memmap2::MmapMut;
 use pulp::x86::V3;
 use rayon::prelude::*;
 
-use super::{math, memory};
+use super::memory;
 use crate::gguf::q8::{self, BLOCK};
+use crate::math;
 
 /// The rows of a tile: two vectors of eight sums.
 const ROWS: usize = 16;

@@ -15,9 +15,11 @@ mod request;
 mod scan;
 mod wire;
 
+use std::sync::Arc;
+
 use art_core::{
-    CallOptions, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result,
-    async_trait,
+    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig,
+    Result, async_trait,
 };
 use art_http::{Choices, Endpoint};
 use art_models::{Host, Model};
@@ -68,10 +70,6 @@ impl ChatAdapter {
     }
 
     pub(crate) fn for_host(config: &ProviderConfig, preset: &Preset, quirks: &Quirks) -> Result<Self> {
-        let base_url = config.options().base_url.as_deref().or(preset.base_url()).ok_or_else(|| {
-            let advice = "give it one such as http://127.0.0.1:8000/v1";
-            Error::new(ErrorKind::InvalidConfig, format!("{} has no base URL; {advice}", config.provider_name()))
-        })?;
         let host = preset.host_of(config);
         let mut model = Model::find(host, config)?;
         let mut defaults = if host == Host::OpenAiChat { &OPENAI_CHAT } else { quirks }.clone();
@@ -83,10 +81,7 @@ impl ChatAdapter {
         }
         let quirks = defaults.overridden(config.options())?;
         model.takes_budget &= matches!(quirks.reasoning_form, ReasoningForm::Object);
-        let mut endpoint = Endpoint::new(config, base_url, "/chat/completions")?.with_bearer_key()?;
-        if let Some(variable) = preset.key_variable().filter(|_| preset.requires_key()) {
-            endpoint = endpoint.requiring_key(variable)?;
-        }
+        let endpoint = preset.endpoint(config, "/chat/completions")?;
         Ok(Self {
             config: config.clone(),
             endpoint,
@@ -128,6 +123,10 @@ impl ProviderAdapter for ChatAdapter {
                 return self.after_refusal(error, &options);
             }
         }
+    }
+
+    fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        COMPATIBLE.embedder(config)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

@@ -6,7 +6,12 @@ mod items;
 mod request;
 mod wire;
 
-use art_core::{CallOptions, EncodingKey, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
+use std::sync::Arc;
+
+use art_core::{
+    CallOptions, EmbeddingAdapter, EncodingKey, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result,
+    async_trait,
+};
 use art_http::{Choices, Endpoint};
 use art_models::{Host, Model};
 use decoder::ResponsesDecoder;
@@ -98,6 +103,10 @@ impl ProviderAdapter for ResponsesAdapter {
                 events => return events,
             }
         }
+    }
+
+    fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        crate::preset::OPENAI.embedder(config)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

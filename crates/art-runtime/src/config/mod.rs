@@ -31,6 +31,9 @@ pub struct Config {
     /// The model to use when none is named. `ART_MODEL` sets it too.
     #[serde(deserialize_with = "model")]
     pub model: Option<ProviderConfig>,
+    /// The embedding model to use when none is named. `ART_EMBEDDING_MODEL` sets it too.
+    #[serde(deserialize_with = "model")]
+    pub embedding_model: Option<ProviderConfig>,
     /// The models to try, in order, when the one before fails.
     #[serde(deserialize_with = "models")]
     pub fallback: Vec<ProviderConfig>,
@@ -126,13 +129,16 @@ impl Config {
     fn from_toml(name: &str, text: &str, variables: Vec<(String, String)>) -> Result<Self> {
         let mut config: Self = toml::from_str(text).map_err(|error| errors::explain(name, text, &error))?;
         config.variables = variables.into_iter().collect();
-        if let Some(model) = config.variable("ART_MODEL") {
-            let named = |error: art_core::Error| error.map_message(|cause| format!("ART_MODEL: {cause}"));
-            config.model = Some(model.parse().map_err(named)?);
-        }
+        config.model = config.model_in("ART_MODEL")?.or(config.model.take());
+        config.embedding_model = config.model_in("ART_EMBEDDING_MODEL")?.or(config.embedding_model.take());
         config.queue.prefix = config.variable("ART_QUEUE_PREFIX").map(String::from).or(config.queue.prefix.take());
         config.redis_url = config.variable("REDIS_URL").map(Secret::from).or(config.redis_url.take());
         Ok(config)
+    }
+
+    fn model_in(&self, variable: &str) -> Result<Option<ProviderConfig>> {
+        let named = |error: art_core::Error| error.map_message(|cause| format!("{variable}: {cause}"));
+        self.variable(variable).map(str::parse).transpose().map_err(named)
     }
 
     /// The file that was read.

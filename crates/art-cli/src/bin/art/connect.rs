@@ -1,7 +1,7 @@
 //! From flags and configuration to a runtime and the model to call.
 
 use art_core::{Error, ErrorKind, ProviderConfig, Result};
-use art_runtime::{Config, Runtime, RuntimeBuilder};
+use art_runtime::{Config, ProviderInfo, Runtime, RuntimeBuilder};
 
 use crate::{
     args::Connection,
@@ -77,14 +77,21 @@ fn addressed_model(config: Config, flags: &Connection) -> Result<ProviderConfig,
             "Using a small built-in model. For a stronger one, pass -m PROVIDER:MODEL; `art doctor` lists providers.",
         );
     }
-    if provider.lacks_key && flags.base_url.is_none() && config.fallback.is_empty() {
-        let variable = provider.key_variable.as_deref().unwrap_or_default();
-        let error = Error::new(ErrorKind::Auth, format!("{} needs an API key; set {variable}", provider.name));
-        return Err(Failure { error, exit: Exit::Usage });
+    if flags.base_url.is_none() && config.fallback.is_empty() {
+        require_key(provider)?;
     }
     let mut options = model.options().clone();
     options.idle_timeout = flags.idle_timeout;
     // The address goes with the model even when it came from the environment, so that a resumed run still has it.
     options.base_url = flags.base_url.clone().or_else(|| provider.options.base_url.clone());
     Ok(model.with_options(options))
+}
+
+pub(crate) fn require_key(provider: &ProviderInfo) -> Result<(), Failure> {
+    if !provider.lacks_key {
+        return Ok(());
+    }
+    let variable = provider.key_variable.as_deref().unwrap_or_default();
+    let error = Error::new(ErrorKind::Auth, format!("{} needs an API key; set {variable}", provider.name));
+    Err(Failure { error, exit: Exit::Usage })
 }

@@ -11,12 +11,21 @@ const MOST_MIB: u64 = 32;
 
 pub(crate) fn message(question: &Question) -> Result<Message, Failure> {
     let text = match question.prompt.as_str() {
-        "-" => decode_text("standard input", &read("standard input", Ok(std::io::stdin()))?)?.trim_end().to_owned(),
+        "-" => standard_input()?.trim_end().to_owned(),
         given => given.to_owned(),
     };
     let mut parts = question.attach.iter().map(|file| attachment(file)).collect::<Result<Vec<_>, _>>()?;
     parts.extend((!text.trim().is_empty()).then(|| Part::text(text)));
     Ok(Message::new(Role::User, parts))
+}
+
+pub(crate) fn standard_input() -> Result<String, Failure> {
+    Ok(decode_text("standard input", &read("standard input", Ok(std::io::stdin()))?)?)
+}
+
+pub(crate) fn text_file(file: &Path) -> Result<String, Failure> {
+    let name = file.display().to_string();
+    Ok(decode_text(&name, &read(&name, File::open(file))?)?)
 }
 
 pub(crate) fn require_text(message: &Message) -> Result<(), Failure> {
@@ -26,7 +35,7 @@ pub(crate) fn require_text(message: &Message) -> Result<(), Failure> {
 pub(crate) fn schema(file: Option<&Path>) -> Result<Option<Schema>, Failure> {
     let Some(file) = file else { return Ok(None) };
     let name = file.display().to_string();
-    let text = decode_text(&name, &read(&name, File::open(file))?)?;
+    let text = text_file(file)?;
     let json = serde_json::from_str(&text).map_err(|error| Failure::usage(format!("{name} is not JSON: {error}")))?;
     Ok(Some(Schema::compile(json).map_err(|error| error.map_message(|cause| format!("{name} is {cause}")))?))
 }

@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     args::{Global, SessionArgs},
-    commands::{call, chat, doctor, hub, jobs, mcp, replay, resume, run, serve, threads},
+    commands::{call, chat, doctor, embed, hub, jobs, mcp, replay, resume, run, serve, threads},
     exit::{Exit, Failure},
 };
 
@@ -41,6 +41,8 @@ enum Command {
     Serve(serve::Args),
     /// Make one model call; no tools run
     Call(call::Args),
+    /// Turn texts into vectors
+    Embed(embed::Args),
     /// Continue an interrupted, suspended or failed run
     Resume(resume::Args),
     /// Run a stored thread's agent again from its journal alone
@@ -80,6 +82,7 @@ async fn dispatch(command: Command, global: &Global) -> Result<Exit, Failure> {
         Command::Chat(args) => chat::run(args, global).await,
         Command::Serve(args) => serve::run(args, global).await,
         Command::Call(args) => call::run(args, global).await,
+        Command::Embed(args) => embed::run(args, global).await,
         Command::Resume(args) => resume::run(args, global).await,
         Command::Replay(args) => replay::run(args, global).await,
         Command::Threads(command) => threads::run(command, global).await,

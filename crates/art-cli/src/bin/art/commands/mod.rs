@@ -3,6 +3,7 @@
 pub(crate) mod call;
 pub(crate) mod chat;
 pub(crate) mod doctor;
+pub(crate) mod embed;
 pub(crate) mod hub;
 pub(crate) mod jobs;
 pub(crate) mod mcp;

@@ -5,7 +5,7 @@
 /// The `FnOnce` bound matters. A closure handed straight to pulp is inferred to be `Fn` and called through a shim that
 /// is not inlined, which turns each SIMD instruction into a function call.
 #[inline(always)]
-pub(super) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = pulp::x86::V3::try_new() {
         return simd.vectorize(work);
@@ -50,7 +50,7 @@ fn exp(x: f32) -> f32 {
 
 /// Writes `values` as 16-bit integers, and returns the scale that restores them.
 #[inline(always)]
-pub(super) fn quantize(values: &[f32], integers: &mut [i16]) -> f32 {
+pub(crate) fn quantize(values: &[f32], integers: &mut [i16]) -> f32 {
     let largest = reduce(values, 0.0, |most, value| larger(most, value.abs())).into_iter().fold(0.0, larger);
     let scale = largest / f32::from(i16::MAX);
     let inverse = if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 };
@@ -61,7 +61,7 @@ pub(super) fn quantize(values: &[f32], integers: &mut [i16]) -> f32 {
 }
 
 #[inline(always)]
-pub(super) fn softmax(scores: &mut [f32]) {
+pub(crate) fn softmax(scores: &mut [f32]) {
     let most = reduce(scores, f32::MIN, larger).into_iter().fold(f32::MIN, larger);
     for score in scores.iter_mut() {
         *score = exp(*score - most);
@@ -73,7 +73,7 @@ pub(super) fn softmax(scores: &mut [f32]) {
 }
 
 /// Scales each row to a root mean square of one, then by `gains`.
-pub(super) fn rms_norm(rows: &[f32], gains: &[f32], epsilon: f32) -> Vec<f32> {
+pub(crate) fn rms_norm(rows: &[f32], gains: &[f32], epsilon: f32) -> Vec<f32> {
     let mut normed = Vec::with_capacity(rows.len());
     for row in rows.chunks_exact(gains.len()) {
         let squares: f32 = reduce(row, 0.0, |sum, value| sum + value * value).iter().sum();
@@ -84,7 +84,7 @@ pub(super) fn rms_norm(rows: &[f32], gains: &[f32], epsilon: f32) -> Vec<f32> {
 }
 
 /// Multiplies each value by the SiLU of its gate.
-pub(super) fn apply_gates(values: &mut [f32], gates: &[f32]) {
+pub(crate) fn apply_gates(values: &mut [f32], gates: &[f32]) {
     vectorized(
         #[inline(always)]
         || {
@@ -95,12 +95,38 @@ pub(super) fn apply_gates(values: &mut [f32], gates: &[f32]) {
     );
 }
 
-pub(super) fn add(sums: &mut [f32], values: &[f32]) {
+/// Shifts and scales a row to a mean of zero and a variance of one.
+pub(crate) fn standardize(row: &mut [f32], epsilon: f32) {
+    let mean_of = |lanes: [f32; 8]| lanes.iter().sum::<f32>() / row.len() as f32;
+    let mean = mean_of(reduce(row, 0.0, |sum, value| sum + value));
+    let variance = mean_of(reduce(row, 0.0, |sum, value| sum + (value - mean) * (value - mean)));
+    let inverse = 1.0 / (variance + epsilon).sqrt();
+    row.iter_mut().for_each(|value| *value = (*value - mean) * inverse);
+}
+
+/// Multiplies each value by the normal distribution's mass below it, from Abramowitz and Stegun's formula 7.1.26.
+pub(crate) fn gelu(values: &mut [f32]) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for value in values {
+                let x = value.abs() * std::f32::consts::FRAC_1_SQRT_2;
+                let t = 1.0 / (1.0 + 0.327_591_1 * x);
+                let series =
+                    0.254_829_6 + t * (-0.284_496_72 + t * (1.421_413_8 + t * (-1.453_152_1 + t * 1.061_405_4)));
+                let tail = 0.5 * t * series * exp(-x * x);
+                *value *= if *value < 0.0 { tail } else { 1.0 - tail };
+            }
+        },
+    );
+}
+
+pub(crate) fn add(sums: &mut [f32], values: &[f32]) {
     sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }
 
 /// Turns `[group][token][size]`, in which threads write, into `[token][group][size]`, cut to `width` for each token.
-pub(super) fn by_token(mut grouped: Vec<f32>, tokens: usize, size: usize, width: usize) -> Vec<f32> {
+pub(crate) fn by_token(mut grouped: Vec<f32>, tokens: usize, size: usize, width: usize) -> Vec<f32> {
     if tokens == 1 {
         grouped.truncate(width);
         return grouped;
