@@ -3,6 +3,7 @@
 use std::{
     env,
     ffi::OsString,
+    fs,
     path::PathBuf,
     process::{Command, Stdio},
 };
@@ -29,6 +30,42 @@ pub(crate) const REDIS: Program = Program {
         "brew install redis",
     ],
 };
+
+const POSTGRES: Program = Program {
+    name: "initdb",
+    conda_package: Some("postgresql"),
+    system_commands: &[
+        "apt-get install -y postgresql",
+        "dnf install -y postgresql-server",
+        "apk add postgresql",
+        "pacman -S --noconfirm postgresql",
+        "brew install postgresql",
+    ],
+};
+
+/// Debian and Ubuntu keep PostgreSQL's programs here, off `PATH`, and art-testkit looks here too.
+const DEBIAN_POSTGRES: &str = "/usr/lib/postgresql";
+
+/// A value for `PATH` with which art-testkit finds Redis and PostgreSQL.
+pub(crate) fn stores_search_path() -> Result<OsString> {
+    let is_in_system = || {
+        let mut versions = fs::read_dir(DEBIAN_POSTGRES).into_iter().flatten().flatten();
+        which(POSTGRES.name).is_some() || versions.any(|version| version.path().join("bin/initdb").is_file())
+    };
+    // Root has to run PostgreSQL as another user, who may not be let into the folder that has the workspace.
+    if !is_in_system() && is_root() {
+        POSTGRES.install_with_system();
+    }
+    let path = REDIS.search_path()?;
+    if is_in_system() {
+        return Ok(path);
+    }
+    let postgres = match POSTGRES.provide() {
+        Err(_) if is_in_system() => return Ok(path),
+        provided => provided?,
+    };
+    env::join_paths(env::split_paths(&path).chain(postgres.parent().map(Into::into))).context("PATH cannot be set")
+}
 
 pub(crate) const OLLAMA: Program =
     Program { name: "ollama", conda_package: Some("ollama=*=cpu*"), system_commands: &["brew install ollama"] };
@@ -142,7 +179,11 @@ impl Program {
 }
 
 fn needs_sudo(command: &str) -> bool {
-    !command.starts_with("brew") && !shell::output(Command::new("id").arg("-u")).is_ok_and(|id| id.trim() == "0")
+    !command.starts_with("brew") && !is_root()
+}
+
+fn is_root() -> bool {
+    shell::output(Command::new("id").arg("-u")).is_ok_and(|id| id.trim() == "0")
 }
 
 /// A package manager's command that fails where it would ask for a password.

@@ -6,7 +6,7 @@
 //! | Turn a real run into an offline test | [`Recorder`], [`Replayer`] |
 //! | Meet a provider's refusals, cuts and stalls over HTTP | [`strict::StrictProvider`] |
 //! | Hold an adapter, a wrapper or a store to its port | [`conformance`] |
-//! | Have a real Redis for one test | [`RedisServer`] |
+//! | Have a real Redis or PostgreSQL for one test | [`RedisServer`], [`PostgresServer`] |
 //!
 //! ```
 //! use art_core::{CallOptions, ProviderConfig};
@@ -25,6 +25,9 @@
 //! ```
 
 pub mod conformance;
+mod ports;
+#[cfg(unix)]
+mod postgres;
 mod redis;
 mod replay;
 mod scripted;
@@ -32,6 +35,8 @@ pub mod strict;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+#[cfg(unix)]
+pub use postgres::PostgresServer;
 pub use redis::RedisServer;
 pub use replay::{Recorder, ReplayedTools, Replayer};
 pub use scripted::{Ending, ScriptedModel, ScriptedReply, SeenCall, Step};

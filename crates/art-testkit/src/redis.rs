@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Write},
-    net::{Ipv4Addr, TcpListener, TcpStream},
+    net::{Ipv4Addr, TcpStream},
     process::{Child, Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -12,8 +12,9 @@ use std::{
 use art_core::{Error, ErrorKind, Result};
 use tempfile::TempDir;
 
+use crate::ports::on_a_free_port;
+
 const START_TIMEOUT: Duration = Duration::from_secs(60);
-const PORTS_TRIED: usize = 5;
 const LOG: &str = "server.log";
 
 /// The `redis-server` on `PATH`, on a free loopback port and in a temporary folder. Dropping it ends it.
@@ -44,16 +45,11 @@ impl RedisServer {
         let folder = TempDir::with_prefix("art-redis-").map_err(failure)?;
         let arguments = arguments.into_iter().map(Into::into).collect();
         let mut server = Self { process: None, port: 0, arguments, folder };
-        let mut tried = 0;
-        loop {
-            tried += 1;
-            server.port = free_port().map_err(failure)?;
-            match server.restart() {
-                // Another process took the port between our look and the server's bind.
-                Err(error) if tried < PORTS_TRIED && error.message().contains("already in use") => {}
-                outcome => return outcome.map(|()| server),
-            }
-        }
+        on_a_free_port(|port| {
+            server.port = port;
+            server.restart()
+        })?;
+        Ok(server)
     }
 
     /// Its port on 127.0.0.1.
@@ -128,10 +124,6 @@ impl Drop for RedisServer {
     fn drop(&mut self) {
         self.stop();
     }
-}
-
-fn free_port() -> io::Result<u16> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
 }
 
 fn failure(error: io::Error) -> Error {

@@ -15,6 +15,7 @@ fn rule(package: &str) -> Option<MayUse> {
         "art-core" | "art-integration" | "xtask" => &[],
         "art-agent" | "art-http" | "art-manager" | "art-testkit" | "art-tools" => &["art-core"],
         "art-models" | "art-redis" | "art-store-sqlite" | "art-web" => &["art-core"],
+        "art-store-postgres" => &["art-core"],
         "art-store-redis" => &["art-core", "art-redis"],
         "art-example-adapter" | "art-mcp" => &["art-core", "art-http"],
         _ if package.starts_with("art-providers-") => &["art-core", "art-http", "art-models"],
