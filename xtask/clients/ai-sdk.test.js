@@ -34,13 +34,20 @@ for (const [version, ai] of [[7, ai7], [6, ai6]]) {
     return new Chat({ id: "t", state, transport, sendAutomaticallyWhen, ...options });
   }
 
+  /** Delegates that write side by side are shown as their tokens come, and no record has that order. */
+  function byDelegate(parts) {
+    const isDelegates = (part) => part.type === "data-agent-text";
+    const texts = parts.filter(isDelegates).sort((a, b) => a.data.agent.localeCompare(b.data.agent));
+    return parts.map((part) => (isDelegates(part) ? texts.shift() : part));
+  }
+
   /** What was streamed is what is stored. */
   async function assertSettled(stage, chat, expected, agent) {
     await until(() => chat.status === "error" || (chat.status === "ready" && screen(chat).at(-1) === expected.at(-1)));
     assert.equal(chat.error, undefined);
     assert.deepEqual(screen(chat), expected);
     const outline = ({ messages }) =>
-      messages.map(({ id, metadata, parts }) => [id, metadata, parts.map((it) => [it.type, it.state, it.text, it.input, it.output, it.data])]);
+      messages.map(({ id, metadata, parts }) => [id, metadata, byDelegate(parts).map((it) => [it.type, it.state, it.text, it.input, it.output, it.data])]);
     assert.deepEqual(outline(chat), outline(await load(stage, { agent })));
   }
 
