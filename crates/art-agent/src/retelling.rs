@@ -3,11 +3,15 @@
 use std::fmt;
 
 use art_core::{
-    FinishReason, Message, Result, Role, ThreadId,
-    journal::{Entry, Lane, ModelReply, Record, RunEnd, RunStatus},
+    FinishReason, Message, Result, Role, ThreadId, TraceId,
+    journal::{Delivery, Entry, Journal, Lane, ModelReply, Record, RunEnd, RunStatus},
 };
 
-use crate::{RunEvent, RunResult, kinds::Machine, state::thinking_blocks};
+use crate::{
+    RunEvent, RunResult,
+    kinds::Machine,
+    state::{Exchange, thinking_blocks},
+};
 
 /// Tells a stored thread as the [detailed events](crate::Run::detailed_events) of its runs, for a reader who was not
 /// there. `art-host` follows threads with it.
@@ -26,7 +30,31 @@ pub struct Retelling {
 impl Retelling {
     /// Stands before the first record of `thread`.
     pub fn new(thread: ThreadId) -> Self {
-        Self { thread, machine: Machine::default(), is_turn_open: false, is_replying: false, owes_result: false }
+        Self::at(thread, None)
+    }
+
+    /// Stands at `position` or before it, as near as the thread's snapshot allows.
+    pub async fn before(journal: &dyn Journal, thread: ThreadId, position: u64) -> Self {
+        let machine = if position == 0 { None } else { Machine::at_snapshot(journal, &thread).await };
+        Self::at(thread, machine.filter(|machine| machine.snapshot_at <= position))
+    }
+
+    /// Stands before the run of the message `id`, as near as the thread's snapshot allows.
+    pub async fn before_run(journal: &dyn Journal, thread: ThreadId, id: &TraceId) -> Self {
+        let is_before = |Machine { thread, .. }: &Machine| {
+            // Only its own record says that a message is to be answered aside.
+            let is_aside = thread.inbox.find(id).is_some_and(|message| message.delivery == Delivery::Aside);
+            !is_aside && !thread.past.may_have_used(id)
+        };
+        let machine = Machine::at_snapshot(journal, &thread).await;
+        Self::at(thread, machine.filter(is_before))
+    }
+
+    fn at(thread: ThreadId, machine: Option<Machine>) -> Self {
+        let mut machine = machine.unwrap_or_default();
+        // No event needs the earlier messages.
+        machine.thread.main = Exchange::default();
+        Self { thread, machine, is_turn_open: false, is_replying: false, owes_result: false }
     }
 
     /// How many records it has told.

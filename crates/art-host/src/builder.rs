@@ -7,7 +7,7 @@ use art_core::{Error, ErrorKind, Result, journal::Journal};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::{Host, shared::Shared, sweep};
+use crate::{Host, changes, shared::Shared, sweep};
 
 type Adopt = dyn Fn(&Value, Run) -> Option<Run> + Send + Sync;
 
@@ -105,7 +105,11 @@ impl HostBuilder {
             return Err(Error::new(ErrorKind::InvalidConfig, format!("a host's {rule}")));
         }
         let team = Team::new(agents.into_iter().map(|agent| agent.journal(journal.clone()).build()))?;
-        let shared = Arc::new(Shared::new(Threads::new(journal), team, settings));
+        let changes = if team.names().next().is_some() { journal.changes() } else { None };
+        let shared = Arc::new(Shared::new(Threads::new(journal), team, settings, changes.is_some()));
+        if let Some(changes) = changes {
+            tokio::spawn(changes::follow(changes, Arc::downgrade(&shared), shared.closed.clone()));
+        }
         if shared.has_agents() {
             tokio::spawn(sweep::keep_sweeping(Arc::downgrade(&shared)));
         }

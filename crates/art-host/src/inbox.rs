@@ -22,7 +22,6 @@ pub(crate) async fn post(
     message: InboxMessage,
     checks: Checks,
 ) -> Result<ThreadSummary> {
-    let mut searched = 0;
     loop {
         let summary = shared.journal().summary(thread).await?;
         let mut summary = summary.unwrap_or_else(|| ThreadSummary::new(thread.clone()));
@@ -30,12 +29,8 @@ pub(crate) async fn post(
         if checks.needs_own_thread {
             summary.check_owner(message.user_id.as_deref())?;
         }
-        if checks.is_keyed {
-            let records = shared.journal().read(thread, searched, usize::MAX).await?;
-            if records.iter().any(|record| has_key(record, &message.id)) {
-                return Ok(summary);
-            }
-            searched += records.len() as u64;
+        if checks.is_keyed && shared.threads.get(thread).has_key(&message.id).await? {
+            return Ok(summary);
         }
         let most = shared.settings.max_inbox;
         if summary.inbox().len() >= most {
@@ -52,14 +47,6 @@ pub(crate) async fn message_at(shared: &Shared, thread: &ThreadId, seq: u64) -> 
     match shared.journal().read(thread, seq, 1).await?.first().map(Record::entry) {
         Some(Entry::Received(message)) => Ok(message.clone()),
         _ => Err(Error::new(ErrorKind::Conflict, format!("thread {thread} has been replaced"))),
-    }
-}
-
-fn has_key(record: &Record, key: &TraceId) -> bool {
-    match record.entry() {
-        Entry::Received(message) => message.id == *key,
-        Entry::RunStarted(_) => record.trace_id.as_ref() == Some(key),
-        _ => false,
     }
 }
 

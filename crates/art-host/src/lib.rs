@@ -24,6 +24,7 @@
 mod aside;
 mod attend;
 mod builder;
+mod changes;
 mod draining;
 mod feed;
 mod follow;

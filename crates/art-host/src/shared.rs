@@ -17,6 +17,8 @@ pub(crate) struct Shared {
     pub(crate) team: Team,
     pub(crate) settings: Settings,
     pub(crate) feeds: Feeds,
+    /// Whether the store tells of what other processes append.
+    pub(crate) hears_of_changes: bool,
     pub(crate) attendants: Attendants,
     /// One for each run that may go on. Closed when the host begins to shut down.
     pub(crate) places: Arc<Semaphore>,
@@ -36,7 +38,7 @@ pub(crate) struct LastRun {
 }
 
 impl Shared {
-    pub(crate) fn new(threads: Threads, team: Team, settings: Settings) -> Self {
+    pub(crate) fn new(threads: Threads, team: Team, settings: Settings, hears_of_changes: bool) -> Self {
         Self {
             places: Arc::new(Semaphore::new(settings.max_runs)),
             feeds: Feeds::default(),
@@ -48,6 +50,7 @@ impl Shared {
             threads,
             team,
             settings,
+            hears_of_changes,
         }
     }
 
@@ -98,6 +101,12 @@ impl Shared {
             Some(adopt) => adopt(host_data, run),
             None => self.team.names().any(|name| (self.settings.data_for)(name) == *host_data).then_some(run),
         }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.closed.cancel();
     }
 }
 

@@ -102,7 +102,7 @@ impl Chat {
     /// The version that has the run `key`, if the chat has been forked and one has.
     pub(crate) async fn version_with(&self, key: &TraceId) -> Result<Option<ThreadId>, Failure> {
         for id in self.versions.iter().filter(|_| self.head.id != self.id).flat_map(Versions::ids) {
-            if self.app.journal().read_all(&id).await?.iter().any(|record| record.trace_id.as_ref() == Some(key)) {
+            if self.app.host.threads().get(&id).has_key(key).await? {
                 return Ok(Some(id));
             }
         }

@@ -2,7 +2,7 @@
 
 use art_core::{
     Error, Message, Result, Role,
-    journal::{Entry, Lane, RunEnd, RunStatus, Substitute},
+    journal::{AgentState, Entry, Lane, RunEnd, RunStatus, Substitute},
 };
 use tracing::Span;
 
@@ -91,6 +91,9 @@ impl Driver {
         let saved = self.write_with_state(Entries::new()).await;
         self.log.threads.get(&self.log.thread).forget_edits();
         saved?;
+        if self.child.is_none() {
+            Box::pin(self.log.snapshot_after_long_run()).await;
+        }
         let (run, home) = (self.log.run()?, self.cast.first.threads());
         if run.is_over() && run.stored.has_own_access {
             self.cast.first.parts.remembered.forget(&self.log.thread);
@@ -104,16 +107,18 @@ impl Driver {
 
     /// Stores `entries` together with what tools have edited of the thread's state, so that a crash loses neither.
     pub(super) async fn write_with_state(&mut self, mut entries: Entries) -> Result<()> {
-        let saves = [&self.agent, &self.cast.first].iter().any(|it| it.parts.state_saving == StateSaving::Implicit);
-        let edited = if saves { self.log.threads.get(&self.log.thread).edited_state() } else { None };
+        let edited = self.state_to_save();
         entries.extend(edited.clone().map(|state| (Lane::Main, Entry::StateSet(state))));
-        if !entries.is_empty() {
-            self.write(entries).await?;
-        }
+        self.write(entries).await?;
         if let Some(state) = edited {
             self.log.threads.get(&self.log.thread).mark_saved(state);
         }
         Ok(())
+    }
+
+    pub(super) fn state_to_save(&self) -> Option<AgentState> {
+        let saves = [&self.agent, &self.cast.first].iter().any(|it| it.parts.state_saving == StateSaving::Implicit);
+        if saves { self.log.threads.get(&self.log.thread).edited_state() } else { None }
     }
 }
 

@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use art_core::{
     Error, ErrorKind, Result, ThreadId, TraceId,
-    journal::{Entry, Journal, JournalExt, Lane, Record, ThreadQuery},
+    journal::{Entry, Journal, JournalExt, Record, RunStatus, ThreadQuery},
 };
 
 use crate::{Threads, decide::Entries, kinds::Machine, state::RunState};
+
+/// A run begins with a new snapshot once the thread has this many records after its last.
+const RECORDS_BETWEEN_SNAPSHOTS: u64 = 100;
+/// A snapshot after a run makes whoever asks for that run's events read the whole thread, so the run must be long.
+const LONG_RUN: u64 = 400;
 
 pub(super) struct Log {
     pub(super) thread: ThreadId,
@@ -26,14 +31,17 @@ pub(super) enum IfAnswered {
 
 impl Log {
     pub(super) async fn load(threads: Threads, thread: ThreadId) -> Result<Self> {
-        let records = threads.journal().read_all(&thread).await?;
-        Self::of(threads, thread, &records)
-    }
-
-    pub(super) fn of(threads: Threads, thread: ThreadId, records: &[Record]) -> Result<Self> {
-        let machine = Machine::fold(records)?;
+        let machine = Machine::load(&**threads.journal(), &thread).await?;
         let trace_id = machine.thread.run.as_ref().map(|run| run.trace_id.clone());
         Ok(Self { thread, machine, trace_id, threads })
+    }
+
+    /// For what a snapshot leaves out: a run that is over, and messages outside its history limit.
+    pub(super) async fn load_again_whole(&mut self) -> Result<()> {
+        let length = self.machine.thread.next_seq;
+        self.machine = Machine::load_without_snapshot(&**self.threads.journal(), &self.thread, length).await?;
+        self.trace_id = self.machine.thread.run.as_ref().map(|run| run.trace_id.clone());
+        Ok(())
     }
 
     pub(super) fn run(&self) -> Result<&RunState> {
@@ -42,7 +50,14 @@ impl Log {
 
     /// Stores the entries together and returns their records, which the caller applies.
     pub(super) async fn append(&mut self, entries: Entries, if_answered: IfAnswered) -> Result<Option<Vec<Record>>> {
-        let mut records: Vec<_> = entries.into_iter().map(|(lane, entry)| self.record(lane, entry)).collect();
+        self.append_records(self.records_of(entries), if_answered).await
+    }
+
+    pub(super) async fn append_records(
+        &mut self,
+        mut records: Vec<Record>,
+        if_answered: IfAnswered,
+    ) -> Result<Option<Vec<Record>>> {
         loop {
             for (record, seq) in records.iter_mut().zip(self.machine.thread.next_seq..) {
                 record.seq = seq;
@@ -70,11 +85,45 @@ impl Log {
         records.iter().try_for_each(|record| self.machine.apply(record))
     }
 
-    fn record(&self, lane: Lane, entry: Entry) -> Record {
-        let mut record = Record::new(0, entry);
-        record.lane = lane;
-        record.trace_id.clone_from(&self.trace_id);
-        record
+    /// The entries as the records that would come next.
+    pub(super) fn records_of(&self, entries: Entries) -> Vec<Record> {
+        let record = |(seq, (lane, entry))| {
+            let mut record = Record::new(seq, entry);
+            record.lane = lane;
+            record.trace_id.clone_from(&self.trace_id);
+            record
+        };
+        (self.machine.thread.next_seq..).zip(entries).map(record).collect()
+    }
+
+    /// Stores the entries that start a run which is shown `history_limit` messages.
+    pub(super) async fn start_run(&mut self, entries: Entries, history_limit: usize) -> Result<()> {
+        let position = self.machine.thread.next_seq;
+        let is_due = position - self.machine.snapshot_at >= RECORDS_BETWEEN_SNAPSHOTS;
+        let snapshot = if is_due { self.machine.snapshot(history_limit) } else { None };
+        self.append_and_apply(entries).await?;
+        // Only now is it certain that the run before will not be resumed.
+        self.save_snapshot(snapshot, position).await;
+        Ok(())
+    }
+
+    /// Spares the next turn from reading a long run that has just ended with an answer.
+    pub(super) async fn snapshot_after_long_run(&mut self) {
+        let thread = &self.machine.thread;
+        let Some(run) = thread.run.as_ref().filter(|run| thread.next_seq - run.seq >= LONG_RUN) else { return };
+        let has_answered =
+            run.end.as_ref().is_some_and(|end| matches!(end.status, RunStatus::Success | RunStatus::Partial));
+        if has_answered && thread.open_calls().next().is_none() && !self.threads.is_passing() {
+            self.save_snapshot(self.machine.snapshot(run.settings().shown_history()), thread.next_seq).await;
+        }
+    }
+
+    async fn save_snapshot(&mut self, snapshot: Option<String>, position: u64) {
+        let Some(snapshot) = snapshot else { return };
+        match self.threads.journal().save_snapshot(&self.thread, &snapshot).await {
+            Ok(()) => self.machine.snapshot_at = position,
+            Err(error) => tracing::warn!(thread = %self.thread, %error, "a snapshot was not saved"),
+        }
     }
 
     /// Config, state, answers, signals and the inbox may be written beside a run. Anything else means that the run is
@@ -96,9 +145,9 @@ impl Log {
             return Err(conflict);
         }
         // A thread's first message says whose it is.
-        let was_unused = self.machine.thread.run.is_none() && self.machine.thread.inbox.is_empty();
+        let was_unused = !self.machine.thread.past.is_used;
         missed.iter().try_for_each(|record| self.machine.apply(record))?;
-        Ok(missed.iter().any(is_answer) || was_unused && !self.machine.thread.inbox.is_empty())
+        Ok(missed.iter().any(is_answer) || was_unused && self.machine.thread.past.is_used)
     }
 
     /// Copies a passing journal, which holds this thread and its children's, to `threads`.

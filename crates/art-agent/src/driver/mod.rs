@@ -10,6 +10,7 @@ mod meter;
 mod model;
 mod outside;
 mod prompt;
+mod staging;
 mod start;
 mod steering;
 mod steps;
@@ -29,6 +30,7 @@ use self::{
     cancellation::Cancellation,
     log::{IfAnswered, Log},
     meter::{Meter, Next},
+    staging::Staging,
     start::Cast,
 };
 pub(crate) use self::{
@@ -59,6 +61,7 @@ struct Driver {
     hooks: Hooks,
     keys: Keys,
     log: Log,
+    staging: Staging,
     claim: Option<ThreadClaim>,
     /// What every model call of the agent shares.
     options: CallOptions,
@@ -90,7 +93,9 @@ enum Activity {
 impl Driver {
     async fn next_event(mut self: Box<Self>) -> Option<(RunEvent, Box<Self>)> {
         loop {
-            if let Some(event) = self.outbox.pop_front() {
+            if self.staging.is_empty()
+                && let Some(event) = self.outbox.pop_front()
+            {
                 return Some((event, self));
             }
             let outcome = match std::mem::replace(&mut self.activity, Activity::Deciding) {
@@ -115,6 +120,9 @@ impl Driver {
         };
         if let Some(ending) = reason_to_stop {
             next = Move::Write(ending);
+        }
+        if !self.staging.is_empty() && !self.can_join_staged(&next) {
+            return self.write(Entries::new()).await;
         }
         match next {
             Move::Write(entries) if matches!(entries.last(), Some((_, Entry::RunEnded(_)))) => {
@@ -146,19 +154,25 @@ impl Driver {
     }
 
     async fn write(&mut self, entries: Entries) -> Result<()> {
+        if !self.staging.is_empty() && self.write_with_staged(entries.clone()).await? || entries.is_empty() {
+            return Ok(());
+        }
         let records = self.log.append(entries, IfAnswered::Append).await?;
         self.take(&records.unwrap_or_default())
     }
 
     /// Says whether the entries were stored.
     async fn write_unless_answered(&mut self, entries: Entries) -> Result<bool> {
+        if !self.staging.is_empty() {
+            return self.write_with_staged(entries).await;
+        }
         match self.log.append(entries, IfAnswered::Yield).await? {
             Some(records) => self.take(&records).map(|()| true),
             None => Ok(false),
         }
     }
 
-    /// Acts on records that have just been stored.
+    /// Acts on records that have just been stored or staged.
     fn take(&mut self, records: &[Record]) -> Result<()> {
         for record in records {
             let before = self.spent();

@@ -38,6 +38,10 @@ pub(super) struct Reading {
 
 impl Driver {
     pub(super) async fn ask(&mut self, Pending { lane, manner, prompt, options }: Pending) -> Result<()> {
+        // A reader can cancel at the events that were stored together with this request.
+        if self.context.cancel_token().is_cancelled() {
+            return Ok(());
+        }
         let span = spans::model_call(&self.span, &self.log.thread, self.log.run()?, options.provider());
         if self.agent.parts.traces_content {
             spans::record_input(&span, &prompt);
@@ -142,7 +146,7 @@ impl Driver {
         if self.agent.parts.traces_content {
             spans::record_output(span, &reply.message, &reply.metadata);
         }
-        self.write_one(lane, Entry::ModelReplied(reply)).await
+        self.stage(vec![(lane.clone(), Entry::ModelReplied(reply))]).await
     }
 
     async fn review_reply(&mut self, lane: &Lane, manner: Manner, span: &Span, mut reply: ModelReply) -> Result<()> {

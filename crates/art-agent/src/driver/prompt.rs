@@ -37,7 +37,13 @@ impl Driver {
         let failure = self.log.machine.thread.exchange_mut(lane).progress.failures.last().filter(|_| ask.is_second_try);
         let notice = failure.map(|error| Notice::new(NoticeKind::Retry, format!("{error}; asking for a whole reply")));
         let entries = notice.map(Entry::Notice).into_iter().chain([Entry::ModelRequested(request)]);
-        self.write(entries.map(|entry| (lane.clone(), entry)).collect()).await?;
+        let entries = entries.map(|entry| (lane.clone(), entry)).collect();
+        if self.staging.is_empty() {
+            self.write(entries).await?;
+        } else if !self.write_with_staged(entries).await? {
+            // The records that the prompt names have other numbers now.
+            return Ok(());
+        }
 
         let manner = self.log.machine.strategy().manner(lane, self.log.run()?);
         if manner.speaks_to_user {

@@ -1,6 +1,7 @@
 //! The kinds of agent, and the machine that joins them to a thread's state.
 
 pub(crate) mod pes;
+mod snapshot;
 mod tool_loop;
 mod workflow;
 
@@ -18,6 +19,8 @@ use crate::{
 pub(crate) struct Machine {
     pub(crate) thread: ThreadState,
     pes: Pes,
+    /// The position of the thread's snapshot, if it began with one or has made one since; else 0.
+    pub(crate) snapshot_at: u64,
 }
 
 impl Machine {

@@ -3,14 +3,16 @@
 use std::ops::Range;
 
 use art_core::journal::{Entry, Lane, Record};
+use serde::{Deserialize, Serialize};
 
 use super::{Cause, Item};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Acceptance {
     /// The last reply. Its prompt was taken.
     last_reply: u64,
     /// Why the last call failed, unless a reply has come since.
+    #[serde(skip)]
     pub(crate) last_failure: Option<Cause>,
     /// What each run since that reply had added when it ended on a refusal.
     refused: Vec<Range<u64>>,

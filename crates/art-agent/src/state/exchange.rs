@@ -4,12 +4,13 @@ use art_core::{
     Message, Prompt, Role, ToolSet, ToolSpec,
     journal::{Compaction, Entry, ModelRequest, PromptRef, Record},
 };
+use serde::{Deserialize, Serialize};
 
 use super::progress::Progress;
 use crate::text::{estimate_tokens, estimate_tool_tokens};
 
 /// A message and the record that holds it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Item {
     pub(crate) seq: u64,
     /// The record of the message that this one stands in for; else its own.
@@ -20,7 +21,7 @@ pub(crate) struct Item {
 }
 
 /// Tools on offer and the record that holds them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Offer {
     seq: u64,
     tools: ToolSet,
@@ -37,6 +38,8 @@ pub(crate) struct Exchange {
     offer: Option<Offer>,
     system: Option<Item>,
     items: Vec<Item>,
+    /// Whether a snapshot has left out the oldest items, which lay outside the history limit.
+    lacks_oldest: bool,
     /// The first item inside the history limit.
     start: usize,
     summary: Option<u64>,
@@ -55,7 +58,47 @@ struct Built {
     items: usize,
 }
 
+/// The part of the conversation that outlasts a run.
+#[derive(Serialize, Deserialize)]
+pub(super) struct CarriedExchange {
+    unsummarised: Vec<Item>,
+    failed_summaries: u32,
+    offer: Option<Offer>,
+    items: Vec<Item>,
+    lacks_oldest: bool,
+    summary: Option<u64>,
+    set_aside: Vec<Item>,
+}
+
+impl From<CarriedExchange> for Exchange {
+    fn from(carried: CarriedExchange) -> Self {
+        let CarriedExchange { unsummarised, failed_summaries, offer, items, lacks_oldest, summary, set_aside } =
+            carried;
+        Self { unsummarised, failed_summaries, offer, items, lacks_oldest, summary, set_aside, ..Self::default() }
+    }
+}
+
 impl Exchange {
+    pub(super) fn carried(&self, history_limit: usize) -> CarriedExchange {
+        // One more than the limit, so that the next run still sees that its window does not reach the beginning.
+        let oldest =
+            if history_limit == 0 { 0 } else { self.items.len().saturating_sub(history_limit.saturating_add(1)) };
+        CarriedExchange {
+            unsummarised: self.unsummarised.clone(),
+            failed_summaries: self.failed_summaries,
+            offer: self.offer.clone(),
+            items: self.items[oldest..].to_vec(),
+            lacks_oldest: self.lacks_oldest || oldest > 0,
+            summary: self.summary,
+            set_aside: self.set_aside.clone(),
+        }
+    }
+
+    /// Whether it has every message that a new run with this limit is shown.
+    pub(crate) fn can_show(&self, history_limit: usize) -> bool {
+        !self.lacks_oldest || (1..self.items.len()).contains(&history_limit)
+    }
+
     pub(super) fn seeded(items: Vec<Item>) -> Self {
         let mut exchange = Self { items, ..Self::default() };
         exchange.rebuild();
@@ -204,6 +247,7 @@ impl Exchange {
         }
         self.items.retain(stays);
         self.items.insert(0, summary);
+        self.lacks_oldest = false;
         self.start = 0;
         self.rebuild();
     }

@@ -4,21 +4,22 @@ use art_core::{
     TraceId,
     journal::{Aside, Delivery, Entry, InboxMessage, Record},
 };
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Inbox {
     messages: Vec<InboxMessage>,
     pub(crate) untold: Vec<Aside>,
 }
 
 impl Inbox {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.messages.is_empty()
+    pub(crate) fn find(&self, id: &TraceId) -> Option<&InboxMessage> {
+        self.messages.iter().find(|message| message.id == *id)
     }
 
     /// Whether a run with this id would pass nobody who waits.
     pub(crate) fn admits(&self, id: &TraceId) -> bool {
-        self.messages.is_empty() || self.messages.iter().any(|message| message.id == *id)
+        self.messages.is_empty() || self.find(id).is_some()
     }
 
     pub(crate) fn next_to_steer(&self) -> Option<&InboxMessage> {

@@ -1,10 +1,12 @@
 //! The state of a thread: a fold over its journal records. It is the same for every kind of agent.
 
 mod acceptance;
+mod carried;
 mod cause;
 mod exchange;
 mod functions;
 mod inbox;
+mod past;
 mod progress;
 mod run;
 mod summarising;
@@ -12,14 +14,16 @@ mod waits;
 
 use art_core::{
     Error, ErrorKind, Result, Role, ThreadId,
-    journal::{Entry, Lane, Record, RunStart, Substitute, ThreadConfig},
+    journal::{AgentState, Entry, Lane, Record, RunStart, Substitute, ThreadConfig, Timestamp},
 };
 
 pub(crate) use acceptance::Acceptance;
+pub(crate) use carried::CarriedState;
 pub(crate) use cause::Cause;
 pub(crate) use exchange::{Exchange, Item, extend_spans, tokens_of};
 pub(crate) use functions::{Functions, Step, StepKind, StoredSteps};
 pub(crate) use inbox::Inbox;
+pub(crate) use past::{Past, key_used_by};
 pub(crate) use progress::{Last, OpenCall, is_complete};
 pub(crate) use run::{RunState, thinking_blocks};
 pub(crate) use summarising::{Cursor, Piece, Summarising};
@@ -30,8 +34,11 @@ use crate::settings::StoredSettings;
 #[derive(Debug, Default)]
 pub(crate) struct ThreadState {
     pub(crate) next_seq: u64,
+    /// When the last record was written.
+    pub(crate) last_at: Timestamp,
     pub(crate) config: ThreadConfig,
-    /// The last run, open or ended.
+    pub(crate) agent_state: AgentState,
+    /// The last run, open or ended, unless it lies before the snapshot that this state began with.
     pub(crate) run: Option<RunState>,
     /// The last thing that the user asked.
     pub(crate) question: Option<Item>,
@@ -45,6 +52,7 @@ pub(crate) struct ThreadState {
     /// The messages that hooks have put into prompts.
     pub(crate) inserted: Vec<Item>,
     pub(crate) inbox: Inbox,
+    pub(crate) past: Past,
     /// The last run's other exchanges.
     lanes: Vec<(Lane, Exchange)>,
     /// How many records hold a message that spans can stand for.
@@ -105,6 +113,7 @@ impl ThreadState {
             return Err(Error::new(ErrorKind::Storage, fault));
         }
         self.next_seq += 1;
+        self.last_at = record.at;
         if self.is_reopened_by(record) {
             self.forget_failures(record.seq);
         }
@@ -114,8 +123,10 @@ impl ThreadState {
         }
         self.acceptance.apply(record, self.question.as_ref());
         self.inbox.apply(record);
+        self.past.apply(record);
         match record.entry() {
             Entry::ConfigSet(config) => self.config = config.clone(),
+            Entry::StateSet(state) => self.agent_state = state.clone(),
             Entry::RunStarted(start) => self.start_run(record, start)?,
             Entry::HandedOff(start) => self.hand_off(record, start)?,
             Entry::LimitsChanged(settings) => {
@@ -199,6 +210,9 @@ impl ThreadState {
 
     fn start_run(&mut self, record: &Record, start: &RunStart) -> Result<()> {
         let stored = StoredSettings::read(record.seq, &start.settings)?;
+        if !self.main.can_show(stored.run.shown_history()) {
+            return Err(Error::new(ErrorKind::Storage, "the snapshot has less history than the run is shown"));
+        }
         if std::mem::replace(&mut self.holder, start.name.clone()) != start.name {
             self.handed_on_by.clear();
         }

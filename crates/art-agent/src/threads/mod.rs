@@ -76,6 +76,10 @@ impl Threads {
         Self { journal: Arc::new(MemoryJournal::new()), is_passing: true, ..self.clone() }
     }
 
+    pub(crate) fn is_passing(&self) -> bool {
+        self.is_passing
+    }
+
     pub(crate) async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()> {
         self.journal.append(thread, records).await?;
         self.bus.stored(self, thread, records);

@@ -6,13 +6,17 @@ use std::{
 };
 
 use art_core::{
-    Error, ErrorKind, Result, Role, ThreadId,
+    Error, ErrorKind, Result, Role, ThreadId, TraceId,
     journal::{AgentState, Entry, Journal, JournalExt, Plan, Record, RunStart, StepStart, Suspension, ThreadConfig},
 };
 use serde_json::{Value, json};
 
 use super::{Filter, HistoryMessage, Observation, ObservationKind, Threads};
-use crate::{json::is_too_deep, kinds::Machine};
+use crate::{
+    json::is_too_deep,
+    kinds::Machine,
+    state::{ThreadState, key_used_by},
+};
 
 /// What a run does with the edits of [`Thread::edit_state`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,7 +49,7 @@ impl Thread {
     pub async fn records(&self) -> Result<Vec<Record>> {
         let records = self.threads.journal.read_all(&self.id).await?;
         if records.is_empty() {
-            return Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", self.id)));
+            return Err(self.missing());
         }
         Ok(records)
     }
@@ -100,7 +104,21 @@ impl Thread {
 
     /// How its last run was started.
     pub async fn last_run(&self) -> Result<Option<RunStart>> {
-        Ok(latest(&self.records().await?, |entry| if let Entry::RunStarted(it) = entry { Some(it) } else { None }))
+        let summary = self.threads.journal.summary(&self.id).await?.ok_or_else(|| self.missing())?;
+        let Some(seq) = summary.last_run else { return Ok(None) };
+        match self.threads.journal.read(&self.id, seq, 1).await?.first().map(Record::entry) {
+            Some(Entry::RunStarted(start)) => Ok(Some(start.clone())),
+            _ => Err(self.missing()),
+        }
+    }
+
+    /// Whether it has had a run or a message with this [key](crate::Run::key), or has one in its inbox.
+    pub async fn has_key(&self, key: &TraceId) -> Result<bool> {
+        let state = self.load().await?;
+        if state.inbox.find(key).is_some() || state.run.is_some_and(|run| run.trace_id == *key) {
+            return Ok(true);
+        }
+        Ok(state.past.may_have_used(key) && self.records().await?.iter().any(|record| key_used_by(record) == Some(key)))
     }
 
     /// The first of its [`suspensions`](Self::suspensions).
@@ -110,7 +128,7 @@ impl Thread {
 
     /// Everything that its run and that run's children wait for, oldest first.
     pub async fn suspensions(&self) -> Result<Vec<Suspension>> {
-        let run = Machine::fold(&self.records().await?)?.thread.run;
+        let run = self.load_existing().await?.run;
         Ok(run.into_iter().flat_map(|run| run.waits.open).map(|wait| wait.suspension).collect())
     }
 
@@ -124,13 +142,13 @@ impl Thread {
 
     /// Its config. What that leaves unset follows the agent.
     pub async fn config(&self) -> Result<ThreadConfig> {
-        Ok(stored_config(&self.records().await?))
+        Ok(self.load_existing().await?.config)
     }
 
     /// Changes its config for later runs. If another writer comes first, `change` is called again on their config.
     pub async fn update_config(&self, mut change: impl FnMut(&mut ThreadConfig) + Send) -> Result<()> {
-        self.write(|records| {
-            let mut config = stored_config(records);
+        self.write(|thread| {
+            let mut config = thread.config.clone();
             change(&mut config);
             Entry::ConfigSet(config)
         })
@@ -154,7 +172,7 @@ impl Thread {
         let edited = self.drafts().get(&self.id).map(|(_, edited)| edited.clone());
         match edited {
             Some(state) => Ok(state),
-            None => Ok(stored_state(&self.records().await?)),
+            None => Ok(self.load_existing().await?.agent_state),
         }
     }
 
@@ -167,7 +185,11 @@ impl Thread {
 
     /// Edits its agent state in memory, such as from a tool. See [`StateSaving`] for when that is saved.
     pub async fn edit_state(&self, edit: impl FnOnce(&mut AgentState) + Send) -> Result<()> {
-        let stored = stored_state(&self.threads.journal.read_all(&self.id).await?);
+        let known = self.drafts().get(&self.id).map(|(saved, _)| saved.clone());
+        let stored = match known {
+            Some(saved) => saved,
+            None => self.load().await?.agent_state,
+        };
         let mut drafts = self.drafts();
         let (saved, edited) = drafts.entry(self.id.clone()).or_insert_with(|| (stored.clone(), stored));
         edit(edited);
@@ -196,6 +218,18 @@ impl Thread {
         self.drafts().remove(&self.id);
     }
 
+    async fn load(&self) -> Result<ThreadState> {
+        Ok(Machine::load(&*self.threads.journal, &self.id).await?.thread)
+    }
+
+    async fn load_existing(&self) -> Result<ThreadState> {
+        Some(self.load().await?).filter(|state| state.next_seq > 0).ok_or_else(|| self.missing())
+    }
+
+    fn missing(&self) -> Error {
+        Error::new(ErrorKind::NotFound, format!("there is no thread {}", self.id))
+    }
+
     fn drafts(&self) -> MutexGuard<'_, HashMap<ThreadId, (AgentState, AgentState)>> {
         self.threads.drafts.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -212,17 +246,20 @@ impl Thread {
     }
 
     /// Appends what `make` makes of the thread as it is, again if another writer comes first.
-    async fn write(&self, mut make: impl FnMut(&[Record]) -> Entry) -> Result<()> {
-        let mut records = self.threads.journal.read_all(&self.id).await?;
+    async fn write(&self, mut make: impl FnMut(&ThreadState) -> Entry) -> Result<()> {
+        let mut machine = Machine::load(&*self.threads.journal, &self.id).await?;
         loop {
-            let record = Record::new(records.len() as u64, make(&records));
+            let record = Record::new(machine.thread.next_seq, make(&machine.thread));
             match self.threads.append(&self.id, &[record]).await {
                 Err(conflict) if conflict.kind() == ErrorKind::Conflict => {
-                    let missed = self.threads.journal.read(&self.id, records.len() as u64, usize::MAX).await?;
+                    let missed = self.threads.journal.read(&self.id, machine.thread.next_seq, usize::MAX).await?;
                     if missed.is_empty() {
                         return Err(conflict);
                     }
-                    records.extend(missed);
+                    // A run may have begun that is shown more than the snapshot has.
+                    if missed.iter().try_for_each(|record| machine.apply(record)).is_err() {
+                        machine = Machine::load(&*self.threads.journal, &self.id).await?;
+                    }
                 }
                 stored => return stored,
             }
@@ -239,16 +276,4 @@ fn children(records: &[Record]) -> impl Iterator<Item = ThreadId> {
         Entry::StepStarted(StepStart { child, .. }) => child.clone(),
         _ => None,
     })
-}
-
-fn latest<T: Clone>(records: &[Record], pick: impl Fn(&Entry) -> Option<&T>) -> Option<T> {
-    records.iter().rev().find_map(|record| pick(record.entry())).cloned()
-}
-
-fn stored_config(records: &[Record]) -> ThreadConfig {
-    latest(records, |entry| if let Entry::ConfigSet(it) = entry { Some(it) } else { None }).unwrap_or_default()
-}
-
-fn stored_state(records: &[Record]) -> AgentState {
-    latest(records, |entry| if let Entry::StateSet(it) = entry { Some(it) } else { None }).unwrap_or_default()
 }

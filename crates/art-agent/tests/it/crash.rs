@@ -2,7 +2,7 @@
 
 use art_agent::{Decision, RunResult, RunSettings, RunStatus};
 use art_core::{
-    Phase, Role,
+    Phase, Role, ToolContext,
     journal::{Entry, JournalExt},
 };
 use art_testkit::ScriptedModel;
@@ -34,11 +34,12 @@ async fn complete(
     model: &ScriptedModel,
     effects: &Effects,
     settings: &RunSettings,
+    policy: &ToolContext,
 ) -> (RunResult, usize) {
     let mut crashes = 0;
     for _ in 0..20 {
         journal.restart();
-        let agent = builder(model).tools(tools(effects)).tool_context(suspending()).settings(|_| settings.clone());
+        let agent = builder(model).tools(tools(effects)).tool_context(policy.clone()).settings(|_| settings.clone());
         let agent = agent.journal(journal.clone()).build();
         let run = match agent.threads().get("t").suspension().await {
             Err(_) => agent.run("Go.").thread("t"),
@@ -57,11 +58,17 @@ async fn complete(
     panic!("the run does not finish");
 }
 
+/// With approvals, and without them, when a call's start shares its append with the reply.
 async fn crash_everywhere(settings: RunSettings, notes: &[&str], model_calls: usize) {
+    crash_under(&suspending(), &settings, notes, model_calls).await;
+    crash_under(&ToolContext::new().with_autonomous(false), &settings, notes, model_calls).await;
+}
+
+async fn crash_under(policy: &ToolContext, settings: &RunSettings, notes: &[&str], model_calls: usize) {
     for (fatal, stores_first) in (0..).flat_map(|append| [(append, false), (append, true)]) {
         let journal = Stored::crashing(fatal, stores_first);
         let (model, effects) = (model(), Effects::default());
-        let (result, crashes) = complete(&journal, &model, &effects, &settings).await;
+        let (result, crashes) = complete(&journal, &model, &effects, settings, policy).await;
         let at = format!("append {fatal}, stored: {stores_first}");
 
         assert_eq!((result.status, result.response.as_deref()), (RunStatus::Success, Some("done")), "{at}");
@@ -80,7 +87,7 @@ async fn crash_everywhere(settings: RunSettings, notes: &[&str], model_calls: us
         assert!(model.calls().len() <= model_calls + usize::from(!stores_first), "{at}");
         assert_eq!(art_agent::replay("t", &records).expect(&at).tool_calls_made, result.tool_calls_made, "{at}");
         if crashes == 0 {
-            assert!(fatal > 3 * model_calls, "only {fatal} appends were tried");
+            assert!(fatal > 2 * model_calls, "only {fatal} appends were tried");
             return;
         }
     }

@@ -1,6 +1,7 @@
 //! The agents, against scripted models and real tools.
 
 mod answers;
+mod appends;
 mod budget;
 mod callbacks;
 mod compaction;
@@ -17,6 +18,7 @@ mod pes;
 mod policy;
 mod refused;
 mod replay;
+mod snapshots;
 mod steps;
 mod stored;
 mod support;

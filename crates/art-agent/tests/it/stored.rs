@@ -14,6 +14,7 @@ use art_core::{
 pub(crate) struct Stored {
     records: MemoryJournal,
     appends: Arc<AtomicUsize>,
+    records_read: Arc<AtomicUsize>,
     /// The append that fails, and whether it is stored first.
     fatal: Option<(usize, bool)>,
     is_down: Arc<AtomicBool>,
@@ -27,6 +28,15 @@ impl Stored {
 
     pub(crate) fn restart(&self) {
         self.is_down.store(false, SeqCst);
+    }
+
+    pub(crate) fn appends(&self) -> usize {
+        self.appends.load(SeqCst)
+    }
+
+    /// How many records have been read since this was last asked.
+    pub(crate) fn take_records_read(&self) -> usize {
+        self.records_read.swap(0, SeqCst)
     }
 
     pub(crate) fn has_crashed(&self) -> bool {
@@ -53,7 +63,9 @@ impl Journal for Stored {
     }
 
     async fn read(&self, thread: &ThreadId, from: u64, limit: usize) -> Result<Vec<Record>> {
-        self.records.read(thread, from, limit).await
+        let records = self.records.read(thread, from, limit).await?;
+        self.records_read.fetch_add(records.len(), SeqCst);
+        Ok(records)
     }
 
     async fn summary(&self, thread: &ThreadId) -> Result<Option<ThreadSummary>> {
@@ -70,5 +82,13 @@ impl Journal for Stored {
 
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
         self.records.claim(thread).await
+    }
+
+    async fn save_snapshot(&self, thread: &ThreadId, snapshot: &str) -> Result<()> {
+        self.records.save_snapshot(thread, snapshot).await
+    }
+
+    async fn snapshot(&self, thread: &ThreadId) -> Result<Option<String>> {
+        self.records.snapshot(thread).await
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use art_agent::{RunEvent, RunStatus};
+use art_agent::{Retelling, RunEvent, RunStatus};
 use art_core::{
     Error, ErrorKind, Result, ThreadId, TraceId,
     journal::{Delivery, Entry, Record, ThreadStatus, Timestamp},
@@ -17,6 +17,8 @@ use crate::{
 
 /// How often the journal is read while the thread has no run in this process.
 const POLL: Duration = Duration::from_millis(200);
+/// The same where the store tells of changes, and only a lost one is left to find.
+const SLOW_POLL: Duration = Duration::from_secs(1);
 
 pub(crate) enum Until {
     CaughtUp,
@@ -98,7 +100,9 @@ impl Reader {
                 Some(_) if is_local => changed.await,
                 Some(_) if is_closed => return Err(shut_down()),
                 Some(_) => {
-                    drop(tokio::time::timeout(POLL, changed).await);
+                    // A child's changes come under its own name.
+                    let is_told = self.shared.hears_of_changes && !self.track.has_children_at_work();
+                    drop(tokio::time::timeout(if is_told { SLOW_POLL } else { POLL }, changed).await);
                     self.seen_news = None;
                 }
             }
@@ -111,6 +115,9 @@ impl Reader {
     }
 
     async fn look(&mut self, is_thorough: bool, is_local: bool, events: &mut Vec<RunEvent>) -> Result<()> {
+        if self.passes == 0 {
+            self.skip_to_snapshot().await;
+        }
         self.passes += 1;
         let (shared, feed) = (self.shared.clone(), self.feed.clone());
         let mut pass =
@@ -145,6 +152,15 @@ impl Reader {
             events.extend(self.finish.take().filter(|(_, was_heard)| !was_heard).map(|(finish, _)| finish));
         }
         Ok(())
+    }
+
+    async fn skip_to_snapshot(&mut self) {
+        let (journal, thread) = (self.shared.journal(), self.thread.clone());
+        let retelling = match &self.until {
+            Until::RunStops { id, .. } => Retelling::before_run(journal, thread, id).await,
+            Until::CaughtUp | Until::AtRest => Retelling::before(journal, thread, self.from).await,
+        };
+        self.track = Track::with(self.thread.clone(), retelling);
     }
 
     /// Follows what `record` means for the run that is wanted, before it is told.

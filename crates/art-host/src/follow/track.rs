@@ -44,8 +44,12 @@ struct Child {
 
 impl Track {
     pub(super) fn new(thread: ThreadId) -> Self {
+        Self::with(thread.clone(), Retelling::new(thread))
+    }
+
+    pub(super) fn with(thread: ThreadId, retelling: Retelling) -> Self {
         Self {
-            retelling: Retelling::new(thread.clone()),
+            retelling,
             shown: Shown::default(),
             unread: VecDeque::new(),
             read_in_pass: None,
@@ -53,6 +57,10 @@ impl Track {
             children: Vec::new(),
             thread,
         }
+    }
+
+    pub(super) fn has_children_at_work(&self) -> bool {
+        self.children.iter().any(|child| !child.is_resting)
     }
 
     pub(super) fn position(&self) -> u64 {

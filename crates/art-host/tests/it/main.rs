@@ -3,6 +3,7 @@
 mod crash;
 mod format_2;
 mod inbox;
+mod long_threads;
 mod readers;
 mod recovery;
 mod starts;

@@ -10,7 +10,7 @@ use art_core::{
 use super::{Batch, Outcome, Running, batch::News};
 use crate::{
     Verdict,
-    decide::{is_durable, needs_no_run, unknown_outcome},
+    decide::{Entries, is_durable, needs_no_run, unknown_outcome},
     driver::{
         Activity, Driver,
         steps::{Halt, close_children},
@@ -113,8 +113,14 @@ impl Driver {
                 Box::pin(self.ask_for_tool(&lane, first, question)).await.map(|()| false)
             }
             Some(Outcome::Tool(output, duration_ms)) => {
-                batch.beside(self.record_end(&lane, first, output, duration_ms)).await?;
-                Ok(!batch.calls.is_empty() || batch.suspends_for.is_some())
+                let goes_on = !batch.calls.is_empty() || batch.suspends_for.is_some();
+                let entries = batch.beside(self.end_of_call(&lane, first, output, duration_ms)).await?;
+                if goes_on || self.state_to_save().is_some() {
+                    batch.beside(self.write_with_state(entries)).await?;
+                } else {
+                    self.stage(entries).await?;
+                }
+                Ok(goes_on)
             }
             None => Ok(true),
         }
@@ -146,18 +152,20 @@ impl Driver {
                 _ if call.was_polled => (unknown_outcome(), None),
                 _ => (ToolOutput::error("The run was cancelled before this call, so it was not made."), None),
             };
-            self.record_end(&batch.lane, call, output, duration_ms).await?;
+            let entries = self.end_of_call(&batch.lane, call, output, duration_ms).await?;
+            self.write_with_state(entries).await?;
         }
         Ok(())
     }
 
-    async fn record_end(
+    /// The records that end a call, once the hooks have seen its output and its children are closed.
+    async fn end_of_call(
         &mut self,
         lane: &Lane,
         mut running: Running,
         mut output: ToolOutput,
         duration_ms: Option<u64>,
-    ) -> Result<()> {
+    ) -> Result<Entries> {
         let Running { open, context, .. } = &running;
         if !self.hooks.is_empty() && duration_ms.is_some() {
             match Box::pin(self.hooks.after_tool(&open.call, &output, context)).await? {
@@ -185,7 +193,7 @@ impl Driver {
         end.usage = running.take_usage().unwrap_or_default();
         end.duration_ms = duration_ms;
         entries.push((lane.clone(), Entry::ToolFinished(end)));
-        self.write_with_state(entries).await
+        Ok(entries)
     }
 }
 

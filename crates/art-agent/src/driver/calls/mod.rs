@@ -154,9 +154,7 @@ impl Driver {
             }
             batch.calls.push_back(running);
         }
-        if !starts.is_empty() {
-            self.write(starts).await?;
-        }
+        self.write(starts).await?;
         let started = batch.calls.iter().filter(|running| running.was_admitted);
         self.outbox.extend(started.map(|running| RunEvent::ToolStarted(Box::new(running.open.call.clone()))));
         self.activity = Activity::Using(Box::new(batch));

@@ -37,6 +37,10 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -
 
     let output = given.output.clone().or_else(|| agent.parts.output.clone());
     let settings = resolve_settings(&agent, &model, &context, log, given).await?;
+    let history_limit = settings.shown_history();
+    if !log.machine.thread.main.can_show(history_limit) {
+        log.load_again_whole().await?;
+    }
     let messages = opening_messages(log, &cast, &agent, &context, given, question).await?;
     let system = log.machine.system_prompt(&settings, output.as_ref()).map(Message::system);
 
@@ -70,7 +74,7 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -
         request.agent.parts.remembered.keep(&log.thread, &trace_id, brought);
     }
     log.trace_id = Some(trace_id);
-    log.append_and_apply(entries).await?;
+    log.start_run(entries, history_limit).await?;
     Ok(Taken { cast, agent, context, keys, model: unlocked, output })
 }
 

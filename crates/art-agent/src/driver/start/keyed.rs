@@ -1,25 +1,24 @@
 //! Makes a run with a key happen once.
 
 use art_core::{
-    Error, ErrorKind, Result, ThreadId, TraceId,
-    journal::{Aside, Dismissal, Entry, Record, Steering},
+    Error, ErrorKind, Result, TraceId,
+    journal::{Entry, JournalExt, Record},
 };
 
-use crate::{RunResult, driver::Log, kinds::Machine};
+use crate::{RunResult, driver::Log, kinds::Machine, state::key_used_by};
 
 fn is_start(record: &Record) -> bool {
     matches!(record.entry(), Entry::RunStarted(_))
 }
 
 /// The result of the run `key`, if later runs have followed it.
-pub(super) fn earlier_result(thread: &ThreadId, records: &[Record], key: &TraceId) -> Result<Option<RunResult>> {
-    let is_taken = |record: &Record| match record.entry() {
-        Entry::Steered(Steering { id, .. })
-        | Entry::AnsweredAside(Aside { id, .. })
-        | Entry::Dismissed(Dismissal { id, .. }) => id == key,
-        _ => false,
-    };
-    if records.iter().any(is_taken) {
+pub(super) async fn earlier_result(log: &Log, key: &TraceId) -> Result<Option<RunResult>> {
+    let (thread, state) = (&log.thread, &log.machine.thread);
+    if state.run.as_ref().is_some_and(|run| run.trace_id == *key) || !state.past.may_have_used(key) {
+        return Ok(None);
+    }
+    let records = log.threads.journal().read_all(thread).await?;
+    if records.iter().any(|record| !is_start(record) && key_used_by(record) == Some(key)) {
         let message = format!("the message `{key}` has left the inbox of thread {thread} without a run of its own");
         return Err(Error::new(ErrorKind::Conflict, message));
     }

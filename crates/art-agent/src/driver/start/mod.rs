@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use art_core::{
     CallOptions, Error, ErrorKind, ProviderConfig, Result, Schema, ThreadId, ToolContext,
-    journal::{Journal, JournalExt, ThreadClaim, ThreadSummary},
+    journal::{Journal, ThreadClaim},
 };
 
 pub(super) use self::cast::Cast;
@@ -24,7 +24,7 @@ pub(crate) use self::{
     keys::{Keys, Remembered},
     resume::stored_schema,
 };
-use super::{Activity, Cancellation, Driver, Log, Meter};
+use super::{Activity, Cancellation, Driver, Log, Meter, Staging};
 use crate::{
     Agent, RunEvent, RunResult, Threads,
     request::{Opening, Request},
@@ -106,19 +106,19 @@ fn check(thread: &ThreadId, request: &Request) -> Result<()> {
 }
 
 async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Result<Opened> {
-    let records = threads.journal().read_all(&thread).await?;
-    if request.given.needs_own_thread {
-        let mut summary = ThreadSummary::new(thread.clone());
-        summary.append(&records)?;
-        summary.check_owner(request.given.user_id.as_deref())?;
+    let mut log = Log::load(threads, thread).await?;
+    let past = &log.machine.thread.past;
+    if request.given.needs_own_thread && past.is_used && past.owner != request.given.user_id {
+        return Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", log.thread)));
     }
     if let Some(key) = request.given.key()
-        && let Some(result) = keyed::earlier_result(&thread, &records, key)?
+        && let Some(result) = keyed::earlier_result(&log, key).await?
     {
         return Ok(Opened::Earlier(Box::new(result)));
     }
-    let mut log = Log::of(threads, thread, &records)?;
-    drop(records);
+    if log.machine.thread.run.is_none() && may_mean_last_run(request, &log) {
+        log.load_again_whole().await?;
+    }
     let last = log.machine.thread.run.as_ref();
     let parent = last.and_then(|run| run.start.parent.as_ref());
     if let (Some(parent), None) = (parent, &request.child)
@@ -142,6 +142,12 @@ async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Res
     Ok(Opened::Run(Box::new(log), Box::new(taken)))
 }
 
+fn may_mean_last_run(request: &Request, log: &Log) -> bool {
+    let is_known_key = request.given.key().is_some_and(|key| log.machine.thread.past.may_have_used(key));
+    log.machine.snapshot_at > 0
+        && (is_known_key || matches!(request.opening, Opening::Resume(_)) || request.child.is_some())
+}
+
 fn driver(log: Log, taken: Taken, request: Request, claim: ThreadClaim) -> Result<Box<Driver>> {
     let Taken { cast, agent, context, keys, model, output } = taken;
     let run = log.run()?;
@@ -161,6 +167,7 @@ fn driver(log: Log, taken: Taken, request: Request, claim: ThreadClaim) -> Resul
         cancellation: Cancellation::new(request.cancel),
         child: request.child,
         is_detailed: request.given.is_detailed,
+        staging: Staging::new(&request.given),
         claim: Some(claim),
         lineage: None,
         was_halted: false,

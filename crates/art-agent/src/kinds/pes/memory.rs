@@ -6,6 +6,7 @@ use art_core::{
     Role, ToolCall, ToolContent, ToolOutput,
     journal::{Entry, ItemStatus, Lane, Plan, Record, RunStatus, ToolEnd},
 };
+use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentKind,
@@ -15,9 +16,10 @@ use crate::{
 /// The most calls of unfinished steps that later runs are told of.
 const MOST_UNSETTLED: usize = 50;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Pes {
     pub(super) plan: Option<Plan>,
+    #[serde(skip)]
     pub(super) run: RunMemory,
     /// The calls that steps of earlier runs made without completing. They are kept until a plan is carried out.
     pub(super) unsettled: Vec<ToolCall>,
@@ -50,6 +52,16 @@ pub(super) struct StepMemory {
 }
 
 impl Pes {
+    /// What a new run needs of it.
+    pub(crate) fn carried(&self) -> Self {
+        Self { plan: self.plan.clone(), run: RunMemory::default(), unsettled: self.all_unsettled() }
+    }
+
+    /// Those of the last run too.
+    pub(super) fn all_unsettled(&self) -> Vec<ToolCall> {
+        self.unsettled.iter().chain(self.run.effects.iter().map(|(_, call)| call)).cloned().collect()
+    }
+
     pub(super) fn remember(&mut self, record: &Record, thread: &ThreadState) {
         match (record.entry(), &record.lane) {
             (Entry::RunStarted(_), _) => {

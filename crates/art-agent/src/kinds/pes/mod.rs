@@ -132,8 +132,7 @@ impl Strategy for Pes {
     }
 
     fn caveat(&self) -> Option<String> {
-        let of_last_run = self.run.effects.iter().map(|(_, call)| call);
-        prompts::caveat(&self.unsettled.iter().chain(of_last_run).cloned().collect::<Vec<_>>())
+        prompts::caveat(&self.all_unsettled())
     }
 
     fn plan(&self) -> Option<&Plan> {
