@@ -146,8 +146,11 @@ impl Replay {
 
 fn is_ended_from_outside(run: &RunState, end: &RunEnd) -> bool {
     let is_in_a_tree = run.functions.were_used || run.start.parent.is_some();
+    let may_lack_a_price = (run.settings().budget.usd.is_some() || is_in_a_tree)
+        && end.error.as_ref().is_some_and(|error| error.kind() == ErrorKind::InvalidConfig);
     match end.status {
         RunStatus::Cancelled => true,
+        RunStatus::Error if may_lack_a_price => true,
         RunStatus::BudgetExceeded => run.settings().budget.time.is_some() || is_in_a_tree,
         RunStatus::Error => end.changed_by_hook || end.reason.is_some() || run.functions.were_used,
         _ => end.changed_by_hook,

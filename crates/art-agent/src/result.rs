@@ -44,7 +44,8 @@ pub struct RunResult {
     pub iterations: u32,
     /// The model calls begun, failed ones and summaries too. Retries and fallbacks inside the engine are not counted.
     pub model_calls: u32,
-    /// The sum of what providers and tools reported, in its children too; `null` in JSON if none did.
+    /// The sum of what providers and tools reported, in its children too, and its [cost](Usage::cost); `null` in JSON
+    /// if none did.
     #[serde(with = "null_if_unknown")]
     pub usage: Usage,
     /// Time spent running.
@@ -115,7 +116,7 @@ impl RunResult {
             user_id: run.start.user_id.clone(),
             iterations: machine.strategy().iterations(&machine.thread),
             model_calls: run.requests,
-            usage: run.spent.usage.clone(),
+            usage: run.usage(),
             duration: run.active,
             plan: machine.strategy().plan().cloned(),
             ..Self::empty(thread_id)

@@ -9,7 +9,7 @@ use art_core::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Budget, policy::StoredPolicy};
+use crate::{Budget, Prices, policy::StoredPolicy};
 
 const PES_HISTORY_LIMIT: usize = 20;
 
@@ -71,6 +71,9 @@ pub struct RunSettings {
     pub persona: Persona,
     /// The limits of a PES run.
     pub execution: ExecutionSettings,
+    /// The model's rates in dollars, by which a budget estimates a call whose usage is not reported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) list_prices: Option<Prices>,
 }
 
 impl Default for RunSettings {
@@ -90,6 +93,7 @@ impl Default for RunSettings {
             suspension_timeout: None,
             persona: Persona::default(),
             execution: ExecutionSettings::default(),
+            list_prices: None,
         }
     }
 }

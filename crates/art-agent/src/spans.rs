@@ -21,6 +21,8 @@ pub(crate) fn run(thread: &ThreadId, run: &RunState, model: &ProviderConfig) -> 
         gen_ai.request.model = model.model_id(),
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
+        art.cost.usd = Empty,
+        art.cost.at_least_usd = Empty,
         art.trace_id = run.trace_id.as_str(),
         art.status = Empty,
         "error.type" = Empty,
@@ -44,6 +46,8 @@ pub(crate) fn model_call(parent: &Span, thread: &ThreadId, run: &RunState, model
         gen_ai.response.finish_reasons = Empty,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
+        art.cost.usd = Empty,
+        art.cost.at_least_usd = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
         gen_ai.usage.cache_creation.input_tokens = Empty,
         gen_ai.input.messages = Empty,
@@ -113,9 +117,12 @@ pub(crate) fn record_error(span: &Span, error: &Error) {
     span.record("otel.status_code", "ERROR").record("error.type", tracing::field::display(error.kind()));
 }
 
-fn record_usage(span: &Span, usage: &Usage) {
+pub(crate) fn record_usage(span: &Span, usage: &Usage) {
     span.record("gen_ai.usage.input_tokens", signed(usage.input_tokens));
     span.record("gen_ai.usage.output_tokens", signed(usage.output_tokens));
+    if let Some(cost) = &usage.cost {
+        span.record(if cost.usd().is_some() { "art.cost.usd" } else { "art.cost.at_least_usd" }, cost.known_usd);
+    }
 }
 
 /// OpenTelemetry has no unsigned numbers.

@@ -27,9 +27,9 @@ mod tool;
 pub use async_trait::async_trait;
 
 pub use call::{
-    ArgumentsDelta, CallContext, CallOptions, Channel, Citation, Effort, EventKind, EventStream, FinishReason,
-    Metadata, ModelParams, Notice, NoticeKind, Origin, PartEnd, Phase, ProviderTool, Reasoning, Reply, ReplyBuilder,
-    StepContext, StreamEvent, Token, ToolChoice, Usage,
+    ArgumentsDelta, CallContext, CallOptions, Channel, Citation, Cost, Effort, EventKind, EventStream, FinishReason,
+    Metadata, ModelParams, Notice, NoticeKind, Origin, PartEnd, Phase, Pricing, ProviderTool, Reasoning, Reply,
+    ReplyBuilder, StepContext, StreamEvent, Token, ToolChoice, Usage,
 };
 pub use cancel::CancelToken;
 pub use error::{Error, ErrorKind, Result};

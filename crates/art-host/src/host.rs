@@ -44,6 +44,11 @@ impl Host {
         *self.0.running.borrow()
     }
 
+    /// What its runs have cost so far. Each call counts as soon as it is stored.
+    pub fn spending(&self) -> crate::Spending {
+        crate::shared::lock(&self.0.spending).clone()
+    }
+
     /// Prepares to send `message` to the agent of this name. Await it, and the message is stored.
     pub fn start(&self, agent: impl Into<String>, message: impl Into<Message>) -> Start {
         Start::new(self.0.clone(), agent.into(), message.into())

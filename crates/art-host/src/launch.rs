@@ -14,7 +14,7 @@ use crate::{
     draining::Work,
     feed::Broadcast,
     inbox,
-    shared::{Shared, shut_down},
+    shared::{Shared, lock, shut_down},
 };
 
 const LEAVING_WAIT: Duration = Duration::from_secs(2);
@@ -130,8 +130,15 @@ async fn note_leaving(shared: &Shared, thread: &ThreadId) -> Result<bool> {
 async fn pass_events_on(running: &mut Running) -> Option<RunResult> {
     let mut work = Work::default();
     loop {
-        match running.events.next().await? {
-            RunEvent::Finished(result) => return Some(*result),
+        let event = running.events.next().await?;
+        if let RunEvent::Usage(usage) = &event {
+            lock(&running.counted.0.spending).add(usage);
+        }
+        match event {
+            RunEvent::Finished(result) => {
+                lock(&running.counted.0.spending).note_end(&result);
+                return Some(*result);
+            }
             event if work.take(&event) && running.counted.0.leaving.is_cancelled() => return None,
             event => running.broadcast.send(event),
         }

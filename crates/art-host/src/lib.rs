@@ -33,6 +33,7 @@ mod host;
 mod inbox;
 mod launch;
 mod shared;
+mod spending;
 mod start;
 mod sweep;
 
@@ -41,4 +42,5 @@ pub use builder::HostBuilder;
 pub use follow::Events;
 pub use handle::Handle;
 pub use host::Host;
+pub use spending::Spending;
 pub use start::Start;

@@ -10,7 +10,7 @@ use art_core::{
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::{attend::Attendants, builder::Settings, feed::Feeds};
+use crate::{Spending, attend::Attendants, builder::Settings, feed::Feeds};
 
 pub(crate) struct Shared {
     pub(crate) threads: Threads,
@@ -23,6 +23,7 @@ pub(crate) struct Shared {
     /// One for each run that may go on. Closed when the host begins to shut down.
     pub(crate) places: Arc<Semaphore>,
     pub(crate) running: watch::Sender<usize>,
+    pub(crate) spending: Mutex<Spending>,
     /// From now on a run stops before its next model call.
     pub(crate) leaving: CancelToken,
     /// Whether the host was given time to drain, so that what it leaves has not crashed.
@@ -44,6 +45,7 @@ impl Shared {
             feeds: Feeds::default(),
             attendants: Attendants::default(),
             running: watch::Sender::new(0),
+            spending: Mutex::default(),
             leaving: CancelToken::new(),
             leaves_in_order: AtomicBool::new(false),
             closed: CancelToken::new(),

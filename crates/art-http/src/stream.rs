@@ -32,10 +32,15 @@ impl<D: Decoder> Events<D> {
 
     fn close(&mut self, outcome: Result<()>, body_is_open: bool) {
         let Some(incoming) = self.incoming.take() else { return };
-        let events = &mut self.reader.output().events;
         if let Err(error) = outcome {
+            let usage = self.reader.usage_so_far();
+            let events = &mut self.reader.output().events;
+            if self.first_output.is_some() && !usage.is_unknown() {
+                events.push(Metadata::new().with_usage(usage).into());
+            }
             return events.push(EventKind::Error(self.identity.sign(error)));
         }
+        let events = &mut self.reader.output().events;
         let now = Instant::now();
         if !matches!(events.last_mut(), Some(EventKind::Metadata(_))) {
             events.push(Metadata::new().into());

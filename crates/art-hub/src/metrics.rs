@@ -48,7 +48,7 @@ impl Metrics {
         }
     }
 
-    /// Adds the `art_worker_*` numbers: job outcomes, latency and tokens.
+    /// Adds the `art_worker_*` numbers: job outcomes, latency, tokens and cost.
     pub fn worker_stats(&mut self, stats: &WorkerStats) {
         self.gauge("art_worker_active_jobs", "Jobs in hand.", &[], stats.active as f64);
         for (outcome, jobs) in [
@@ -65,6 +65,9 @@ impl Metrics {
         for (direction, tokens) in [("input", stats.input_tokens), ("output", stats.output_tokens)] {
             self.counter("art_worker_tokens_total", "Reported tokens.", &[("direction", direction)], tokens as f64);
         }
+        self.counter("art_worker_cost_usd_total", "US dollars that jobs are known to have cost.", &[], stats.cost_usd);
+        let help = "Jobs whose cost is not wholly known.";
+        self.counter("art_worker_unknown_cost_total", help, &[], stats.jobs_of_unknown_cost as f64);
         self.counter("art_worker_requeued_jobs_total", "Dead workers' jobs put back.", &[], stats.requeued as f64);
         self.counter("art_worker_failed_callbacks_total", "Callbacks given up.", &[], stats.failed_callbacks as f64);
     }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use art_agent::Agent;
 use art_core::{
-    Admission, AdmittedCall, CallOptions, EventStream, Prompt, ProviderConfig, ReasoningEngine, Result, ToolCall,
-    ToolContext, ToolExecutor, ToolSet, async_trait,
+    Admission, AdmittedCall, CallOptions, EventStream, Pricing, Prompt, ProviderConfig, ReasoningEngine, Result,
+    ToolCall, ToolContext, ToolExecutor, ToolSet, async_trait,
 };
 use art_runtime::{Config, Runtime};
 use art_tools::Builtins;
@@ -31,6 +31,10 @@ impl<E: ReasoningEngine> ReasoningEngine for WatchedEngine<E> {
         let slot = self.slots.clone().acquire_owned().await;
         (self.log)(format!("asking {} with {} messages", options.provider(), prompt.len()));
         Ok(self.inner.call(prompt, options).await?.holding(slot))
+    }
+
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        self.inner.pricing(model)
     }
 
     fn context_window(&self, model: &ProviderConfig) -> Option<u64> {

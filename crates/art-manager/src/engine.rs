@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use art_core::{
-    CallOptions, EventStream, Prompt, ProviderConfig, ProviderManager, ReasoningEngine, Result, async_trait,
+    CallOptions, EventStream, Pricing, Prompt, ProviderConfig, ProviderManager, ReasoningEngine, Result, async_trait,
 };
 
 /// Takes a lease and passes the call to its adapter, unchanged and once. Cheap to clone.
@@ -31,6 +31,10 @@ impl ReasoningEngine for Engine {
 
     fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
         self.manager.context_window(model)
+    }
+
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        self.manager.pricing(model)
     }
 }
 

@@ -36,6 +36,7 @@ mod embedder;
 mod engine;
 mod manager;
 mod pool;
+mod priced;
 mod prompted;
 mod provider;
 mod recovery;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
-use art_core::{Error, ErrorKind, Lease, ProviderConfig, ProviderManager, Result, async_trait};
+use art_core::{Error, ErrorKind, Lease, Pricing, ProviderConfig, ProviderManager, Result, async_trait};
 
 use crate::{
     Embedder, LocalPolicy, Provider, ProviderStats,
@@ -72,6 +72,10 @@ impl ProviderManager for Manager {
 
     fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
         self.0.pools.get(model.provider_name())?.registered().context_window(model)
+    }
+
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        self.0.pools.get(model.provider_name())?.registered().pricing(model)
     }
 
     async fn shutdown(&self) {

@@ -3,10 +3,11 @@
 use std::{fmt, sync::Arc};
 
 use art_core::{
-    AdapterFactory, AdapterOptions, EmbeddingAdapter, Error, ErrorKind, ProviderAdapter, ProviderConfig, Result,
+    AdapterFactory, AdapterOptions, EmbeddingAdapter, Error, ErrorKind, Pricing, ProviderAdapter, ProviderConfig,
+    Result,
 };
 
-use crate::PromptedTools;
+use crate::{PromptedTools, priced::Priced};
 
 /// A provider to register: its name, how its adapters are built, and its limits.
 #[derive(Clone)]
@@ -50,9 +51,21 @@ impl Provider {
         self.factory.context_window(&self.complete(config))
     }
 
+    pub(crate) fn pricing(&self, config: &ProviderConfig) -> Option<Pricing> {
+        self.factory.pricing(&self.complete(config))
+    }
+
     /// `config` is [complete](Self::complete).
-    pub(crate) async fn build(&self, config: ProviderConfig) -> Result<Arc<dyn ProviderAdapter>> {
-        let adapter = self.factory.build(&config).await.map_err(|error| not_built(&config, error))?;
+    pub(crate) async fn build(
+        &self,
+        config: ProviderConfig,
+        pricing: Option<Pricing>,
+    ) -> Result<Arc<dyn ProviderAdapter>> {
+        let mut adapter = self.factory.build(&config).await.map_err(|error| not_built(&config, error))?;
+        // Prompted tools can make two requests of one call, and each has its own price.
+        if let Some(pricing) = pricing {
+            adapter = Arc::new(Priced { inner: adapter, pricing });
+        }
         let prompted = config.options().prompted_tools.unwrap_or_else(|| !adapter.has_native_tools());
         Ok(if prompted { Arc::new(PromptedTools::new(adapter)) } else { adapter })
     }

@@ -1,4 +1,4 @@
-//! What is known of each model, as data: the options that it takes, and its limits.
+//! What is known of each model, as data: the options that it takes, its limits and its [prices](pricing).
 //!
 //! An adapter finds its [`Model`] once, when it is built, and has it [fit](Model::fit) each call. A model that is not
 //! known gets what the caller asked for.
@@ -17,7 +17,7 @@
 //! # Ok::<(), art_core::Error>(())
 //! ```
 //!
-//! The limits come from genai-prices and LiteLLM, both under the MIT licence; `data/NOTICE` has their versions and the
+//! The limits and prices come from genai-prices and LiteLLM, both under the MIT licence; `data/NOTICE` has their versions and the
 //! date. The rules follow the vendors' SDKs and pydantic-ai's profiles.
 
 mod cache;
@@ -27,6 +27,7 @@ mod level;
 mod limits;
 mod model;
 mod overrides;
+mod prices;
 mod rules;
 
 pub use cache::PromptCache;
@@ -34,3 +35,4 @@ pub use host::Host;
 pub use level::Level;
 pub use model::{Model, ReasoningWithTools, Sampling};
 pub use overrides::ModelOverride;
+pub use prices::{Price, Seller, pricing};

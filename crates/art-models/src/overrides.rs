@@ -5,11 +5,11 @@ use std::num::{NonZeroU32, NonZeroU64};
 use art_core::{Error, ErrorKind, ProviderConfig, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Level, Model, ReasoningWithTools, Sampling};
+use crate::{Level, Model, Price, ReasoningWithTools, Sampling};
 
 /// Changes to one model's row. An adapter reads them from its `models` setting, a table by model name.
 ///
-/// Apart from the first two, each field replaces the field of that name in [`Model`].
+/// Apart from the first three, each field replaces the field of that name in [`Model`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -19,6 +19,8 @@ pub struct ModelOverride {
     pub like: Option<String>,
     /// How many tokens of prompt fit.
     pub context_window: Option<NonZeroU64>,
+    /// What it charges, in place of the listed price.
+    pub price: Option<Price>,
     pub max_output_tokens: Option<NonZeroU32>,
     pub default_max_tokens: Option<NonZeroU32>,
     pub efforts: Option<Vec<Level>>,

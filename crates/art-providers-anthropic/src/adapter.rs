@@ -2,7 +2,9 @@
 
 use std::num::NonZeroU32;
 
-use art_core::{CallOptions, EncodingKey, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_core::{
+    CallOptions, EncodingKey, EventStream, Pricing, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait,
+};
 use art_http::{Choices, Endpoint};
 use art_models::{Host, Model, PromptCache, Sampling};
 use serde::{Deserialize, de::IgnoredAny};
@@ -110,6 +112,10 @@ impl ProviderAdapter for AnthropicAdapter {
                 events => return events,
             }
         }
+    }
+
+    fn pricing_for(config: &ProviderConfig) -> Option<Pricing> {
+        art_models::pricing(Host::Anthropic, config)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

@@ -76,7 +76,13 @@ struct Counts {
     output_tokens: Option<u64>,
     cache_read_input_tokens: Option<u64>,
     cache_creation_input_tokens: Option<u64>,
+    cache_creation: Option<CacheWrites>,
     output_tokens_details: Option<OutputDetails>,
+}
+
+#[derive(Deserialize)]
+struct CacheWrites {
+    ephemeral_1h_input_tokens: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -119,6 +125,12 @@ impl Decoder for MessageDecoder {
             // Pings, and the new kinds of event that the API asks clients to pass over.
             _ => Ok(()),
         }
+    }
+
+    fn usage_so_far(&mut self) -> Usage {
+        let mut usage = self.whole_usage();
+        usage.output_tokens.take_if(|_| self.finish.is_none());
+        usage
     }
 
     fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
@@ -203,11 +215,13 @@ impl MessageDecoder {
     fn take_usage(&mut self, report: &str) -> Result<()> {
         let counts: Counts = parse(report)?;
         let usage = &mut self.usage;
+        let for_an_hour = counts.cache_creation.and_then(|writes| writes.ephemeral_1h_input_tokens);
         for (known, reported) in [
             (&mut usage.input_tokens, counts.input_tokens),
             (&mut usage.output_tokens, counts.output_tokens),
             (&mut usage.cached_tokens, counts.cache_read_input_tokens),
             (&mut usage.cache_write_tokens, counts.cache_creation_input_tokens),
+            (&mut usage.cache_write_1h_tokens, for_an_hour.filter(|&tokens| tokens > 0)),
             (&mut usage.reasoning_tokens, counts.output_tokens_details.and_then(|details| details.thinking_tokens)),
         ] {
             *known = reported.or(*known);
@@ -216,15 +230,19 @@ impl MessageDecoder {
         Ok(())
     }
 
+    fn whole_usage(&self) -> Usage {
+        let mut usage = self.usage.clone();
+        let inputs = [usage.input_tokens, usage.cached_tokens, usage.cache_write_tokens];
+        usage.input_tokens = inputs.into_iter().flatten().reduce(u64::saturating_add);
+        usage
+    }
+
     fn complete(&mut self, out: &mut Output) {
         // The token cap can end a reply without stopping its last block.
         for (_, block) in self.open.drain(..) {
             block.stop(&self.provider, &self.tools, out);
         }
-        let mut usage = std::mem::take(&mut self.usage);
-        let inputs = [usage.input_tokens, usage.cached_tokens, usage.cache_write_tokens];
-        usage.input_tokens = inputs.into_iter().flatten().reduce(u64::saturating_add);
-        let mut metadata = Metadata::new().with_usage(usage);
+        let mut metadata = Metadata::new().with_usage(self.whole_usage());
         (metadata.finish, metadata.raw_usage) = (self.finish.take(), self.raw_usage.take());
         out.push(metadata);
         out.done();

@@ -3,7 +3,7 @@
 use std::{fmt, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
 use art_core::{
-    AdapterFactory, EmbeddingAdapter, Error, ErrorKind, ProviderAdapter, ProviderConfig, Result, async_trait,
+    AdapterFactory, EmbeddingAdapter, Error, ErrorKind, Pricing, ProviderAdapter, ProviderConfig, Result, async_trait,
 };
 use serde::Deserialize;
 
@@ -127,6 +127,10 @@ impl AdapterFactory for EmbeddedFactory {
         let embedder = self.load_embedder(config).await.map_err(|error| not_loaded(config, error))?;
         (self.report)(&Progress::Ready);
         Ok(Arc::new(embedder))
+    }
+
+    fn pricing(&self, _: &ProviderConfig) -> Option<Pricing> {
+        Some(Pricing::free())
     }
 
     /// Without the setting it depends on the model, which tells once it is loaded.

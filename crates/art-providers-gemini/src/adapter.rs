@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use art_core::{
-    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig,
-    Result, async_trait,
+    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Pricing, Prompt, ProviderAdapter,
+    ProviderConfig, Result, async_trait,
 };
 use art_http::Endpoint;
 use art_models::{Host, Model};
@@ -90,6 +90,10 @@ impl ProviderAdapter for GeminiAdapter {
             model: format!("models/{}", config.model_id().trim_start_matches("models/")),
             stated_window: Self::window_for(config),
         }))
+    }
+
+    fn pricing_for(config: &ProviderConfig) -> Option<Pricing> {
+        art_models::pricing(Host::Gemini, config)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

@@ -129,6 +129,12 @@ impl Decoder for ContentDecoder {
         }
     }
 
+    fn usage_so_far(&mut self) -> Usage {
+        let mut usage = parse(&self.usage).map(|counts| usage(&counts)).unwrap_or_default();
+        usage.output_tokens.take_if(|_| self.finish.is_none());
+        usage
+    }
+
     fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
         // A stream comes as one array from a server that ignores `alt=sse`.
         if body.starts_with('[') {

@@ -3,8 +3,8 @@
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use art_core::{
-    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig,
-    Result, async_trait,
+    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Pricing, Prompt, ProviderAdapter,
+    ProviderConfig, Result, async_trait,
 };
 use art_http::Endpoint;
 use art_models::{Host, Level, Model};
@@ -140,6 +140,10 @@ impl ProviderAdapter for OllamaAdapter {
         let endpoint =
             Endpoint::new(&with_full_url(config)?, Self::DEFAULT_BASE_URL, "/api/embed")?.with_bearer_key()?;
         Ok(Arc::new(OllamaEmbedder { endpoint, model: config.model_id().into(), num_ctx, keep_alive }))
+    }
+
+    fn pricing_for(config: &ProviderConfig) -> Option<Pricing> {
+        art_models::pricing(Host::SelfHosted, &with_full_url(config).ok()?)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

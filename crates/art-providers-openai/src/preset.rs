@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use art_core::{
-    AdapterFactory, EmbeddingAdapter, Error, ErrorKind, ProviderAdapter, ProviderConfig, Result, async_trait,
+    AdapterFactory, EmbeddingAdapter, Error, ErrorKind, Pricing, ProviderAdapter, ProviderConfig, Result, async_trait,
 };
 use art_http::Endpoint;
-use art_models::{Host, Model};
+use art_models::{Host, Model, Seller};
 
 use crate::{
     ChatAdapter, ResponsesAdapter,
@@ -217,6 +217,11 @@ impl Preset {
             _ => self.host,
         }
     }
+
+    pub(crate) fn seller_of(&self, config: &ProviderConfig) -> Seller {
+        let is_azure = config.options().base_url.as_deref().is_some_and(|url| authority(url).ends_with(".azure.com"));
+        if is_azure { Seller::Azure } else { self.host_of(config).into() }
+    }
 }
 
 fn authority(url: &str) -> String {
@@ -234,6 +239,10 @@ impl AdapterFactory for Preset {
 
     async fn build_embedder(&self, config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
         self.embedder(config)
+    }
+
+    fn pricing(&self, config: &ProviderConfig) -> Option<Pricing> {
+        art_models::pricing(self.seller_of(config), config)
     }
 
     fn context_window(&self, config: &ProviderConfig) -> Option<u64> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use art_core::{AdapterFactory, EmbeddingAdapter, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_core::{AdapterFactory, EmbeddingAdapter, Pricing, ProviderAdapter, ProviderConfig, Result, async_trait};
 
 /// A built-in provider, or one that the host adds.
 #[derive(Clone)]
@@ -33,6 +33,10 @@ impl AdapterFactory for SharedFactory {
 
     fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
         self.0.context_window(config)
+    }
+
+    fn pricing(&self, config: &ProviderConfig) -> Option<Pricing> {
+        self.0.pricing(config)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use art_core::{CallOptions, EventStream, Prompt, ProviderConfig, ReasoningEngine, Result, async_trait};
+use art_core::{CallOptions, EventStream, Pricing, Prompt, ProviderConfig, ReasoningEngine, Result, async_trait};
 use art_manager::Engine;
 use serde_json::{Map, Value};
 
@@ -34,6 +34,10 @@ impl ReasoningEngine for Configured {
             set_null(&mut params.extra, path);
         }
         self.engine.call(prompt, &options.clone().with_params(params)).await
+    }
+
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        self.engine.pricing(model)
     }
 
     fn context_window(&self, model: &ProviderConfig) -> Option<u64> {

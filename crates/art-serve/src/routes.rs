@@ -80,6 +80,10 @@ async fn health(State(app): State<Arc<App>>) -> Response {
 async fn metrics(State(app): State<Arc<App>>) -> Response {
     let mut metrics = Metrics::default();
     metrics.gauge("art_serve_runs", "Runs at work in this process.", &[], app.host.running() as f64);
+    let art_host::Spending { known_usd, runs_of_unknown_cost, .. } = app.host.spending();
+    metrics.counter("art_serve_cost_usd_total", "US dollars that runs are known to have cost.", &[], known_usd);
+    let help = "Runs whose cost is not wholly known.";
+    metrics.counter("art_serve_unknown_cost_total", help, &[], runs_of_unknown_cost as f64);
     app.limits.report(&mut metrics);
     metrics.to_response()
 }

@@ -12,6 +12,8 @@ use crate::{install, shell, test::Selection};
 
 /// Its tests need Node, and no model.
 const MCP: &str = "art-mcp";
+/// Its test needs the genai-prices package, and no model.
+const PRICES: &str = "art-models";
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
@@ -20,8 +22,11 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     if selection.package.is_none_or(|package| package == MCP) {
         command.env("PATH", install::node_search_path()?);
     }
-    if selection.package == Some(MCP) {
-        // The conformance test prints its count.
+    if selection.package.is_none_or(|package| package == PRICES) {
+        command.env("ART_LIVE_GENAI_PRICES", crate::models::pinned_genai_prices()?);
+    }
+    if matches!(selection.package, Some(MCP | PRICES)) {
+        // These tests print their counts.
         return shell::run(command.arg("--show-output"));
     }
     let servers = Servers::start()?;

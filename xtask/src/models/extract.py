@@ -1,18 +1,17 @@
 """Writes art-models' data, into the folder that is its argument, from the installed genai-prices and litellm."""
 
-import dataclasses
 import datetime
 import json
 import re
 import sys
 from collections.abc import Iterator
-from decimal import Decimal
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from genai_prices import types
 from genai_prices.data import providers
+from prices import price_rows
 
 # ART's name for a host, then genai-prices' and litellm's.
 HOSTS = [
@@ -27,7 +26,7 @@ HOSTS = [
     ("together", "together", "together_ai"),
     ("xai", "x-ai", "xai"),
 ]
-PRICED = {name for _, name, _ in HOSTS} | {"aws", "azure"}
+PRICED = {name for _, name, _ in HOSTS} | {"aws", "azure", "moonshotai"}
 NOT_FOR_CHAT = re.compile("embed|tts|transcribe|realtime|whisper|moderation|orpheus|^together-ai-")
 # Other servers speak these hosts' wires, with open models whose window is then the server's choice.
 OWN_MODELS = {"anthropic": "claude", "gemini": "gemini", "openai": r"gpt-\d|o\d|chatgpt|codex"}
@@ -76,32 +75,13 @@ def limit_rows(host: str, provider: types.Provider, stated: dict[str, Limits]) -
         yield f"{host}\t{name}\t{most_input}\t{limits.output or ''}"
 
 
-def plain(value: Any) -> Any:
-    """A value of genai-prices as JSON, without its unset fields."""
-    if isinstance(value, Decimal):
-        return float(value)
-    if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat()
-    if isinstance(value, types.ModelPrice) or dataclasses.is_dataclass(value):
-        return {name.removesuffix("_mtok").rstrip("_"): field for name, field in vars(value).items() if field is not None}
-    raise TypeError(f"genai-prices has a new kind of value: {value!r}")
-
-
-def price_rows(provider: types.Provider) -> Iterator[str]:
-    for model in provider.models:
-        match = None if model.match == types.ClauseEquals(model.id) else model.match
-        cells = [match, model.prices, model.price_variants]
-        written = ["" if cell is None else json.dumps(cell, default=plain, separators=(",", ":")) for cell in cells]
-        yield "\t".join([provider.id, model.id, *written]).rstrip("\t")
-
-
 def notice() -> str:
     lines = [
         f"Written by `cargo xtask models` on {datetime.date.today()}, from the two packages below. Do not edit.",
         "",
         "limits.tsv, sorted: host, model, most input tokens, most output tokens.",
-        "prices.tsv, where a host's first match counts: genai-prices' name for the host, model, the names that match if",
-        "not just its own, prices, prices of other service tiers. Token prices are US dollars for a million.",
+        "prices.tsv, where a host's first match counts: genai-prices' name for the host, patterns of model names,",
+        "the price or null, then any that replace it from a day on or at some hours. Rates are US dollars for a million tokens.",
     ]
     for name in ("genai-prices", "litellm"):
         package = distribution(name)

@@ -1,8 +1,12 @@
 //! Writes art-models' data anew from the latest releases of its sources on PyPI.
 
-use std::{fs, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::shell;
 
@@ -12,17 +16,29 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     if packages.exists() {
         fs::remove_dir_all(&packages)?;
     }
-    let install = |wanted: &[&str]| {
-        let mut pip = Command::new("python3");
-        shell::run(
-            pip.args(["-m", "pip", "install", "--quiet", "--no-compile", "--target"]).arg(&packages).args(wanted),
-        )
-    };
-    install(&["genai-prices"])?;
+    install(&packages, &["genai-prices"])?;
     // Only one JSON file of it is read.
-    install(&["--no-deps", "litellm"])?;
+    install(&packages, &["--no-deps", "litellm"])?;
 
     let mut python = Command::new("python3");
-    python.arg(shell::root().join("xtask/src/models/extract.py")).arg(shell::root().join("crates/art-models/data"));
+    python.arg("-B").arg(shell::root().join("xtask/src/models/extract.py"));
+    python.arg(shell::root().join("crates/art-models/data"));
     shell::run(python.env("PYTHONPATH", &packages))
+}
+
+/// A folder that holds the release of genai-prices that the data came from.
+pub(crate) fn pinned_genai_prices() -> Result<PathBuf> {
+    let notice = fs::read_to_string(shell::root().join("crates/art-models/data/NOTICE"))?;
+    let version = notice.lines().find_map(|line| line.strip_prefix("== genai-prices ")?.strip_suffix(" =="));
+    let version = version.context("art-models' NOTICE names no release of genai-prices")?;
+    let packages = shell::cache().join(format!("genai-prices-{version}"));
+    if !packages.join("genai_prices").exists() {
+        install(&packages, &[&format!("genai-prices=={version}")])?;
+    }
+    Ok(packages)
+}
+
+fn install(packages: &Path, wanted: &[&str]) -> Result<()> {
+    let mut pip = Command::new("python3");
+    shell::run(pip.args(["-m", "pip", "install", "--quiet", "--no-compile", "--target"]).arg(packages).args(wanted))
 }

@@ -11,7 +11,7 @@ use crate::state::RunState;
 impl RunState {
     fn ending(&self, status: RunStatus) -> RunEnd {
         let mut end = RunEnd::new(status);
-        end.usage = self.spent.usage.clone();
+        end.usage = self.usage();
         end
     }
 

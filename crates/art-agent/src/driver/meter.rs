@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+use art_core::Cost;
 use tokio::time::Instant;
 
 use crate::{Budget, budget::Counts, state::RunState};
@@ -71,6 +72,12 @@ impl Meter {
     /// Names a cap, here or above, that rules out what comes next.
     pub(super) fn reached_before(&self, next: Next) -> Option<String> {
         self.with_ancestors().find_map(|meter| meter.own_cap_reached(next))
+    }
+
+    /// The dollars left under the tightest cap, here or above, if there is one.
+    pub(super) fn usd_left(&self) -> Option<f64> {
+        let left = self.with_ancestors().filter_map(|meter| Some(meter.budget.usd? - meter.spent().usd));
+        left.reduce(f64::min).map(|usd| Cost::from_usd(usd).known_usd)
     }
 
     fn own_cap_reached(&self, next: Next) -> Option<String> {

@@ -9,6 +9,7 @@ mod log;
 mod meter;
 mod model;
 mod outside;
+mod price;
 mod prompt;
 mod staging;
 mod start;
@@ -129,6 +130,7 @@ impl Driver {
                 Box::pin(self.end_run(entries)).await
             }
             Move::Write(entries) => self.write_unless_answered(entries).await.map(drop),
+            Move::Ask(ask) if self.lacks_price() => Box::pin(self.end_without_price(&ask.lane)).await,
             Move::Ask(ask) if self.has_news_before(&ask) => Box::pin(self.steer()).await,
             Move::Ask(ask) => self.request(ask).await,
             Move::Use { lane, count } => self.start_calls(lane, count).await,

@@ -214,6 +214,7 @@ impl Driver {
     }
 
     async fn fail(&mut self, lane: &Lane, span: &Span, failure: ModelFailure) -> Result<()> {
+        spans::record_usage(span, &failure.usage);
         spans::record_error(span, &failure.error);
         self.write_one(lane, Entry::ModelFailed(failure)).await
     }

@@ -35,7 +35,7 @@ async fn try_to_end(threads: &Threads, thread: &ThreadId, id: &TraceId, error: O
         None => run.stopped(RunStatus::Cancelled, "the run was cancelled".into()),
         Some(error) => {
             let mut end = RunEnd::new(RunStatus::Error);
-            end.usage = run.spent.usage.clone();
+            end.usage = run.usage();
             end.error = Some(error.clone());
             end.reason = Some("the run was given up".into());
             vec![(Lane::Main, Entry::RunEnded(end))]

@@ -9,6 +9,7 @@ mod inbox;
 mod past;
 mod progress;
 mod run;
+mod spending;
 mod summarising;
 mod waits;
 

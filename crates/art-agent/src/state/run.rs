@@ -7,7 +7,7 @@ use art_core::{
     journal::{Delivery, Entry, Lane, ModelFailure, Record, RunEnd, RunStart, RunStatus, SuspensionKind, Timestamp},
 };
 
-use super::{Exchange, Functions, OpenWait, Waits};
+use super::{Exchange, Functions, OpenWait, Waits, spending::Estimate};
 use crate::{RunSettings, ToolCallRecord, budget::Spent, settings::StoredSettings, text::estimate_tokens};
 
 #[derive(Debug)]
@@ -36,6 +36,8 @@ pub(crate) struct RunState {
     pub(crate) turns: u32,
     /// Its children's spending included.
     pub(crate) spent: Spent,
+    /// The tokens of a prompt that was sent and has no outcome yet.
+    unanswered: Option<u64>,
     pub(crate) thinking: Vec<String>,
     pub(crate) tool_calls: Vec<ToolCallRecord>,
     /// Time spent running, up to the last record.
@@ -63,6 +65,7 @@ impl RunState {
             replies: 0,
             turns: 0,
             spent: Spent::default(),
+            unanswered: None,
             thinking: Vec::new(),
             tool_calls: Vec::new(),
             active: Duration::ZERO,
@@ -77,6 +80,19 @@ impl RunState {
     /// The name and model of the agent that has the run now.
     pub(crate) fn current(&self) -> &RunStart {
         self.last_handoff.as_ref().unwrap_or(&self.start)
+    }
+
+    /// What it has spent, as its result says it.
+    pub(crate) fn usage(&self) -> Usage {
+        let mut spent = self.spent.clone();
+        self.count_unanswered(&mut spent);
+        spent.total()
+    }
+
+    fn count_unanswered(&self, spent: &mut Spent) {
+        if let Some(input) = self.unanswered {
+            spent.add_money(&Usage::default(), Estimate { input, output: 0 }, self.settings().list_prices.as_ref());
+        }
     }
 
     /// Names the reply of its current turn.
@@ -102,6 +118,7 @@ impl RunState {
         self.keep_time(record);
         self.functions.apply(record);
         self.apply_to_waits(record);
+        self.follow_request(record, exchange);
         self.spent.counts.tool_calls += u64::from(exchange.is_some_and(|it| it.progress.counts_a_call(record)));
         match record.entry() {
             Entry::RunResumed => self.end = None,
@@ -141,6 +158,23 @@ impl RunState {
             }
             Entry::FunctionSpent(spending) => self.spend(&spending.usage, 0, 0),
             Entry::ChildSpent(spending) => self.spent.add(&spending.into()),
+            // Whoever sets new limits has been told of the calls that had no price.
+            Entry::LimitsChanged(_) => self.spent.counts.unpriced_calls = 0,
+            _ => {}
+        }
+    }
+
+    /// A call that a crash or a cancellation cut short has no record of its end, and may have been charged for.
+    fn follow_request(&mut self, record: &Record, exchange: Option<&Exchange>) {
+        match record.entry() {
+            Entry::ModelRequested(_) => self.unanswered = exchange.map(Exchange::tokens),
+            Entry::ModelReplied(_) | Entry::ModelFailed(_) => self.unanswered = None,
+            Entry::RunResumed | Entry::RunEnded(_) => {
+                let mut spent = std::mem::take(&mut self.spent);
+                self.count_unanswered(&mut spent);
+                self.spent = spent;
+                self.unanswered = None;
+            }
             _ => {}
         }
     }
@@ -171,6 +205,8 @@ impl RunState {
     }
 
     fn spend(&mut self, usage: &Usage, estimated_input: u64, estimated_output: u64) {
+        let estimate = Estimate { input: estimated_input, output: estimated_output };
+        self.spent.add_money(usage, estimate, self.stored.run.list_prices.as_ref());
         let Spent { usage: total, counts } = &mut self.spent;
         *total += usage;
         counts.input = counts.input.saturating_add(usage.input_tokens.unwrap_or(estimated_input));
@@ -195,7 +231,14 @@ impl RunState {
 
 /// A request that was refused, or that never arrived, cost nothing.
 fn was_served(failure: &ModelFailure) -> bool {
-    failure.error.status().is_none() && failure.error.kind() != ErrorKind::Connection
+    use ErrorKind::{
+        AdapterInstantiation, ApiQueueTimeout, Auth, Connection, InvalidConfig, LocalInstanceBusy,
+        LocalProviderConflict, ManagerShutDown, UnknownProvider,
+    };
+    let kind = failure.error.kind();
+    let had_no_slot = matches!(kind, ApiQueueTimeout | LocalInstanceBusy | LocalProviderConflict | ManagerShutDown);
+    let had_no_adapter = matches!(kind, AdapterInstantiation | Auth | InvalidConfig | UnknownProvider);
+    failure.error.status().is_none() && kind != Connection && !had_no_slot && !had_no_adapter
 }
 
 pub(crate) fn thinking_blocks(message: &Message) -> impl Iterator<Item = String> {

@@ -4,7 +4,7 @@ use art_core::{Steps, Tool, ToolContext, ToolOutput, ToolSpec, async_trait};
 use serde_json::Value;
 
 use super::tools::{output, task_parameters};
-use crate::{Agent, RunEvent, driver::Function, policy::narrowed, request::MOST_DEPTH};
+use crate::{Agent, Budget, RunEvent, driver::Function, policy::narrowed, request::MOST_DEPTH};
 
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(3600);
 
@@ -44,8 +44,12 @@ impl Tool for AgentTool {
         let task = arguments["task"].as_str().unwrap_or_default();
         let policy =
             |own: ToolContext| narrowed(context.nested(), own.allowed(), own.denied()).or_dependencies_of(&own);
-        let keys = Steps::of(context).ok().and_then(|steps| Some(Function::of(&steps)?.lineage.keys.clone()));
-        let mut events = self.agent.run(task).tool_context(policy).give(|it| it.keys = keys).start();
+        let caller = Steps::of(context).ok().and_then(|steps| Some(Function::of(&steps)?.lineage.clone()));
+        let keys = caller.as_ref().map(|caller| caller.keys.clone());
+        // The caller learns what this run has spent only at its end.
+        let caps = [caller.and_then(|caller| caller.usd_left()), self.agent.parts.settings.budget.usd];
+        let budget = Budget { usd: caps.into_iter().flatten().reduce(f64::min), ..Budget::new() };
+        let mut events = self.agent.run(task).budget(budget).tool_context(policy).give(|it| it.keys = keys).start();
         while let Some(event) = events.next().await {
             match event {
                 RunEvent::Usage(usage) => context.report_usage(&usage),

@@ -6,6 +6,7 @@ mod budget;
 mod callbacks;
 mod compaction;
 mod context;
+mod cost;
 mod crash;
 mod crash_teams;
 mod failed_workflows;

@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod approval;
 mod commands;
+mod cost;
 mod durability;
 mod e2e;
 mod hub;

@@ -34,6 +34,8 @@ async fn trace(replies: impl IntoIterator<Item = ScriptedReply>, status: u16, va
     let (collector, home) = (MockServer::start().await, tempfile::tempdir().unwrap());
     Mock::given(path("/v1/traces")).respond_with(ResponseTemplate::new(status)).mount(&collector).await;
     let model = StrictProvider::start(Wire::Gemini, replies).await.unwrap();
+    let price = "[providers.gemini.models.small]\nprice = { input = 1000, output = 2000 }";
+    std::fs::write(home.path().join("art.toml"), price).unwrap();
     let mut art = std::process::Command::new(env!("CARGO_BIN_EXE_art"));
     art.args(["run", QUESTION, "-m", "gemini:small", "--thread", "t", "--base-url", model.base_url()]);
     art.env_clear().env("ART_HOME", home.path()).env("GEMINI_API_KEY", StrictProvider::API_KEY);
@@ -65,6 +67,7 @@ fn attribute(attributes: &[KeyValue], key: &str) -> Value {
         match value {
             any_value::Value::StringValue(text) => json!(text),
             any_value::Value::IntValue(number) => json!(number),
+            any_value::Value::DoubleValue(number) => json!(number),
             any_value::Value::ArrayValue(list) => list.values.iter().flat_map(|it| &it.value).map(plain).collect(),
             other => panic!("{other:?}"),
         }
@@ -86,6 +89,8 @@ async fn a_run_arrives_as_one_trace_without_content() {
     for (span, key, value) in [
         (run, "gen_ai.conversation.id", json!("t")),
         (run, "gen_ai.usage.input_tokens", json!(30)),
+        (run, "art.cost.usd", json!(0.044)),
+        (chat, "art.cost.usd", json!(0.016)),
         (chat, "gen_ai.operation.name", json!("chat")),
         (chat, "gen_ai.provider.name", json!("gcp.gemini")),
         (chat, "gen_ai.usage.output_tokens", json!(3)),

@@ -4,9 +4,9 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use super::Citation;
+use super::{Citation, Cost};
 
-/// Token counts. A count that the provider did not give is `None`, never zero.
+/// Token counts, and their cost. What is not known is `None`, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -21,9 +21,15 @@ pub struct Usage {
     /// The part of the input that was written to a cache.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_write_tokens: Option<u64>,
+    /// The part of those writes that is kept for an hour, at a higher price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_write_1h_tokens: Option<u64>,
     /// The part of the output that was reasoning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning_tokens: Option<u64>,
+    /// What it cost, if any of its models has a price. A call's cost covers its failed attempts too; its counts do not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
 }
 
 impl Usage {
@@ -32,9 +38,30 @@ impl Usage {
         Self { input_tokens: Some(input_tokens), output_tokens: Some(output_tokens), ..Self::default() }
     }
 
-    /// Whether no count is known.
+    /// Sets the cost.
+    pub fn with_cost(self, cost: Cost) -> Self {
+        Self { cost: Some(cost), ..self }
+    }
+
+    /// Whether nothing is known.
     pub fn is_unknown(&self) -> bool {
         *self == Self::default()
+    }
+
+    pub(super) fn update(&mut self, later: &Self) {
+        self.combine(later, |_, later| later);
+        if later.cost.is_some() {
+            self.cost.clone_from(&later.cost);
+        }
+    }
+
+    /// What it adds to a total that has a cost.
+    fn share_of_cost(&self) -> Cost {
+        match &self.cost {
+            Some(cost) => cost.clone(),
+            None if self.is_unknown() => Cost::default(),
+            None => Cost::unpriced(),
+        }
     }
 
     fn combine(&mut self, other: &Self, both: fn(u64, u64) -> u64) {
@@ -43,6 +70,7 @@ impl Usage {
             (&mut self.output_tokens, other.output_tokens),
             (&mut self.cached_tokens, other.cached_tokens),
             (&mut self.cache_write_tokens, other.cache_write_tokens),
+            (&mut self.cache_write_1h_tokens, other.cache_write_1h_tokens),
             (&mut self.reasoning_tokens, other.reasoning_tokens),
         ];
         for (ours, theirs) in fields {
@@ -52,8 +80,13 @@ impl Usage {
 }
 
 impl AddAssign<&Usage> for Usage {
-    /// Sums the known counts.
+    /// Sums the known counts and costs. Tokens without a cost make the sum's cost a lower bound.
     fn add_assign(&mut self, other: &Usage) {
+        if self.cost.is_some() || other.cost.is_some() {
+            let mut cost = self.share_of_cost();
+            cost += &other.share_of_cost();
+            self.cost = Some(cost);
+        }
         self.combine(other, u64::saturating_add);
     }
 }
@@ -127,7 +160,7 @@ impl Metadata {
     }
 
     pub(super) fn update(&mut self, later: Self) {
-        self.usage.combine(&later.usage, |_, later| later);
+        self.usage.update(&later.usage);
         self.finish = later.finish.or(self.finish.take());
         self.first_token_ms = later.first_token_ms.or(self.first_token_ms);
         self.generation_ms = later.generation_ms.or(self.generation_ms);

@@ -1,5 +1,6 @@
 //! One model call: its options, its events and the reply that they add up to.
 
+mod cost;
 mod event;
 mod metadata;
 mod options;
@@ -9,6 +10,7 @@ mod provider_tool;
 mod reply;
 mod stream;
 
+pub use cost::{Cost, Pricing};
 pub use event::{ArgumentsDelta, Channel, EventKind, Notice, NoticeKind, PartEnd, StreamEvent, Token};
 pub use metadata::{FinishReason, Metadata, Usage};
 pub use options::CallOptions;

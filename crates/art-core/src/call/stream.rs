@@ -10,7 +10,7 @@ use std::{
 use futures_core::Stream;
 use futures_util::{StreamExt, stream::BoxStream};
 
-use super::{CallOptions, EventKind, Origin, Reply, ReplyBuilder, StreamEvent};
+use super::{CallOptions, EventKind, Origin, Pricing, Reply, ReplyBuilder, StreamEvent, cost::Bill};
 use crate::{Error, ErrorKind, Result};
 
 /// The events of one call. Dropping the stream cancels the call.
@@ -20,6 +20,7 @@ use crate::{Error, ErrorKind, Result};
 pub struct EventStream {
     origin: Arc<Origin>,
     state: State,
+    bill: Option<Box<Bill>>,
 }
 
 enum State {
@@ -32,7 +33,7 @@ enum State {
 impl EventStream {
     /// The stream of the call that `options` describes.
     pub fn new(options: &CallOptions, source: impl Stream<Item = EventKind> + Send + 'static) -> Self {
-        Self { origin: options.shared_origin(), state: State::Open { source: source.boxed(), guard: None } }
+        Self { origin: options.shared_origin(), state: State::Open { source: source.boxed(), guard: None }, bill: None }
     }
 
     /// A stream of events that are all known already. `End` is added.
@@ -50,6 +51,11 @@ impl EventStream {
             });
         }
         self
+    }
+
+    /// Gives each usage that it reports a [cost](crate::Usage::cost). A provider manager does this for its adapters.
+    pub fn priced(self, pricing: Pricing) -> Self {
+        Self { bill: Some(Box::new(Bill::new(pricing))), ..self }
     }
 
     /// The next event, or `None` after `End`.
@@ -72,16 +78,21 @@ impl EventStream {
     }
 
     fn poll_kind(&mut self, cx: &mut Context<'_>) -> Poll<Option<EventKind>> {
-        let kind = match &mut self.state {
+        let mut kind = match &mut self.state {
             State::Open { source, .. } => ready!(source.as_mut().poll_next(cx)).unwrap_or_else(|| {
                 EventKind::Error(Error::new(ErrorKind::Truncated, "the stream ended before the reply was complete"))
             }),
             State::Failed => EventKind::End,
             State::Ended => return Poll::Ready(None),
         };
-        match kind {
+        match &mut kind {
             EventKind::Error(_) => self.state = State::Failed,
             EventKind::End => self.state = State::Ended,
+            EventKind::Metadata(metadata) => {
+                if let Some(bill) = &mut self.bill {
+                    bill.price(&mut metadata.usage);
+                }
+            }
             _ => {}
         }
         Poll::Ready(Some(kind))

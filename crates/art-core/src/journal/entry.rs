@@ -97,7 +97,10 @@ impl Entry {
     pub(super) fn format(&self) -> u32 {
         let needs_format_2 = match self {
             Self::RunStarted(start) => {
-                start.name.is_some()
+                // A reader of format 1 would go on without the cap.
+                let caps_dollars = !start.settings["budget"]["usd"].is_null();
+                caps_dollars
+                    || start.name.is_some()
                     || start.parent.is_some()
                     || start.credential.is_some()
                     || !start.context.is_null()

@@ -119,11 +119,33 @@ pub struct ChildSpending {
     /// Tool calls.
     #[serde(default)]
     pub tool_calls: u64,
+    /// Dollars as a budget counts them: priced where possible, else estimated.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub usd: f64,
+    /// Calls that had no price.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unpriced_calls: u64,
+    /// Calls that are missing from `usage`, because nothing was reported of them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unreported_calls: u64,
 }
 
 impl ChildSpending {
     /// Nothing spent.
     pub fn new(step: StepRef) -> Self {
-        Self { step, usage: Usage::default(), input_tokens: 0, output_tokens: 0, tool_calls: 0 }
+        Self {
+            step,
+            usage: Usage::default(),
+            input_tokens: 0,
+            output_tokens: 0,
+            tool_calls: 0,
+            usd: 0.0,
+            unpriced_calls: 0,
+            unreported_calls: 0,
+        }
     }
+}
+
+fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
 }

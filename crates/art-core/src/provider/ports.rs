@@ -5,7 +5,7 @@ use std::{fmt, ops::Deref, sync::Arc};
 use async_trait::async_trait;
 
 use super::{EmbeddingAdapter, ProviderConfig, embedding::no_embeddings};
-use crate::{CallOptions, EventStream, Prompt, Result};
+use crate::{CallOptions, EventStream, Pricing, Prompt, Result};
 
 /// Speaks one provider's protocol for one model.
 ///
@@ -51,6 +51,15 @@ pub trait ProviderAdapter: Send + Sync {
         Err(no_embeddings(config))
     }
 
+    /// What the model of `config` charges, if that is known. The provider manager prices each call by it.
+    fn pricing_for(config: &ProviderConfig) -> Option<Pricing>
+    where
+        Self: Sized,
+    {
+        let _ = config;
+        None
+    }
+
     /// How many tokens of prompt it takes, where only a server or a loaded model could tell it.
     fn learned_window(&self) -> Option<u64> {
         None
@@ -82,6 +91,10 @@ impl<A: ProviderAdapter + ?Sized> ProviderAdapter for Arc<A> {
         Err(no_embeddings(config))
     }
 
+    fn pricing_for(_: &ProviderConfig) -> Option<Pricing> {
+        None
+    }
+
     fn learned_window(&self) -> Option<u64> {
         (**self).learned_window()
     }
@@ -107,6 +120,12 @@ pub trait AdapterFactory: Send + Sync {
         let _ = config;
         None
     }
+
+    /// What the model of `config` charges, if that is known. The provider manager prices each call by it.
+    fn pricing(&self, config: &ProviderConfig) -> Option<Pricing> {
+        let _ = config;
+        None
+    }
 }
 
 #[async_trait]
@@ -126,6 +145,10 @@ where
     fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
         A::window_for(config)
     }
+
+    fn pricing(&self, config: &ProviderConfig) -> Option<Pricing> {
+        A::pricing_for(config)
+    }
 }
 
 /// Lends adapters, within each provider's limits.
@@ -139,6 +162,12 @@ pub trait ProviderManager: Send + Sync {
 
     /// How many tokens of prompt `model` takes, if that is known. It builds no adapter and takes no slot.
     fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
+        let _ = model;
+        None
+    }
+
+    /// What `model` charges, if that is known. It builds no adapter and takes no slot.
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
         let _ = model;
         None
     }
@@ -186,6 +215,12 @@ pub trait ReasoningEngine: Send + Sync {
         let _ = model;
         None
     }
+
+    /// What `model` charges, if that is known. Under a cap in dollars, an agent calls no model that has no price.
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        let _ = model;
+        None
+    }
 }
 
 #[async_trait]
@@ -197,5 +232,9 @@ impl<E: ReasoningEngine + ?Sized> ReasoningEngine for Arc<E> {
 
     fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
         (**self).context_window(model)
+    }
+
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        (**self).pricing(model)
     }
 }

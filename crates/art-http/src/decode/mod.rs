@@ -13,7 +13,7 @@ mod template;
 mod tests;
 
 pub use arguments::ArgumentDeltas;
-use art_core::{Error, ErrorKind, Result};
+use art_core::{Error, ErrorKind, Result, Usage};
 pub(crate) use framing::Framing;
 pub use json::{Str, parse};
 pub use output::Output;
@@ -43,6 +43,12 @@ pub trait Decoder: Send + 'static {
     fn end(&mut self, out: &mut Output) -> Result<()> {
         let _ = out;
         Err(truncated())
+    }
+
+    /// The reply has broken off after some output: the counts that the provider gave until then, since they are charged
+    /// for. A count that was still growing is left `None`.
+    fn usage_so_far(&mut self) -> Usage {
+        Usage::default()
     }
 
     /// The kind of a response with a failure status, for a wire whose codes are its own. With `None`, the default, the

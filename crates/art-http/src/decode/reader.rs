@@ -1,6 +1,6 @@
 //! Feeds a body to a decoder: as frames or whole, whichever it turns out to be.
 
-use art_core::{Error, ErrorKind, Result};
+use art_core::{Error, ErrorKind, Result, Usage};
 use bytes::Bytes;
 
 use super::{Decoder, Frame, Framing, Output, framing::Framer, template::Template, too_large, truncated};
@@ -49,6 +49,10 @@ impl<D: Decoder> Reader<D> {
 
     pub(crate) fn output(&mut self) -> &mut Output {
         &mut self.frames.out
+    }
+
+    pub(crate) fn usage_so_far(&mut self) -> Usage {
+        self.frames.decoder.usage_so_far()
     }
 
     pub(crate) fn feed(&mut self, chunk: Bytes) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use art_core::{EmbedOptions, EmbeddingAdapter, Embeddings, Error, ErrorKind, Result};
+use art_core::{EmbedOptions, EmbeddingAdapter, Embeddings, Error, ErrorKind, Result, Usage};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Embedder, batches};
@@ -36,7 +36,11 @@ impl Job<'_> {
         }
         let ranges = stream::iter(batches::split(&self.texts, &limits));
         let done = ranges.map(|range| self.batch(adapter, range)).buffered(pool.registered().cap().max(1));
-        batches::join(done.try_collect().await?)
+        let mut all = batches::join(done.try_collect().await?)?;
+        if let (Some(pricing), Some(tokens)) = (pool.registered().pricing(model), all.usage.input_tokens) {
+            all.usage.cost = Some(pricing.cost(&Usage::new(tokens, 0)));
+        }
+        Ok(all)
     }
 
     /// A batch that is refused for its size is halved, which finds a host's own limit or else the text at fault.

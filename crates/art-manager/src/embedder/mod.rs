@@ -5,7 +5,7 @@ mod job;
 
 use std::{fmt, sync::Arc};
 
-use art_core::{EmbedOptions, EmbedTask, EmbeddingAdapter, Embeddings, ProviderConfig, Result};
+use art_core::{Cost, EmbedOptions, EmbedTask, EmbeddingAdapter, Embeddings, ProviderConfig, Result};
 use tokio::sync::OnceCell;
 use tracing::{Instrument, field::Empty};
 
@@ -84,13 +84,16 @@ impl Embedder {
             gen_ai.provider.name = self.model.provider_name(),
             gen_ai.request.model = self.model.model_id(),
             gen_ai.usage.input_tokens = Empty,
+            art.cost.usd = Empty,
             "error.type" = Empty,
         );
         let mut options = self.options.clone();
         options.task = task;
         let outcome = Job { embedder: self, texts, options }.run().instrument(span.clone()).await;
         match &outcome {
-            Ok(done) => span.record("gen_ai.usage.input_tokens", done.usage.input_tokens.map(u64::cast_signed)),
+            Ok(done) => span
+                .record("gen_ai.usage.input_tokens", done.usage.input_tokens.map(u64::cast_signed))
+                .record("art.cost.usd", done.usage.cost.as_ref().and_then(Cost::usd)),
             Err(error) => span.record("otel.status_code", "error").record("error.type", error.kind().to_string()),
         };
         outcome

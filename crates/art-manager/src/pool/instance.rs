@@ -23,7 +23,7 @@ pub(super) struct Instance {
 
 impl Instance {
     pub(super) async fn build(registered: &Registered, config: &ProviderConfig) -> Result<Self> {
-        let adapter = registered.provider.build(registered.complete(config)).await?;
+        let adapter = registered.provider.build(registered.complete(config), registered.pricing(config)).await?;
         registered.windows.note_built(config, &adapter);
         tracing::debug!(model = %config, "built an adapter");
         Ok(Self { adapter, config: config.clone(), built_on: Handle::current() })

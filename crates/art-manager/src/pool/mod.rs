@@ -6,11 +6,12 @@ mod local;
 mod window;
 
 use std::{
+    collections::HashMap,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use art_core::{EmbeddingAdapter, Error, ErrorKind, Lease, ProviderConfig, Result, Signature};
+use art_core::{EmbeddingAdapter, Error, ErrorKind, Lease, Pricing, ProviderConfig, Result, Signature};
 use tokio::sync::Semaphore;
 
 pub(crate) use api::ApiPool;
@@ -20,6 +21,9 @@ pub(crate) use local::LocalPool;
 use window::Windows;
 
 use crate::{Provider, ProviderStats, lock, stats::Meter};
+
+/// Each caller's key makes another config, so there is no end to them.
+const MOST_PRICINGS_KEPT: usize = 256;
 
 #[derive(Clone)]
 pub(crate) enum Pool {
@@ -75,6 +79,7 @@ pub(crate) struct Registered {
     /// The last config that was completed, which a burst of adapters for one model then shares.
     completed: Mutex<Option<(Signature, ProviderConfig)>>,
     windows: Windows,
+    pricings: Mutex<HashMap<Signature, Option<Pricing>>>,
     local_embedding_slots: Semaphore,
 }
 
@@ -87,6 +92,7 @@ impl Registered {
             meter: Meter::default(),
             completed: Mutex::default(),
             windows: Windows::default(),
+            pricings: Mutex::default(),
             local_embedding_slots: Semaphore::new(cap.min(Semaphore::MAX_PERMITS)),
         }
     }
@@ -109,6 +115,19 @@ impl Registered {
 
     pub(crate) fn context_window(&self, config: &ProviderConfig) -> Option<u64> {
         self.windows.of(&self.provider, config)
+    }
+
+    pub(crate) fn pricing(&self, config: &ProviderConfig) -> Option<Pricing> {
+        if let Some(known) = lock(&self.pricings).get(&config.signature()) {
+            return known.clone();
+        }
+        let pricing = self.provider.pricing(config);
+        let mut pricings = lock(&self.pricings);
+        if pricings.len() >= MOST_PRICINGS_KEPT {
+            pricings.clear();
+        }
+        pricings.insert(config.signature(), pricing.clone());
+        pricing
     }
 
     fn complete(&self, config: &ProviderConfig) -> ProviderConfig {

@@ -7,7 +7,7 @@ mod scanner;
 
 use std::{fmt, sync::Arc};
 
-use art_core::{CallOptions, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_core::{CallOptions, EventStream, Pricing, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
 
 use self::{reply::Reading, request::Offer};
 
@@ -59,6 +59,10 @@ impl ProviderAdapter for PromptedTools {
 
     fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn art_core::EmbeddingAdapter>> {
         Arc::<dyn ProviderAdapter>::embedder_for(config)
+    }
+
+    fn pricing_for(_: &ProviderConfig) -> Option<Pricing> {
+        None
     }
 
     fn learned_window(&self) -> Option<u64> {

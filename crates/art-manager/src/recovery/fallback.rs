@@ -3,8 +3,8 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use art_core::{
-    CallOptions, Error, ErrorKind, EventKind, EventStream, Metadata, Notice, NoticeKind, Prompt, ProviderConfig,
-    ReasoningEngine, Result, async_trait,
+    CallOptions, Error, ErrorKind, EventKind, EventStream, Metadata, Notice, NoticeKind, Pricing, Prompt,
+    ProviderConfig, ReasoningEngine, Result, async_trait,
 };
 
 use super::{
@@ -68,6 +68,10 @@ impl ReasoningEngine for Fallback {
 
     fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
         self.engine.context_window(model)
+    }
+
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        self.engine.pricing(model)
     }
 }
 

@@ -4,6 +4,7 @@ mod cool_down;
 mod fallback;
 mod relay;
 mod retry;
+mod tab;
 
 pub use fallback::Fallback;
 pub use retry::Retry;

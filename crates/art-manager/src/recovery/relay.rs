@@ -12,6 +12,8 @@ use art_core::{
 };
 use futures_util::{Stream, StreamExt, future::BoxFuture, stream};
 
+use super::tab::Tab;
+
 /// Decides, for one call, what follows each attempt.
 pub(super) trait Plan: Send + 'static {
     /// The next attempt, or the call's final error.
@@ -38,6 +40,7 @@ pub(super) struct Relay<P> {
     outbox: VecDeque<EventKind>,
     /// Whether the caller has events that a new attempt would repeat.
     has_output: bool,
+    tab: Tab,
 }
 
 enum Source<S> {
@@ -49,7 +52,7 @@ enum Source<S> {
 impl<P: Plan> Relay<P> {
     pub(super) fn new(engine: &Arc<dyn ReasoningEngine>, prompt: &Prompt, options: &CallOptions, plan: P) -> Self {
         let (engine, prompt, options) = (engine.clone(), prompt.clone(), options.clone());
-        Self { engine, prompt, options, plan, outbox: VecDeque::new(), has_output: false }
+        Self { engine, prompt, options, plan, outbox: VecDeque::new(), has_output: false, tab: Tab::default() }
     }
 
     /// Aims the next attempt at `model`, and tells the caller.
@@ -86,14 +89,19 @@ impl<P: Plan> Relay<P> {
                 Source::Open(events) => match ready!(events.poll_next_unpin(cx)) {
                     Some(EventKind::Error(error)) => self.recover_or_fail(error),
                     Some(EventKind::End) | None => {
-                        let Some(last) = self.plan.after_success(self.options.provider()) else {
+                        if self.tab.lacks_total() {
+                            self.close_attempt();
+                            self.outbox.extend(self.tab.total());
+                        }
+                        self.outbox.extend(self.plan.after_success(self.options.provider()));
+                        if self.outbox.is_empty() {
                             return Poll::Ready(Some(EventKind::End));
-                        };
-                        self.outbox.extend([last, EventKind::End]);
+                        }
+                        self.outbox.push_back(EventKind::End);
                         Source::Done
                     }
-                    Some(event) => {
-                        self.note(&event);
+                    Some(mut event) => {
+                        self.note(&mut event);
                         return Poll::Ready(Some(event));
                     }
                 },
@@ -106,16 +114,34 @@ impl<P: Plan> Relay<P> {
         }
     }
 
-    fn note(&mut self, event: &EventKind) {
+    fn note(&mut self, event: &mut EventKind) {
         match event {
             EventKind::Notice(Notice { kind: NoticeKind::Retry | NoticeKind::Fallback, .. }) => {}
             EventKind::Discard => self.has_output = false,
-            _ => self.has_output = true,
+            EventKind::Notice(_) => self.has_output = true,
+            EventKind::Metadata(metadata) => {
+                self.tab.note(&mut metadata.usage);
+                self.tab.was_served = true;
+                self.has_output = true;
+            }
+            _ => {
+                self.tab.was_served = true;
+                self.has_output = true;
+            }
         }
     }
 
+    fn close_attempt(&mut self) {
+        self.tab.close_attempt(|| self.engine.pricing(self.options.provider()));
+    }
+
     fn recover_or_fail<S>(&mut self, error: Error) -> Source<S> {
+        let lacks_total = self.tab.lacks_total();
+        self.close_attempt();
         self.recover(error).unwrap_or_else(|error| {
+            if lacks_total {
+                self.outbox.extend(self.tab.total());
+            }
             self.outbox.push_back(EventKind::Error(error));
             Source::Done
         })

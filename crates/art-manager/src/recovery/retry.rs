@@ -3,8 +3,8 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use art_core::{
-    CallOptions, Error, ErrorKind, EventStream, Notice, NoticeKind, Prompt, ProviderConfig, ReasoningEngine, Result,
-    async_trait,
+    CallOptions, Error, ErrorKind, EventStream, Notice, NoticeKind, Pricing, Prompt, ProviderConfig, ReasoningEngine,
+    Result, async_trait,
 };
 use backon::{BackoffBuilder, ExponentialBuilder};
 
@@ -81,6 +81,10 @@ impl ReasoningEngine for Retry {
 
     fn context_window(&self, model: &art_core::ProviderConfig) -> Option<u64> {
         self.engine.context_window(model)
+    }
+
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        self.engine.pricing(model)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod api_pool;
 mod conformance;
+mod cost;
 mod embedder;
 mod engine;
 mod fallback;

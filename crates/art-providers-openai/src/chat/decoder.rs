@@ -2,7 +2,7 @@
 
 use std::mem::{replace, take};
 
-use art_core::{Channel, Error, ErrorKind, EventKind, FinishReason, Result};
+use art_core::{Channel, Error, ErrorKind, EventKind, FinishReason, Result, Usage};
 use art_http::{Decoder, Frame, Output, parse, reported_error};
 
 use super::{
@@ -37,6 +37,10 @@ impl Decoder for ChatDecoder {
             _ if matches!(frame.event(), "ping" | "keepalive") => Ok(()),
             json => self.chunk(json, true, out).map(drop),
         }
+    }
+
+    fn usage_so_far(&mut self) -> Usage {
+        self.ending.usage_so_far()
     }
 
     fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {

@@ -18,8 +18,8 @@ mod wire;
 use std::sync::Arc;
 
 use art_core::{
-    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Prompt, ProviderAdapter, ProviderConfig,
-    Result, async_trait,
+    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Pricing, Prompt, ProviderAdapter,
+    ProviderConfig, Result, async_trait,
 };
 use art_http::{Choices, Endpoint};
 use art_models::{Host, Model};
@@ -127,6 +127,10 @@ impl ProviderAdapter for ChatAdapter {
 
     fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
         COMPATIBLE.embedder(config)
+    }
+
+    fn pricing_for(config: &ProviderConfig) -> Option<Pricing> {
+        art_models::pricing(COMPATIBLE.seller_of(config), config)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

@@ -9,7 +9,7 @@ mod wire;
 use std::sync::Arc;
 
 use art_core::{
-    CallOptions, EmbeddingAdapter, EncodingKey, EventStream, Prompt, ProviderAdapter, ProviderConfig, Result,
+    CallOptions, EmbeddingAdapter, EncodingKey, EventStream, Pricing, Prompt, ProviderAdapter, ProviderConfig, Result,
     async_trait,
 };
 use art_http::{Choices, Endpoint};
@@ -107,6 +107,10 @@ impl ProviderAdapter for ResponsesAdapter {
 
     fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
         crate::preset::OPENAI.embedder(config)
+    }
+
+    fn pricing_for(config: &ProviderConfig) -> Option<Pricing> {
+        art_models::pricing(crate::preset::OPENAI.seller_of(config), config)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

@@ -1,7 +1,7 @@
 //! Pieces of a reply that both wires read alike.
 
 use art_core::{
-    CallOptions, Error, ErrorKind, FinishReason, Metadata, Opaque, ProviderConfig, Result, ToolCall, ToolSet,
+    CallOptions, Error, ErrorKind, FinishReason, Metadata, Opaque, ProviderConfig, Result, ToolCall, ToolSet, Usage,
 };
 use art_http::{ArgumentDeltas, Output, Str, parse};
 use serde_json::{Value, value::RawValue};
@@ -65,6 +65,12 @@ impl Ending {
         let metadata = self.metadata.get_or_insert_default();
         (metadata.usage, metadata.raw_usage) = (usage, Some(json.into()));
         true
+    }
+
+    pub(crate) fn usage_so_far(&mut self) -> Usage {
+        let mut usage = self.metadata.take().map(|metadata| metadata.usage).unwrap_or_default();
+        usage.output_tokens.take_if(|_| self.reason.is_none());
+        usage
     }
 
     pub(crate) fn finish(&mut self, out: &mut Output) {

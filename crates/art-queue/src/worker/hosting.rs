@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -10,21 +10,37 @@ use std::{
 
 use art_agent::{Run, RunResult, Threads};
 use art_core::{ErrorKind, Result, journal::Journal};
-use art_host::Host;
+use art_host::{Host, Spending};
+
+use super::{lock, stats::Counters};
 
 pub(super) struct Hosting {
     /// It has no agents of its own, so it continues nothing unasked: the queue says which worker has a run.
     host: Host,
     is_draining: AtomicBool,
+    /// What the worker's counters hold of the host's spending.
+    counted: Mutex<Spending>,
 }
 
 impl Hosting {
     pub(super) fn new(journal: Arc<dyn Journal>, max_runs: usize) -> Result<Self> {
-        Ok(Self { host: Host::builder(journal).max_runs(max_runs).build()?, is_draining: AtomicBool::new(false) })
+        Ok(Self {
+            host: Host::builder(journal).max_runs(max_runs).build()?,
+            is_draining: AtomicBool::new(false),
+            counted: Mutex::default(),
+        })
     }
 
     pub(super) fn threads(&self) -> &Threads {
         self.host.threads()
+    }
+
+    /// A run's result would not do: it repeats what other workers, and earlier tries, have counted.
+    pub(super) fn count_spending(&self, counters: &Counters) {
+        let mut counted = lock(&self.counted);
+        let now = self.host.spending();
+        counters.count_cost(now.known_usd - counted.known_usd, now.runs_of_unknown_cost - counted.runs_of_unknown_cost);
+        *counted = now;
     }
 
     /// `None` if the drain has left the run for another worker. Dropping the future interrupts the run.

@@ -118,7 +118,9 @@ impl<'a> JobRun<'a> {
             return Ok(Attempt::LacksAgent(name.to_owned()));
         }
         let run = self.run_for(run_id, agent)?.cancel_token(cancel.child());
-        match self.hosting.run(run).await {
+        let stopped = self.hosting.run(run).await;
+        self.hosting.count_spending(&self.worker.counters);
+        match stopped {
             Ok(None) => Ok(Attempt::Unfinished),
             Err(error) | Ok(Some(RunResult { error: Some(error), .. })) if is_no_fault_of_the_job(&error) => Err(error),
             // Even if it is transient, as a hook's error may be: trying for ever would hold the job's place and thread.

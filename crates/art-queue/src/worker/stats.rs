@@ -2,7 +2,7 @@
 
 use std::{sync::Mutex, time::Duration};
 
-use art_core::Usage;
+use art_core::{Cost, Usage};
 use serde::Serialize;
 
 use super::lock;
@@ -34,6 +34,10 @@ pub struct WorkerStats {
     pub input_tokens: u64,
     /// Output tokens, where providers reported them.
     pub output_tokens: u64,
+    /// US dollars, as far as they are known.
+    pub cost_usd: f64,
+    /// Jobs that have ended with a cost of which some or all is unknown.
+    pub jobs_of_unknown_cost: u64,
     /// A histogram of the time from claim to result: seconds, and how many results took at most that long.
     pub latency_buckets: Vec<(f64, u64)>,
     /// That time, summed over all results.
@@ -58,6 +62,12 @@ impl Counters {
 
     pub(super) fn update(&self, change: impl FnOnce(&mut WorkerStats)) {
         change(&mut lock(&self.0));
+    }
+
+    pub(super) fn count_cost(&self, usd: f64, jobs_of_unknown_cost: u64) {
+        let stats = &mut *lock(&self.0);
+        stats.cost_usd = Cost::from_usd(stats.cost_usd + usd).known_usd;
+        stats.jobs_of_unknown_cost += jobs_of_unknown_cost;
     }
 
     pub(super) fn count_result(&self, status: JobStatus, took: Duration, usage: &Usage) {

@@ -4,16 +4,22 @@ use std::time::Instant;
 
 use art_agent::intent::{Action, Intent, IntentRequest, TraceEntry};
 use art_core::{
-    CallOptions, CancelToken, Error, ErrorKind, ModelParams, ReasoningEngine, Result, ThreadId, journal::Timestamp,
+    CallOptions, CancelToken, Cost, Error, ErrorKind, ModelParams, ReasoningEngine, Result, ThreadId,
+    journal::Timestamp,
 };
 use serde_json::{Value, json};
 
-use super::{builder::Settings, outcome::Outcome, task::text_field};
+use super::{builder::Settings, outcome::Outcome, stats::Counters, task::text_field};
 use crate::JobStatus;
 
 const TEMPERATURE: f64 = 0.3;
 
-pub(super) async fn work(settings: &Settings, payload: &Value, cancel: &CancelToken) -> Result<Outcome> {
+pub(super) async fn work(
+    settings: &Settings,
+    counters: &Counters,
+    payload: &Value,
+    cancel: &CancelToken,
+) -> Result<Outcome> {
     if cancel.is_cancelled() {
         return Ok(Outcome::canceled(false));
     }
@@ -33,7 +39,12 @@ pub(super) async fn work(settings: &Settings, payload: &Value, cancel: &CancelTo
         let message = format!("{} gave no whole reply in {:?}", options.provider(), settings.step_timeout);
         Error::new(ErrorKind::Timeout, message)
     };
-    Ok(outcome(decided.map_err(too_slow)??, began))
+    let intent = decided.map_err(too_slow)??;
+    let has_asked_a_model = !intent.llm_input.is_empty();
+    if let Some(cost) = intent.usage.cost.clone().or_else(|| has_asked_a_model.then(Cost::unpriced)) {
+        counters.count_cost(cost.known_usd, cost.usd().is_none().into());
+    }
+    Ok(outcome(intent, began))
 }
 
 /// The temperature is the worker's own choice, so a model that refuses it is asked once more without.

@@ -120,7 +120,9 @@ impl Task {
         let _alone = if is_last { Some(Box::pin(self.begin_last_attempt()).await) } else { None };
         match self.whole_run(job) {
             Some(run) => Box::pin(run?.work(cancel)).await,
-            None => step::work(settings, &job.envelope["payload"], cancel).await.map(Attempt::Ended),
+            None => step::work(settings, &self.held.shift.worker.counters, &job.envelope["payload"], cancel)
+                .await
+                .map(Attempt::Ended),
         }
     }
 

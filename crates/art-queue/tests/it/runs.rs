@@ -7,7 +7,7 @@ use std::{
 
 use art_agent::RunSettings;
 use art_core::{
-    Error, ErrorKind, ToolSpec,
+    Cost, Error, ErrorKind, ToolSpec, Usage,
     journal::{Decision, Entry, JournalExt, RunStatus, ThreadStatus},
 };
 use art_queue::{Job, JobState, JobStatus};
@@ -268,4 +268,26 @@ async fn a_draining_worker_gives_a_long_run_back_between_two_turns() {
     let _heir = start(shop.worker("w:2", &saying("Done.")));
     assert_eq!(shop.fleet.result(&id).await.final_text.as_deref(), Some("Done."));
     assert_eq!(endless.calls().len(), shop.payments());
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server; run `cargo xtask test`"]
+async fn a_worker_counts_each_cost_once_and_the_jobs_that_lack_one() {
+    let costing = |reply: ScriptedReply| reply.with_usage(Usage::new(9, 1).with_cost(Cost::from_usd(0.25)));
+    let priced = [ScriptedReply::tool_call("pay", json!({})), "Paid.".into(), "Yes.".into()].map(costing);
+    let (shop, model) = (Shop::new(ToolSpec::needing_approval), ScriptedModel::new(priced));
+    model.push("No price.");
+    let running = start(shop.worker("w:1", &model));
+    let id = shop.submit().await;
+    eventually(|| running.worker.stats().suspended == 1).await;
+    assert_eq!(running.worker.stats().cost_usd, 0.25);
+    shop.fleet.queue.approve(&shop.journal(), &id, Decision::approve()).await.unwrap();
+    eventually(|| running.worker.stats().completed == 1).await;
+    assert_eq!(shop.fleet.result(&id).await.rest["run"]["usage"]["cost"], json!({"usd": 0.5}));
+
+    shop.fleet.push(&json!({"job_id": "step", "payload": {"goal_text": "Well?"}}));
+    shop.fleet.result("step").await;
+    shop.fleet.result(&shop.submit().await).await;
+    let stats = running.worker.stats();
+    assert_eq!((stats.cost_usd, stats.jobs_of_unknown_cost), (0.75, 1));
 }

@@ -48,7 +48,7 @@ pub struct AgentSettings {
     pub mcp: Option<Vec<String>>,
     /// The model turns that a run may use, or each step of a PES run.
     pub max_iterations: Option<u32>,
-    /// Caps on a run and its children: `tokens`, `tool_calls` and `secs`.
+    /// Caps on a run and its children: `tokens`, `tool_calls`, `secs` and `usd`.
     #[serde(deserialize_with = "budget")]
     pub budget: Option<Budget>,
     /// How much its model may think.
@@ -122,17 +122,22 @@ fn some_models<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<
 
 pub(super) fn budget<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Budget>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(deny_unknown_fields, expecting = "a table with `tokens`, `tool_calls` or `secs`")]
+    #[serde(deny_unknown_fields, expecting = "a table with `tokens`, `tool_calls`, `secs` or `usd`")]
     struct Caps {
         tokens: Option<u64>,
         tool_calls: Option<u64>,
         secs: Option<f64>,
+        usd: Option<f64>,
     }
     let caps = Caps::deserialize(deserializer)?;
     if caps.secs.is_some_and(|secs| !(secs > 0.0 && secs <= YEAR_SECS)) {
         return Err(D::Error::custom("a budget's `secs` is a number above 0, a year at most"));
     }
+    if caps.usd.is_some_and(|usd| !(usd > 0.0 && usd.is_finite())) {
+        return Err(D::Error::custom("a budget's `usd` is a number above 0"));
+    }
     let mut budget = Budget::new();
+    budget.usd = caps.usd;
     budget.tokens = caps.tokens;
     budget.tool_calls = caps.tool_calls;
     budget.time = caps.secs.map(Duration::from_secs_f64);

@@ -43,7 +43,7 @@ pub struct Config {
     pub system: Option<String>,
     /// A file that is read into `system` when the configuration is.
     system_file: Option<PathBuf>,
-    /// Caps on a run: `tokens`, `tool_calls` and `secs`.
+    /// Caps on a run: `tokens`, `tool_calls`, `secs` and `usd`.
     #[serde(deserialize_with = "agents::budget")]
     pub budget: Option<Budget>,
     /// How much the model may think.

@@ -60,6 +60,20 @@ async fn a_body_past_the_limit_is_refused_whether_or_not_it_says_its_length() {
     assert_eq!(stage.open(request("POST /agents/desk/chat"), body).await.status(), 200);
 }
 
+#[tokio::test]
+async fn the_metrics_have_the_known_cost_and_count_the_runs_that_lack_one() {
+    let stage = Stage::new(|service| service);
+    let usage = art_core::Usage::new(9, 1);
+    for (id, usage) in [("m1", usage.clone().with_cost(art_core::Cost::from_usd(0.25))), ("m2", usage)] {
+        stage.model.push(art_testkit::ScriptedReply::text("Yes.").with_usage(usage));
+        stage.say(id, "Well?").await;
+    }
+    let metrics = stage.get("/metrics").await.text;
+    for line in ["art_serve_cost_usd_total 0.25\n", "art_serve_unknown_cost_total 1\n"] {
+        assert!(metrics.contains(line), "{metrics}");
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn streams_are_limited_for_each_user_and_for_all() {
     let stage = Stage::new(|service| by_header(service).max_streams(3).max_streams_per_user(2));

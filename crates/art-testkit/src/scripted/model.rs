@@ -10,8 +10,8 @@ use std::{
 };
 
 use art_core::{
-    ArgumentsDelta, CallOptions, Error, ErrorKind, EventKind, EventStream, Metadata, Prompt, ProviderAdapter,
-    ReasoningEngine, Result, ToolCall, async_trait,
+    ArgumentsDelta, CallOptions, Error, ErrorKind, EventKind, EventStream, Metadata, Pricing, Prompt, ProviderAdapter,
+    ProviderConfig, ReasoningEngine, Result, ToolCall, async_trait,
 };
 use futures_util::{StreamExt, stream};
 
@@ -37,6 +37,7 @@ struct Shared {
     queue: Mutex<VecDeque<ScriptedReply>>,
     queues_by_model: Mutex<HashMap<String, VecDeque<ScriptedReply>>>,
     responder: Option<Box<Responder>>,
+    pricings: Mutex<HashMap<String, Pricing>>,
     seen: Mutex<Vec<SeenCall>>,
     open_streams: AtomicUsize,
     shutdowns: AtomicUsize,
@@ -75,6 +76,12 @@ impl ScriptedModel {
     ) -> Self {
         let replies = replies.into_iter().map(Into::into);
         lock(&self.shared.queues_by_model).entry(model_id.into()).or_default().extend(replies);
+        self
+    }
+
+    /// Gives the model `model_id` a price, so that its usage has a cost. As an engine, it also tells an agent of it.
+    pub fn with_pricing_for(self, model_id: impl Into<String>, pricing: Pricing) -> Self {
+        lock(&self.shared.pricings).insert(model_id.into(), pricing);
         self
     }
 
@@ -128,7 +135,11 @@ impl ScriptedModel {
         };
         let reply = queued.or_else(|| self.shared.responder.as_ref().map(|respond| respond(prompt, options)));
         let reply = reply.ok_or_else(|| exhausted(number, prompt))?;
-        Ok(play(&reply, options)?.holding(OpenStream::new(self.shared.clone())))
+        let mut events = play(&reply, options)?;
+        if let Some(pricing) = self.pricing(options.provider()) {
+            events = events.priced(pricing);
+        }
+        Ok(events.holding(OpenStream::new(self.shared.clone())))
     }
 }
 
@@ -196,6 +207,10 @@ impl Drop for OpenStream {
 impl ReasoningEngine for ScriptedModel {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         Self::call(self, prompt, options).await
+    }
+
+    fn pricing(&self, model: &ProviderConfig) -> Option<Pricing> {
+        lock(&self.shared.pricings).get(model.model_id()).cloned()
     }
 }
 

@@ -11,7 +11,7 @@ use super::{
     keys::{Chosen, restored},
 };
 use crate::{
-    Agent, AgentKind, RunSettings, Verdict,
+    Agent, AgentKind, Prices, RunSettings, Verdict,
     decide::{Entries, unknown_outcome},
     driver::Log,
     hook::blocked,
@@ -143,9 +143,10 @@ pub(super) async fn resolve_settings(
     settings.context_window = settings.context_window.or_else(|| parts.engine.context_window(model));
     settings.stream =
         settings.stream.or(Some(given.is_watched || log.machine.strategy_of(settings.agent).always_streams()));
-    let cost = settings.budget.cost.iter().flat_map(|(cap, prices)| [*cap, prices.input, prices.output]);
-    if !cost.chain(settings.params.temperature).chain(settings.params.top_p).all(f64::is_finite) {
-        return Err(Error::new(ErrorKind::InvalidConfig, "a temperature, top_p, price or cost cap is not a number"));
+    settings.list_prices = parts.engine.pricing(model).as_ref().map(Prices::plain);
+    settings.budget.check()?;
+    if !settings.params.temperature.into_iter().chain(settings.params.top_p).all(f64::is_finite) {
+        return Err(Error::new(ErrorKind::InvalidConfig, "a temperature or top_p is not a number"));
     }
     Ok(settings)
 }

@@ -56,6 +56,7 @@ pub(super) async fn resume(log: &mut Log, request: &Request) -> Result<Taken> {
 fn changed_limits(request: &Request, run: &RunState) -> Result<Option<Entry>> {
     let mut stored = run.stored.clone();
     request.given.set_limits(&mut stored.run);
+    stored.run.budget.check()?;
     // A key's second start repeats the limits of the first.
     let are_changed = matches!(request.opening, Opening::Resume(_)) && stored.run != run.stored.run;
     are_changed.then(|| stored.to_json().map(Entry::LimitsChanged)).transpose()

@@ -43,6 +43,12 @@ pub(crate) struct Lineage {
     pub(crate) keys: Keys,
 }
 
+impl Lineage {
+    pub(crate) fn usd_left(&self) -> Option<f64> {
+        self.meter.usd_left()
+    }
+}
+
 impl Driver {
     pub(super) fn function_for(&mut self, call: &ToolCall, batch: &Batch) -> Result<Arc<Function>> {
         let run = self.log.run()?;

@@ -134,6 +134,9 @@ pub(crate) struct Limits {
     /// Stop when the run has taken this long
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     budget_secs: Option<Duration>,
+    /// Stop when the run has cost this many US dollars; each of its models needs a price
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    budget_usd: Option<f64>,
 }
 
 impl AgentArgs {
@@ -153,6 +156,7 @@ impl Limits {
         budget.tokens = self.budget_tokens.or(budget.tokens);
         budget.tool_calls = self.budget_tool_calls.or(budget.tool_calls);
         budget.time = self.budget_secs.or(budget.time);
+        budget.usd = self.budget_usd.or(budget.usd);
     }
 
     /// For a run that has begun, whose stored limits would hold otherwise.
@@ -164,6 +168,7 @@ impl Limits {
         budget.tokens = self.budget_tokens;
         budget.tool_calls = self.budget_tool_calls;
         budget.time = self.budget_secs;
+        budget.usd = self.budget_usd;
         run.budget(budget)
     }
 }
@@ -188,6 +193,10 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
     const YEAR: f64 = 365.0 * 86_400.0;
     let seconds = text.parse::<f64>().ok().filter(|&seconds| seconds > 0.0 && seconds <= YEAR);
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds above 0, a year at most")
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|usd: &f64| usd.is_finite() && *usd > 0.0).ok_or("expected a number above 0, such as 0.50")
 }
 
 fn temperature(text: &str) -> Result<f64, &'static str> {

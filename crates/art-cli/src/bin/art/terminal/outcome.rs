@@ -27,8 +27,9 @@ pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> R
     } else if result.status == RunStatus::IterationLimit {
         note(&format!("`{}` continues the run.", command_line("art resume", thread, &["--max-iterations", "N"])));
     } else if result.status == RunStatus::BudgetExceeded {
+        let spent = result.usage.cost.as_ref().map(|cost| format!("It has cost {cost}. ")).unwrap_or_default();
         note(&format!(
-            "`{}` with a higher --budget-… flag continues the run.",
+            "{spent}`{}` with a higher --budget-… flag continues the run.",
             command_line("art resume", thread, &[])
         ));
     }
