@@ -14,6 +14,9 @@ const MADE_BY: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
 /// The records that are held at once while a thread is read.
 const PAGE: u64 = 1_000;
 
+/// A thread with fewer records for each message that is still shown would only be stored twice.
+const RECORDS_PER_MESSAGE: u64 = 4;
+
 #[derive(Serialize, Deserialize)]
 struct Snapshot {
     made_by: String,
@@ -55,8 +58,12 @@ impl Machine {
         (last.at == machine.thread.last_at).then_some(machine)
     }
 
-    /// A snapshot for a next run that is shown `history_limit` messages. The last run must be over for good.
+    /// A snapshot for a next run that is shown `history_limit` messages, if that would spare it much. The last run
+    /// must be over for good.
     pub(crate) fn snapshot(&self, history_limit: usize) -> Option<String> {
+        if self.thread.main.carried_messages(history_limit) as u64 * RECORDS_PER_MESSAGE > self.thread.next_seq {
+            return None;
+        }
         let snapshot =
             Snapshot { made_by: MADE_BY.into(), thread: self.thread.carried(history_limit), pes: self.pes.carried() };
         serde_json::to_string(&snapshot).ok()

@@ -80,9 +80,7 @@ impl From<CarriedExchange> for Exchange {
 
 impl Exchange {
     pub(super) fn carried(&self, history_limit: usize) -> CarriedExchange {
-        // One more than the limit, so that the next run still sees that its window does not reach the beginning.
-        let oldest =
-            if history_limit == 0 { 0 } else { self.items.len().saturating_sub(history_limit.saturating_add(1)) };
+        let oldest = self.items.len() - self.carried_messages(history_limit);
         CarriedExchange {
             unsummarised: self.unsummarised.clone(),
             failed_summaries: self.failed_summaries,
@@ -91,6 +89,14 @@ impl Exchange {
             lacks_oldest: self.lacks_oldest || oldest > 0,
             summary: self.summary,
             set_aside: self.set_aside.clone(),
+        }
+    }
+
+    pub(crate) fn carried_messages(&self, history_limit: usize) -> usize {
+        match history_limit {
+            0 => self.items.len(),
+            // One more, so that the next run still sees that its window does not reach the beginning.
+            limit => self.items.len().min(limit.saturating_add(1)),
         }
     }
 

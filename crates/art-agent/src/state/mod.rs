@@ -70,10 +70,7 @@ impl ThreadState {
     }
 
     pub(crate) fn exchange(&self, lane: &Lane) -> Option<&Exchange> {
-        match lane {
-            Lane::Main => Some(&self.main),
-            _ => self.lanes.iter().find(|(known, _)| known == lane).map(|(_, exchange)| exchange),
-        }
+        find_exchange(&self.main, &self.lanes, lane)
     }
 
     /// A lane that is new begins empty.
@@ -118,9 +115,8 @@ impl ThreadState {
         if self.is_reopened_by(record) {
             self.forget_failures(record.seq);
         }
-        if let Some(mut run) = self.run.take() {
-            run.apply(record, self.exchange(&record.lane));
-            self.run = Some(run);
+        if let Some(run) = &mut self.run {
+            run.apply(record, find_exchange(&self.main, &self.lanes, &record.lane));
         }
         self.acceptance.apply(record, self.question.as_ref());
         self.inbox.apply(record);
@@ -249,6 +245,13 @@ impl ThreadState {
             exchange.progress.forget_failures();
             exchange.restore_originals();
         }
+    }
+}
+
+fn find_exchange<'a>(main: &'a Exchange, others: &'a [(Lane, Exchange)], lane: &Lane) -> Option<&'a Exchange> {
+    match lane {
+        Lane::Main => Some(main),
+        _ => others.iter().find(|(known, _)| known == lane).map(|(_, exchange)| exchange),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Tool calls and their results, with ids that survive a change of provider.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,9 +16,9 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallRef {
     id: CallId,
-    name: String,
+    name: Arc<str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    issued: Option<IssuedId>,
+    issued: Option<Arc<IssuedId>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,7 +77,7 @@ pub struct ToolCall {
 impl ToolCall {
     /// A call with a new id. `arguments` is JSON text as the model wrote it, valid or not; blank means `{}`.
     pub fn new(name: impl Into<String>, arguments: impl Into<String>) -> Self {
-        let call = CallRef { id: CallId::generate(), name: name.into(), issued: None };
+        let call = CallRef { id: CallId::generate(), name: name.into().into(), issued: None };
         Self { call, arguments: String::new(), opaque: None }.with_arguments(arguments)
     }
 
@@ -89,7 +89,8 @@ impl ToolCall {
 
     /// Notes the id that `provider` gave the call. An empty id counts as none.
     pub fn with_provider_id(mut self, provider: impl Into<String>, id: impl Into<String>) -> Self {
-        self.call.issued = Some(IssuedId { provider: provider.into(), id: id.into() }).filter(|it| !it.id.is_empty());
+        let issued = IssuedId { provider: provider.into(), id: id.into() };
+        self.call.issued = (!issued.id.is_empty()).then(|| Arc::new(issued));
         self
     }
 

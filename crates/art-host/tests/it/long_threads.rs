@@ -10,6 +10,7 @@ use art_core::{
     Result, ThreadId, async_trait,
     journal::{Journal, MemoryJournal, Record, ThreadClaim, ThreadQuery, ThreadSummary},
 };
+use art_host::Host;
 use art_testkit::ScriptedModel;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use tokio::{sync::broadcast, time::Instant};
@@ -76,7 +77,8 @@ fn world() -> (World, Arc<Telling>) {
 #[tokio::test(start_paused = true)]
 async fn a_turn_and_its_readers_read_only_what_is_new() {
     let (world, journal) = world();
-    let host = world.host();
+    let agent = world.agent("desk").settings(|settings| settings.with_history_limit(20));
+    let host = Host::builder(journal.clone()).agent(agent).build().unwrap();
     let send = |text: String| host.start("desk", text.clone()).thread("t").key(text);
     for turn in 0..400 {
         send(format!("turn-{turn}")).await.unwrap().result().await.unwrap();
