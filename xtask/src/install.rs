@@ -2,7 +2,7 @@
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs,
     path::PathBuf,
     process::{Command, Stdio},
@@ -43,28 +43,40 @@ const POSTGRES: Program = Program {
     ],
 };
 
-/// Debian and Ubuntu keep PostgreSQL's programs here, off `PATH`, and art-testkit looks here too.
-const DEBIAN_POSTGRES: &str = "/usr/lib/postgresql";
+pub(crate) const PGBOUNCER: Program = Program {
+    name: "pgbouncer",
+    conda_package: None,
+    system_commands: &[
+        "apt-get install -y pgbouncer",
+        "dnf install -y pgbouncer",
+        "apk add pgbouncer",
+        "pacman -S --noconfirm pgbouncer",
+        "brew install pgbouncer",
+    ],
+};
 
-/// A value for `PATH` with which art-testkit finds Redis and PostgreSQL.
-pub(crate) fn stores_search_path() -> Result<OsString> {
-    let is_in_system = || {
-        let mut versions = fs::read_dir(DEBIAN_POSTGRES).into_iter().flatten().flatten();
-        which(POSTGRES.name).is_some() || versions.any(|version| version.path().join("bin/initdb").is_file())
+/// The folder of PostgreSQL's programs.
+pub(crate) fn postgres_programs() -> Result<PathBuf> {
+    // Debian and Ubuntu keep them off `PATH`.
+    let in_system = || {
+        let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+        let debian = versions.map(|version| version.path().join("bin/initdb")).filter(|it| it.is_file());
+        which(POSTGRES.name).or(debian.max())
     };
     // Root has to run PostgreSQL as another user, who may not be let into the folder that has the workspace.
-    if !is_in_system() && is_root() {
+    if in_system().or_else(|| POSTGRES.installed()).is_none() && is_root() {
         POSTGRES.install_with_system();
     }
-    let path = REDIS.search_path()?;
-    if is_in_system() {
-        return Ok(path);
-    }
-    let postgres = match POSTGRES.provide() {
-        Err(_) if is_in_system() => return Ok(path),
-        provided => provided?,
+    let initdb = match in_system() {
+        Some(initdb) => initdb,
+        None => POSTGRES.provide().or_else(|error| in_system().ok_or(error))?,
     };
-    env::join_paths(env::split_paths(&path).chain(postgres.parent().map(Into::into))).context("PATH cannot be set")
+    Ok(initdb.canonicalize()?.parent().context("initdb is in no folder")?.to_owned())
+}
+
+/// `path`, a value for `PATH`, with a further folder at its end.
+pub(crate) fn with_folder(path: &OsStr, folder: PathBuf) -> Result<OsString> {
+    env::join_paths(env::split_paths(path).chain([folder])).context("PATH cannot be set")
 }
 
 pub(crate) const OLLAMA: Program =
@@ -182,7 +194,7 @@ fn needs_sudo(command: &str) -> bool {
     !command.starts_with("brew") && !is_root()
 }
 
-fn is_root() -> bool {
+pub(crate) fn is_root() -> bool {
     shell::output(Command::new("id").arg("-u")).is_ok_and(|id| id.trim() == "0")
 }
 

@@ -32,7 +32,12 @@ const SELECTION: &str = "[-p CRATE] [FILTER]";
 const FLEET: &str = "[--jobs N] [--bin FOLDER]";
 
 const TASKS: &[Task] = &[
-    Task { name: "test", arguments: SELECTION, about: "Run the tests, with a real Redis", run: test::run },
+    Task {
+        name: "test",
+        arguments: SELECTION,
+        about: "Run the tests, with a real Redis and PostgreSQL",
+        run: test::run,
+    },
     Task { name: "lint", arguments: "", about: "Check layering, format, licences, clippy and rustdoc", run: lint::run },
     Task { name: "alone", arguments: "", about: "Build each crate and each feature by itself", run: alone::run },
     Task { name: "semver", arguments: "REV [-p CRATE]", about: "Check that the API only grew", run: semver::run },
@@ -41,6 +46,12 @@ const TASKS: &[Task] = &[
     Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
     Task { name: "models", arguments: "", about: "Write art-models' data anew", run: models::run },
     Task { name: "soak", arguments: FLEET, about: "Kill workers and Redis, and count the results", run: soak::run },
+    Task {
+        name: "soak-serve",
+        arguments: FLEET,
+        about: "Kill two `art serve` and their PostgreSQL",
+        run: soak::servers::run,
+    },
     Task { name: "fuzz", arguments: "[--seconds N] [TARGET]", about: "Fuzz the parsers", run: fuzz::run },
     Task { name: "bench", arguments: "[--help]", about: "Measure ART beside its peers", run: bench::run },
     Task {

@@ -13,7 +13,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
     let mut tests = selection.cargo_test();
     tests.args(["--no-fail-fast", "--", "--include-ignored", "--skip", "live::", "--skip", "e2e::"]);
-    shell::run(tests.args(selection.filter).env("PATH", install::stores_search_path()?))
+    let path = install::with_folder(&install::REDIS.search_path()?, install::postgres_programs()?)?;
+    shell::run(tests.args(selection.filter).env("PATH", path))
 }
 
 /// `[-p CRATE] [FILTER]`

@@ -16,6 +16,8 @@ mod docs {
     struct Host;
     #[doc = include_str!("../../../docs/hub.md")]
     struct Hub;
+    #[doc = include_str!("../../../docs/postgres.md")]
+    struct Postgres;
     #[doc = include_str!("../../../docs/providers.md")]
     struct Providers;
     #[doc = include_str!("../../../docs/serve.md")]

@@ -19,6 +19,7 @@
 //! | `mcp` | MCP servers as tools |
 //! | `mcp-oauth` | Also the logins that they ask for |
 //! | `host` | A host for the configured agents |
+//! | `postgres` | The journal that `store` names |
 //! | `queue` | The Redis queue: its client, journal and worker |
 //! | `sqlite` | The journal in `ART_HOME` |
 
@@ -36,6 +37,7 @@ mod queue;
 mod recipe;
 mod runtime;
 mod selection;
+mod store;
 mod team;
 mod text;
 mod toolbox;

@@ -21,7 +21,7 @@ use crate::{Config, Runtime, Toolbox, invalid};
 /// let (config, model) = recipe.restore(&start, None, None)?;
 /// let runtime = Runtime::new(config)?;
 /// # #[cfg(feature = "sqlite")] {
-/// let journal = std::sync::Arc::new(runtime.journal().await?);
+/// let journal = runtime.store().await?;
 /// let (agent, toolbox) = recipe.build(&runtime, model, |agent, _| agent.journal(journal.clone())).await?;
 /// agent.resume("ticket-1").await?;
 /// toolbox.close().await;

@@ -115,7 +115,8 @@ impl Runtime {
         Toolbox::open(&self.config, directory).await
     }
 
-    /// The journal in [`Config::home`], created on first use.
+    /// The SQLite journal in [`Config::home`], created on first use, whatever [`Config::store`] says.
+    /// [`store`](Self::store) opens the configured one.
     #[cfg(feature = "sqlite")]
     pub async fn journal(&self) -> Result<art_store_sqlite::SqliteJournal> {
         art_store_sqlite::SqliteJournal::open(self.config.home()?.join("journal.sqlite")).await

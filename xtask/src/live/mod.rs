@@ -14,19 +14,27 @@ use crate::{install, shell, test::Selection};
 const MCP: &str = "art-mcp";
 /// Its test needs the genai-prices package, and no model.
 const PRICES: &str = "art-models";
+/// Its test needs PostgreSQL and PgBouncer, and no model.
+const POSTGRES: &str = "art-store-postgres";
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
     let tests = list(&selection, "live::")?;
     let mut command = test_command(&selection, &tests);
+    let mut path = env::var_os("PATH").unwrap_or_default();
     if selection.package.is_none_or(|package| package == MCP) {
-        command.env("PATH", install::node_search_path()?);
+        path = install::node_search_path()?;
     }
     if selection.package.is_none_or(|package| package == PRICES) {
         command.env("ART_LIVE_GENAI_PRICES", crate::models::pinned_genai_prices()?);
     }
-    if matches!(selection.package, Some(MCP | PRICES)) {
-        // These tests print their counts.
+    if selection.package.is_none_or(|package| package == POSTGRES) {
+        path = install::with_folder(&path, install::postgres_programs()?)?;
+        install::PGBOUNCER.provide()?;
+    }
+    command.env("PATH", path);
+    if matches!(selection.package, Some(MCP | POSTGRES | PRICES)) {
+        // Some of these tests print their counts.
         return shell::run(command.arg("--show-output"));
     }
     let servers = Servers::start()?;

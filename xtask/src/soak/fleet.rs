@@ -23,7 +23,7 @@ pub(super) const QUEUE: &str = "savant:queue:reasoning";
 /// `[--jobs N] [--bin FOLDER]`
 pub(super) struct Options {
     pub(super) jobs: Option<usize>,
-    binaries: PathBuf,
+    pub(super) binaries: PathBuf,
 }
 
 impl Options {
@@ -80,7 +80,7 @@ pub(super) struct Ending {
 }
 
 /// A child process, which dropping it kills.
-pub(super) struct Process(Child);
+pub(super) struct Process(pub(super) Child);
 
 impl Process {
     pub(super) fn id(&self) -> u32 {

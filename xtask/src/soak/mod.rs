@@ -4,9 +4,11 @@ pub(crate) mod bench;
 mod desk;
 mod fleet;
 mod model;
+mod postgres;
 mod redis;
 mod runs;
 mod server;
+pub(crate) mod servers;
 mod steps;
 
 use std::time::Duration;

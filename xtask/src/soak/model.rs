@@ -2,6 +2,7 @@
 
 use std::{io, thread, time::Duration};
 
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::server;
@@ -24,6 +25,14 @@ pub(super) fn for_team(delay: Duration) -> io::Result<u16> {
         thread::sleep(delay);
         stream(&team_reply(&serde_json::from_slice(request).unwrap_or_default()))
     })
+}
+
+/// Fails unless the team's answer fits how often the effect happened. Says whether the run was told of a cut-off.
+pub(super) fn check_effect(number: usize, answer: &str, times: usize) -> Result<bool> {
+    let is_unsure = answer.starts_with(&format!("unsure {number}:")) && answer.contains("unknown");
+    let fits = if is_unsure { times <= 1 } else { answer == format!("paid {number}") && times == 1 };
+    ensure!(fits, "job {number} had its effect {times} times, and answered: {answer}");
+    Ok(is_unsure)
 }
 
 fn team_reply(request: &Value) -> Value {

@@ -15,7 +15,7 @@ use super::{
 const JOBS_PER_THREAD: usize = 5;
 /// So many jobs are open at once, which keeps runs at every stage in the way of each kill.
 const OPEN_JOBS: usize = 300;
-const TEAM: &str = r#"
+pub(super) const TEAM: &str = r#"
 [agents.lead]
 model = "ollama:m"
 tools = []
@@ -113,17 +113,8 @@ impl Soak {
                 let earlier = fleet::only_ending(&endings, number - 1)?;
                 ensure!(earlier.place < ending.place, "job {number} ended before the one ahead of it");
             }
-            let (answer, times) =
-                (result["final_text"].as_str().unwrap_or_default(), effects.get(&number).unwrap_or(&0));
-            if answer.starts_with(&format!("unsure {number}:")) && answer.contains("unknown") {
-                ensure!(*times <= 1, "job {number} had its effect {times} times");
-                unsure += 1;
-            } else {
-                ensure!(
-                    answer == format!("paid {number}") && *times == 1,
-                    "job {number} had {times} effects: {answer}"
-                );
-            }
+            let (answer, times) = (result["final_text"].as_str(), effects.get(&number).copied());
+            unsure += usize::from(model::check_effect(number, answer.unwrap_or_default(), times.unwrap_or(0))?);
         }
         self.fleet.check_nothing_is_left().map(|()| unsure)
     }

@@ -8,8 +8,9 @@ use std::{
 use art_agent::Agent;
 use art_core::{
     ProviderConfig,
-    journal::{Entry, JournalExt, Record},
+    journal::{Entry, Journal, JournalExt, Record},
 };
+use art_store_postgres::PostgresJournal;
 use art_store_sqlite::SqliteJournal;
 use art_testkit::{ScriptedModel, ScriptedReply};
 use art_tools::{Calculator, ToolRegistry};
@@ -36,8 +37,21 @@ fn answer(body: &Value) -> (usize, Value) {
     }
 }
 
-/// Kills and resumes one run until it finishes, and counts the kills.
-async fn survive(agent: &str, random: &mut fastrand::Rng) -> usize {
+async fn is_busy(journal: &dyn Journal) -> bool {
+    match journal.claim(&"t".into()).await {
+        Ok(claim) => {
+            claim.release().await;
+            false
+        }
+        Err(error) => {
+            assert_eq!(error.kind(), art_core::ErrorKind::ThreadBusy, "{error}");
+            true
+        }
+    }
+}
+
+/// Kills and resumes one run until it finishes, and counts the kills. Without a `store` it is kept in SQLite.
+async fn survive(agent: &str, store: Option<&str>, random: &mut fastrand::Rng) -> usize {
     let (server, asked) = (MockServer::start().await, Arc::new(Mutex::new(Vec::new())));
     let log = asked.clone();
     let respond = move |request: &Request| {
@@ -48,7 +62,13 @@ async fn survive(agent: &str, random: &mut fastrand::Rng) -> usize {
     };
     Mock::given(any()).respond_with(respond).mount(&server).await;
     let sandbox = Sandbox::new(&server.uri());
-    let journal = SqliteJournal::open(sandbox.home().join("journal.sqlite")).await.unwrap();
+    let journal: Box<dyn Journal> = match store {
+        Some(url) => {
+            std::fs::write(sandbox.home().join("art.toml"), format!("store = {url:?}")).unwrap();
+            Box::new(PostgresJournal::new(url).unwrap())
+        }
+        None => Box::new(SqliteJournal::open(sandbox.home().join("journal.sqlite")).await.unwrap()),
+    };
     let first = [
         "run",
         "--agent",
@@ -65,6 +85,10 @@ async fn survive(agent: &str, random: &mut fastrand::Rng) -> usize {
     ];
 
     for kills in 0..200 {
+        // A server notices a kill a moment later, and may until then store what the process had sent.
+        while store.is_some() && is_busy(&*journal).await {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
         let records = journal.read_all(&"t".into()).await.unwrap();
         let count = |is: fn(&Entry) -> bool| records.iter().filter(|record| is(record.entry())).count();
         let (replies, before) = (count(|entry| matches!(entry, Entry::ModelReplied(_))), asked.lock().unwrap().len());
@@ -105,8 +129,24 @@ async fn survive(agent: &str, random: &mut fastrand::Rng) -> usize {
 async fn runs_survive_sigkill_at_100_random_moments() {
     let (mut random, mut kills) = (fastrand::Rng::with_seed(5), 0);
     while kills < 100 {
-        kills += survive("loop", &mut random).await + survive("pes", &mut random).await;
+        kills += survive("loop", None, &mut random).await + survive("pes", None, &mut random).await;
     }
+}
+
+/// Each takeover waits two seconds, so runs are killed side by side.
+#[cfg(unix)]
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "needs PostgreSQL; run `cargo xtask test`"]
+async fn runs_on_postgres_survive_sigkill_at_100_random_moments() {
+    let server = art_testkit::PostgresServer::start_with(["max_connections=200"]).unwrap();
+    let ten_kills = async |seed: u64| {
+        let (mut random, mut kills) = (fastrand::Rng::with_seed(seed), 0);
+        while kills < 10 {
+            let store = format!("{}?schema={}", server.url(), art_core::ThreadId::generate());
+            kills += survive(["loop", "pes"][seed as usize % 2], Some(&store), &mut random).await;
+        }
+    };
+    futures_util::future::join_all((0..10).map(ten_kills)).await;
 }
 
 async fn bytes_on_disk(steps: u32) -> u64 {

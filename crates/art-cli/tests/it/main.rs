@@ -14,6 +14,8 @@ mod office;
 #[cfg(feature = "otlp")]
 mod otlp;
 mod sandbox;
+#[cfg(unix)]
+mod stores;
 mod teams;
 #[cfg(target_os = "linux")]
 mod terminal;

@@ -61,6 +61,9 @@ pub struct Config {
     pub shell_writable: Vec<PathBuf>,
     /// Local or private hosts that `http_fetch` may reach all the same.
     pub fetch_hosts: Vec<String>,
+    /// The `postgres://` URL of the journal, in place of the file in [`home`](Self::home). `ART_STORE` sets it too.
+    #[serde(deserialize_with = "secret")]
+    pub store: Option<Secret>,
     /// Where Redis is. `REDIS_URL` sets it too.
     #[serde(deserialize_with = "secret")]
     pub redis_url: Option<Secret>,
@@ -132,6 +135,7 @@ impl Config {
         config.model = config.model_in("ART_MODEL")?.or(config.model.take());
         config.embedding_model = config.model_in("ART_EMBEDDING_MODEL")?.or(config.embedding_model.take());
         config.queue.prefix = config.variable("ART_QUEUE_PREFIX").map(String::from).or(config.queue.prefix.take());
+        config.store = config.variable("ART_STORE").map(Secret::from).or(config.store.take());
         config.redis_url = config.variable("REDIS_URL").map(Secret::from).or(config.redis_url.take());
         Ok(config)
     }

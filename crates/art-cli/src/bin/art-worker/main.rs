@@ -31,6 +31,9 @@ async fn main() {
 async fn work(args: Args, logs: &mut Logs) -> Result<()> {
     let config = args.config()?;
     logs.start(config.variable("REASONING_LOG_FILE"))?;
+    if config.store.is_some() {
+        tracing::warn!("`store` does not hold for a worker, whose threads stay in Redis with its queue");
+    }
     let stop = signals::listen()?;
     let concurrency = config.queue.concurrency.unwrap_or(args::CONCURRENCY);
     let runtime = Runtime::builder(config).max_parallel(concurrency.get()).build()?;

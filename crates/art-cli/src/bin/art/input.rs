@@ -20,12 +20,20 @@ pub(crate) fn message(question: &Question) -> Result<Message, Failure> {
 }
 
 pub(crate) fn standard_input() -> Result<String, Failure> {
-    Ok(decode_text("standard input", &read("standard input", Ok(std::io::stdin()))?)?)
+    text("standard input", None, MOST_MIB)
 }
 
 pub(crate) fn text_file(file: &Path) -> Result<String, Failure> {
-    let name = file.display().to_string();
-    Ok(decode_text(&name, &read(&name, File::open(file))?)?)
+    text(&file.display().to_string(), Some(file), MOST_MIB)
+}
+
+/// The text of `file`, or of standard input if there is none.
+pub(crate) fn text(name: &str, file: Option<&Path>, most_mib: u64) -> Result<String, Failure> {
+    let bytes = match file {
+        Some(file) => read(name, File::open(file), most_mib)?,
+        None => read(name, Ok(std::io::stdin()), most_mib)?,
+    };
+    Ok(decode_text(name, &bytes)?)
 }
 
 pub(crate) fn require_text(message: &Message) -> Result<(), Failure> {
@@ -42,15 +50,15 @@ pub(crate) fn schema(file: Option<&Path>) -> Result<Option<Schema>, Failure> {
 
 fn attachment(file: &Path) -> Result<Part, Failure> {
     let name = file.file_name().unwrap_or(file.as_os_str()).to_string_lossy();
-    Ok(Part::from_file(&name, &read(&file.display().to_string(), File::open(file))?)?)
+    Ok(Part::from_file(&name, &read(&file.display().to_string(), File::open(file), MOST_MIB)?)?)
 }
 
-fn read(name: &str, source: std::io::Result<impl Read>) -> Result<Vec<u8>, Failure> {
+fn read(name: &str, source: std::io::Result<impl Read>, most_mib: u64) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
-    match source.and_then(|source| source.take((MOST_MIB << 20) + 1).read_to_end(&mut bytes)) {
+    match source.and_then(|source| source.take((most_mib << 20) + 1).read_to_end(&mut bytes)) {
         Err(error) => Err(Failure::usage(format!("cannot read {name}: {error}"))),
-        Ok(size) if size as u64 > MOST_MIB << 20 => {
-            Err(Failure::usage(format!("{name} is larger than {MOST_MIB} MiB")))
+        Ok(size) if size as u64 > most_mib << 20 => {
+            Err(Failure::usage(format!("{name} is larger than {most_mib} MiB")))
         }
         Ok(_) => Ok(bytes),
     }

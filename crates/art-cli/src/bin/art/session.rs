@@ -57,7 +57,7 @@ impl Session {
         adjust: impl Fn(RunSettings) -> RunSettings,
         recipe: Recipe,
     ) -> Result<Self, Failure> {
-        let (journal, policy) = (Arc::new(runtime.journal().await?), tool_policy(&recipe));
+        let (journal, policy) = (runtime.store().await?, tool_policy(&recipe));
         let equip = |agent: AgentBuilder, is_picked| {
             let agent = agent.journal(journal.clone()).tool_context(policy.clone());
             if is_picked { agent.settings(&adjust) } else { agent }
@@ -129,7 +129,7 @@ async fn agent_name(config: &Config, flags: &AgentArgs) -> Result<Option<String>
         (Some("step"), _) => Err(Failure::usage("a step is a job of the queue; use `art jobs submit` or `art call`")),
         (Some(name), _) => Ok(config.agent(name).map(|_| Some(name.to_owned()))?),
         (None, Some(thread)) => {
-            let threads = Threads::new(Runtime::new(config.clone())?.journal().await?);
+            let threads = Threads::new(Runtime::new(config.clone())?.store().await?);
             let summary = threads.get(thread.as_str()).versions().await?.map(|versions| versions.current);
             let is_named = |name: &String| name != Recipe::TOP_LEVEL_AGENT || config.agents.contains_key(name);
             let Some(name) = summary.and_then(|summary| summary.agent).filter(is_named) else { return Ok(None) };

@@ -35,7 +35,8 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         None => {}
     }
     let (queue, workers_journal) = (config.queue_client()?, config.queue_journal()?);
-    let hub = Hub::new().with_journal("local", connect::runtime(config)?.journal().await?);
+    let name = if config.store.is_some() { "postgres" } else { "local" };
+    let hub = Hub::new().with_journal(name, connect::runtime(config)?.store().await?);
     let server = hub.with_queue(queue).with_queue_journal("redis", workers_journal).bind(args.listen, access).await?;
 
     let (interrupt, url) = (Interrupt::listen(), format!("http://{}", server.address()));

@@ -5,6 +5,7 @@ pub(crate) mod chat;
 pub(crate) mod doctor;
 pub(crate) mod embed;
 pub(crate) mod hub;
+mod import;
 pub(crate) mod jobs;
 pub(crate) mod mcp;
 pub(crate) mod replay;

@@ -17,7 +17,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let threads = Threads::new(Runtime::new(global.load_config()?)?.journal().await?);
+    let threads = Threads::new(Runtime::new(global.load_config()?)?.store().await?);
     let thread = threads.get(args.thread);
     let records = thread.records().await?;
     let mut result = art_agent::replay(thread.id(), &records).unwrap_or_else(RunError::into_result);

@@ -56,7 +56,7 @@ impl<'a> Answer<'a> {
 }
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
-    let threads = Threads::new(Runtime::new(global.load_config()?)?.journal().await?);
+    let threads = Threads::new(Runtime::new(global.load_config()?)?.store().await?);
     let thread = threads.get(family::current_version(&threads, &args.thread).await?);
     let refuse = |why: &str| Error::new(ErrorKind::InvalidState, format!("thread {} {why}", args.thread));
     let start = thread.last_run().await?.ok_or_else(|| refuse("has had no run"))?;

@@ -131,7 +131,7 @@ async fn open_host(mut config: Config, args: &AgentsArgs) -> Result<(Host, Toolb
         std::env::current_dir().map_err(|error| Failure::usage(format!("no working directory: {error}")))?;
     let approver = if args.yes { Approval::AllowOnce } else { Approval::Suspend };
     let policy = ToolContext::new().with_working_directory(&directory).with_approver(approver);
-    let journal = Runtime::new(config.clone())?.journal().await?;
+    let journal = Runtime::new(config.clone())?.store().await?;
     let equip = |_: &str, agent: AgentBuilder| agent.tool_context(policy.clone());
     let (host, runtime, toolbox) = connect::builder(config).host(journal, &directory, equip).await?;
     toolbox.warnings().iter().for_each(|warning| terminal::warn(warning));

@@ -10,6 +10,7 @@ use art_core::{
 use art_runtime::Runtime;
 use serde_json::json;
 
+use super::import;
 use crate::{
     args::Global,
     exit::{Exit, Failure},
@@ -53,6 +54,8 @@ pub(crate) enum Command {
         /// The thread
         thread: String,
     },
+    /// Store an exported thread and its children, from any store
+    Import(import::Args),
     /// Copy a thread, to go on from there in another way
     Fork {
         /// The thread
@@ -74,7 +77,7 @@ pub(crate) enum Command {
 }
 
 pub(crate) async fn run(command: Command, global: &Global) -> Result<Exit, Failure> {
-    let threads = Threads::new(Runtime::new(global.load_config()?)?.journal().await?);
+    let threads = Threads::new(Runtime::new(global.load_config()?)?.store().await?);
     match command {
         Command::List { search, status, agent, user, parent, limit, offset } => {
             let mut query = ThreadQuery::page(offset, limit);
@@ -101,6 +104,7 @@ pub(crate) async fn run(command: Command, global: &Global) -> Result<Exit, Failu
         }
         Command::Show { thread } => show(&threads, &threads.get(thread), global).await?,
         Command::Export { thread } => export(&threads, &threads.get(thread), global).await?,
+        Command::Import(args) => import::run(args, &**threads.journal(), global).await?,
         Command::Delete { thread } => delete(&threads.get(thread), global).await?,
     }
     Ok(Exit::Success)

@@ -17,7 +17,7 @@ pub(super) async fn report(runtime: &Runtime, as_json: bool) -> Result<(), Failu
     providers.sort_by(|a, b| (!a.ok, &a.name).cmp(&(!b.ok, &b.name)));
     let file =
         runtime.config().file().map_or_else(|| "no file; using the defaults".into(), |it| it.display().to_string());
-    let journal = runtime.journal().await.map(|journal| journal.path().display().to_string());
+    let journal = open_journal(runtime).await;
     let model =
         runtime.default_model().and_then(|model| runtime.provider(model.provider_name()).map(|_| model.to_string()));
     let confinement = match art_tools::Builtins::can_confine_shell() {
@@ -38,6 +38,14 @@ pub(super) async fn report(runtime: &Runtime, as_json: bool) -> Result<(), Failu
     print_findings(&providers)?;
     terminal::note("\n`art doctor -m PROVIDER:MODEL` tries a model's streaming, tools and usage.");
     Ok(())
+}
+
+/// Says where the journal is.
+async fn open_journal(runtime: &Runtime) -> art_core::Result<String> {
+    match runtime.config().postgres_journal()? {
+        Some(postgres) => runtime.store().await.map(|_| postgres.to_string()),
+        None => Ok(runtime.journal().await?.path().display().to_string()),
+    }
 }
 
 async fn examine(provider: &ProviderInfo) -> Result<String, String> {
