@@ -1,7 +1,5 @@
 //! An agent with its tools and journal, as `run`, `chat` and `resume` use it.
 
-use std::sync::Arc;
-
 use art_agent::{Agent, AgentBuilder, Run, RunEvent, RunResult, RunSettings, Threads};
 use art_core::{Approval, ApprovalRequest, Approver, ProviderConfig, ThreadId, ToolContext, ToolExecutor, async_trait};
 use art_host::Host;
