@@ -88,6 +88,7 @@ async fn changes_are_heard_by_the_others(server: &PostgresServer) {
 
         let heard = timeout(Duration::from_secs(60), changes.by_ref().take(2).collect::<Vec<_>>()).await;
         assert_eq!(heard.unwrap(), [message, running]);
-        sql(server, &format!("SELECT pg_terminate_backend(pid, 60000) {listeners}")).await;
+        let pid = sql(server, &format!("SELECT pid, pg_terminate_backend(pid) {listeners}")).await;
+        eventually(async || sql(server, &format!("SELECT pid {listeners}")).await != pid).await;
     }
 }
