@@ -2,10 +2,13 @@
 
 use tracing_subscriber::EnvFilter;
 
+/// ART reports their failures itself. Each is the start of several crates' names, so a whole name turns one back on.
+const CLOUD_LIBRARIES: &str = "aws_=off,azure_=off,gcp_=off,typespec_=off";
+
 /// By `RUST_LOG`, or by `default` if that is unset or invalid.
 pub(crate) fn from_environment(default: &str) -> EnvFilter {
     let wanted = std::env::var("RUST_LOG").ok().filter(|wanted| EnvFilter::try_new(wanted).is_ok());
-    EnvFilter::new(without_rmcp(wanted.as_deref().unwrap_or(default)))
+    EnvFilter::new(format!("{CLOUD_LIBRARIES},{}", without_rmcp(wanted.as_deref().unwrap_or(default))))
 }
 
 /// ART reports MCP's failures in its own words, so rmcp's lines are written only when asked for by name. Those about

@@ -10,9 +10,9 @@ use reqwest::{
 };
 
 use crate::{
-    Decoder, JsonBody,
+    Decoder, JsonBody, Signer, Unsigned,
     decode::{Framing, MOST_WHOLE_BYTES, Reader, too_large, utf8},
-    failure::{NO_OWN_KIND, OwnKind, Redactor},
+    failure::{KEY_ADVICE, NO_OWN_KIND, OwnKind, Redactor},
     net::{Incoming, Outgoing, Patience, Target, header_pair},
     stream::Events,
 };
@@ -33,9 +33,14 @@ pub struct Endpoint {
     framing: Framing,
     patience: Patience,
     identity: Arc<Identity>,
+    signer: Option<Arc<dyn Signer>>,
 }
 
+/// A successful response, and what its errors must pass through.
+type Response = (HeaderMap, Incoming, Arc<Identity>);
+
 /// What every error of an endpoint passes through.
+#[derive(Clone)]
 pub(crate) struct Identity {
     provider: String,
     redactor: Redactor,
@@ -64,15 +69,15 @@ impl Endpoint {
             framing: Framing::Sse,
             patience: Patience::new(options.idle_timeout, options.output_timeout),
             identity: Arc::new(Identity { provider: config.provider_name().into(), redactor }),
+            signer: None,
         })
     }
 
-    /// Fails with an [`Auth`](ErrorKind::Auth) error unless the config has a key, or a header that carries one.
+    /// Fails with an [`Auth`](ErrorKind::Auth) error unless there is a key, a header that carries one, or a signer.
     /// `variable` is where users usually keep the key; it is named in the advice and never read.
     pub fn requiring_key(self, variable: &str) -> Result<Self> {
         let options = self.config.options();
-        let carries_key = |name: &String| name.ends_with("authorization") || name.ends_with("api-key");
-        if key(options).is_some() || options.headers.keys().any(carries_key) {
+        if key(options).is_some() || has_key_header(options) || self.signer.is_some() {
             return Ok(self);
         }
         let message = format!("there is no API key; set {variable}, or give the key in the provider's options");
@@ -95,6 +100,25 @@ impl Endpoint {
         }
     }
 
+    /// For a cloud that takes both: sends an access token of Google or Entra as a bearer token, and any other key in
+    /// the header `name`.
+    pub fn with_key_or_token(self, name: &str) -> Result<Self> {
+        let is_token = key(self.config.options()).is_some_and(|key| key.starts_with("ya29.") || key.starts_with("eyJ"));
+        if is_token { self.with_bearer_key() } else { self.with_key_header(name) }
+    }
+
+    /// Has `signer` authorise each request, unless the config [brings a credential](Self::brings_credential). A request
+    /// whose credential has gone stale is sent once more with a new one.
+    pub fn with_signer(self, signer: Option<Arc<dyn Signer>>) -> Self {
+        Self { signer: signer.filter(|_| !Self::brings_credential(self.config.options())), ..self }
+    }
+
+    /// Whether the options have a key, or a header that carries one. A blank key counts, so that whoever meant to use
+    /// their own is never served on a signer's account.
+    pub fn brings_credential(options: &AdapterOptions) -> bool {
+        options.api_key.is_some() || has_key_header(options)
+    }
+
     /// Adds a header of the wire, unless the config sets one of that name.
     pub fn with_header(mut self, name: &str, value: &str) -> Result<Self> {
         let (name, value) = header_pair(name, value).map_err(|error| self.identity.sign(error))?;
@@ -111,6 +135,12 @@ impl Endpoint {
         Self { framing: Framing::Ndjson, ..self }
     }
 
+    /// Expects a stream to be in the binary framing of AWS. An exception is a frame named after its type.
+    #[cfg(feature = "event-stream")]
+    pub fn with_event_stream(self) -> Self {
+        Self { framing: Framing::EventStream, ..self }
+    }
+
     /// Posts `body` and reads the reply with `decoder`. The body's warnings are the first events.
     ///
     /// A failure up to the response's status is returned; a later one is an event.
@@ -124,23 +154,23 @@ impl Endpoint {
         let body = body.finish();
         async move {
             let (bytes, warnings) = body?;
-            let (headers, incoming) = self.send(Method::POST, Some(bytes.into()), D::refusal_kind).await?;
+            let (headers, incoming, identity) = self.send(Method::POST, Some(bytes.into()), D::refusal_kind).await?;
             let is_sse = || headers.get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
             let framed = options.stream() || self.framing == Framing::Sse && is_sse();
             let mut reader = Reader::new(decoder, self.framing, framed);
             warnings.into_iter().for_each(|warning| reader.output().push(EventKind::warning(warning)));
-            Ok(EventStream::new(options, Events::new(incoming, reader, self.identity.clone())))
+            Ok(EventStream::new(options, Events::new(incoming, reader, identity)))
         }
     }
 
     /// Gets the URL's text, for requests beside model calls, such as a list of models.
     pub async fn get(&self) -> Result<String> {
-        self.text(self.send(Method::GET, None, NO_OWN_KIND).await?.1).await
+        text(self.send(Method::GET, None, NO_OWN_KIND).await?).await
     }
 
     /// Posts JSON and returns the reply's text, for requests beside model calls.
     pub async fn post(&self, json: Vec<u8>) -> Result<String> {
-        self.text(self.send(Method::POST, Some(json.into()), NO_OWN_KIND).await?.1).await
+        text(self.send(Method::POST, Some(json.into()), NO_OWN_KIND).await?).await
     }
 
     /// Posts `body` and reads the reply as a `T`. A reply that holds an `error` instead is that error.
@@ -152,29 +182,66 @@ impl Endpoint {
         })
     }
 
-    async fn send(&self, method: Method, body: Option<Bytes>, own_kind: OwnKind) -> Result<(HeaderMap, Incoming)> {
+    async fn send(&self, method: Method, body: Option<Bytes>, own_kind: OwnKind) -> Result<Response> {
         let Self { target, headers, patience, .. } = self;
         let request = Outgoing { method, target, headers, public_headers: None, body, patience: *patience };
-        let (head, incoming) = request.send().await.map_err(|error| self.identity.sign(error))?;
-        match head.status {
-            200..300 => Ok((head.headers, incoming)),
-            _ => Err(self.identity.sign(Box::pin(incoming.into_refusal(target, &head, own_kind)).await)),
+        match &self.signer {
+            None => exchange(&request, &self.identity, own_kind).await,
+            // Boxed, so that a call with a plain key does not carry its room.
+            Some(signer) => Box::pin(self.send_signed(&**signer, &request, own_kind)).await,
         }
     }
 
-    async fn text(&self, mut incoming: Incoming) -> Result<String> {
-        let read = async {
-            let mut body = Vec::new();
-            while let Some(chunk) = incoming.chunk().await? {
-                if body.len() + chunk.len() > MOST_WHOLE_BYTES {
-                    return Err(too_large("the reply", MOST_WHOLE_BYTES));
-                }
-                body.extend_from_slice(&chunk);
-            }
-            utf8(&body).map(String::from)
+    async fn send_signed(&self, signer: &dyn Signer, request: &Outgoing<'_>, own_kind: OwnKind) -> Result<Response> {
+        let unsigned = Unsigned {
+            method: request.method.as_str(),
+            url: self.target.url().as_str(),
+            headers: &self.headers,
+            body: request.body.as_deref().unwrap_or_default(),
         };
-        read.await.map_err(|error| self.identity.sign(error))
+        let mut is_first_try = true;
+        loop {
+            let signed = signer.sign(&unsigned).await.map_err(|error| self.identity.sign(error))?;
+            let (mut headers, mut identity) = (self.headers.clone(), Identity::clone(&self.identity));
+            signed.apply(&mut headers, &mut identity.redactor).map_err(|error| self.identity.sign(error))?;
+            let request =
+                Outgoing { method: request.method.clone(), headers: &headers, body: request.body.clone(), ..*request };
+            match exchange(&request, &Arc::new(identity), own_kind).await {
+                Err(refusal) if is_first_try && signer.expire(&signed, &refusal) => is_first_try = false,
+                Err(refusal) => {
+                    let advice = " (check the cloud credentials, and what they are allowed to do)";
+                    return Err(refusal.map_message(|message| message.replace(KEY_ADVICE, advice)));
+                }
+                response => return response,
+            }
+        }
     }
+}
+
+async fn exchange(request: &Outgoing<'_>, identity: &Arc<Identity>, own_kind: OwnKind) -> Result<Response> {
+    let (head, incoming) = request.send().await.map_err(|error| identity.sign(error))?;
+    match head.status {
+        200..300 => Ok((head.headers, incoming, identity.clone())),
+        _ => Err(identity.sign(Box::pin(incoming.into_refusal(request.target, &head, own_kind)).await)),
+    }
+}
+
+async fn text((_, mut incoming, identity): Response) -> Result<String> {
+    let read = async {
+        let mut body = Vec::new();
+        while let Some(chunk) = incoming.chunk().await? {
+            if body.len() + chunk.len() > MOST_WHOLE_BYTES {
+                return Err(too_large("the reply", MOST_WHOLE_BYTES));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        utf8(&body).map(String::from)
+    };
+    read.await.map_err(|error| identity.sign(error))
+}
+
+fn has_key_header(options: &AdapterOptions) -> bool {
+    options.headers.keys().any(|name| name.ends_with("authorization") || name.ends_with("api-key"))
 }
 
 fn key(options: &AdapterOptions) -> Option<&str> {

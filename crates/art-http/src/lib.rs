@@ -53,10 +53,12 @@
 //!
 //! Calls need a tokio runtime with its I/O and time drivers, and all calls on one runtime share their connections.
 //! The usual proxy variables apply, except to loopback addresses. The default feature `tls` adds `https` and HTTP/2;
-//! its cryptography is aws-lc-rs, unless the program has installed another rustls provider.
+//! its cryptography is aws-lc-rs, unless the program has installed another rustls provider. The feature `event-stream`
+//! adds the binary framing of AWS.
 
 mod body;
 mod choices;
+mod claude_schema;
 pub mod conversation;
 mod decode;
 mod endpoint;
@@ -66,7 +68,9 @@ mod net;
 pub mod schema;
 #[doc(hidden)]
 pub mod shared;
+mod signer;
 mod stream;
+mod vertex;
 
 pub use body::{JsonBody, to_json};
 pub use choices::{Choice, Choices};
@@ -74,6 +78,8 @@ pub use decode::{ArgumentDeltas, Decoder, Frame, Output, Str, parse};
 pub use endpoint::Endpoint;
 pub use failure::{failed_generation, reported_error};
 pub use fetch::{Fetch, Fetched};
+pub use signer::{Signed, Signer, Unsigned};
+pub use vertex::Vertex;
 
 /// For xtask/fuzz.
 #[cfg(fuzzing)]

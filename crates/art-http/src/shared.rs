@@ -1,4 +1,4 @@
-//! For ART's own crates that need a reqwest client of their own. Not part of the API: any release may change it.
+//! For ART's own crates, such as those that need a reqwest client. Not part of the API: any release may change it.
 
 use art_core::{Error, Result};
 use reqwest::{
@@ -6,6 +6,7 @@ use reqwest::{
     header::{ACCEPT_ENCODING, HeaderMap},
 };
 
+pub use crate::claude_schema::enforceable;
 use crate::{
     endpoint::{AGENT, UNCOMPRESSED},
     net::{self, Target},

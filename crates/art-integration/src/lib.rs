@@ -6,6 +6,8 @@ mod docs {
     struct Readme;
     #[doc = include_str!("../../../docs/agents.md")]
     struct Agents;
+    #[doc = include_str!("../../../docs/clouds.md")]
+    struct Clouds;
     #[doc = include_str!("../../../docs/cost.md")]
     struct Cost;
     #[doc = include_str!("../../../docs/durability.md")]

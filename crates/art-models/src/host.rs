@@ -4,13 +4,15 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Host {
-    /// Anthropic's Messages API.
+    /// Anthropic's Messages API, also on Vertex AI.
     Anthropic,
+    /// Amazon Bedrock's Converse API.
+    Bedrock,
     /// Cerebras.
     Cerebras,
     /// DeepSeek.
     DeepSeek,
-    /// Google's Gemini API.
+    /// Google's Gemini API, also on Vertex AI.
     Gemini,
     /// Groq.
     Groq,
@@ -38,6 +40,7 @@ impl Host {
     pub(crate) fn listed_as(self) -> Option<&'static str> {
         Some(match self {
             Self::Anthropic => "anthropic",
+            Self::Bedrock => "bedrock",
             Self::Cerebras => "cerebras",
             Self::DeepSeek => "deepseek",
             Self::Gemini => "gemini",

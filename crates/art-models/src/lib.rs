@@ -29,6 +29,8 @@ mod model;
 mod overrides;
 mod prices;
 mod rules;
+#[doc(hidden)]
+pub mod thinking;
 
 pub use cache::PromptCache;
 pub use host::Host;

@@ -124,6 +124,7 @@ impl Model {
         let name = name.trim_start_matches("models/");
         // A fine-tuned model of OpenAI's is `ft:BASE:OWNER::ID`.
         let name = name.trim_start_matches("ft:");
+        let name = if host == Host::Bedrock { rules::bedrock::plain_name(name) } else { name };
         let mut model = rules::of(host, name);
         if let Some(limits) = host.listed_as().and_then(|host| limits::find(host, name)) {
             model.max_input_tokens = Some(limits.input);

@@ -5,11 +5,11 @@ use std::num::NonZeroU32;
 use art_core::{
     CallOptions, EncodingKey, EventStream, Pricing, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait,
 };
-use art_http::{Choices, Endpoint};
-use art_models::{Host, Model, PromptCache, Sampling};
+use art_http::{Choices, Endpoint, Vertex};
+use art_models::{Host, Model, PromptCache, Sampling, thinking::BINDING_BETA};
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::{choices::BINDING_BETA, decode::MessageDecoder, request::Encoder};
+use crate::{decode::MessageDecoder, request::Encoder};
 
 const API_VERSION: &str = "2023-06-01";
 /// From this version on, the API refuses sampling settings for every model.
@@ -25,9 +25,9 @@ const FIRST_VERSION_WITHOUT_SAMPLING: &str = "2026-10-21";
 /// | `models` | | A [`ModelOverride`](art_models::ModelOverride) for each model name |
 #[derive(Debug)]
 pub struct AnthropicAdapter {
-    endpoint: Endpoint,
+    endpoints: Endpoints,
     /// For a model that binds its thinking: the same, with the beta header that lets stale thinking be dropped.
-    binding_endpoint: Option<Endpoint>,
+    binding_endpoints: Option<Endpoints>,
     encoder: Encoder,
 }
 
@@ -47,14 +47,24 @@ impl AnthropicAdapter {
 
     /// An adapter for the config's model. It needs a key, or a header that carries one.
     pub fn new(config: &ProviderConfig) -> Result<Self> {
+        Self::build(config, None)
+    }
+
+    /// An adapter for a Claude model on Google's Vertex AI.
+    pub fn on_vertex(config: &ProviderConfig, vertex: &Vertex) -> Result<Self> {
+        Self::build(config, Some(vertex))
+    }
+
+    fn build(config: &ProviderConfig, vertex: Option<&Vertex>) -> Result<Self> {
         let settings: Settings = config.options().parse_settings()?;
         let model = model(config, &settings)?;
+        let binding = model.binds_thinking.then(|| Endpoints::new(&with_binding_beta(config), vertex));
         Ok(Self {
-            endpoint: endpoint(config)?,
-            binding_endpoint: model.binds_thinking.then(|| binding_endpoint(config)).transpose()?,
+            endpoints: Endpoints::new(config, vertex)?,
+            binding_endpoints: binding.transpose()?,
             encoder: Encoder {
                 provider: config.provider_name().into(),
-                model_id: config.model_id().into(),
+                model_id: vertex.is_none().then(|| config.model_id().into()),
                 model,
                 key: EncodingKey::new(("anthropic", config.provider_name())),
                 prompt_cache: settings.prompt_cache,
@@ -78,19 +88,37 @@ fn model(config: &ProviderConfig, settings: &Settings) -> Result<Model> {
     Ok(model)
 }
 
-fn endpoint(config: &ProviderConfig) -> Result<Endpoint> {
-    Endpoint::new(config, AnthropicAdapter::DEFAULT_BASE_URL, "/v1/messages")?
-        .requiring_key("ANTHROPIC_API_KEY")?
-        .with_key_header("x-api-key")?
-        .with_header("anthropic-version", API_VERSION)
+#[derive(Debug)]
+struct Endpoints {
+    main: Endpoint,
+    /// Vertex AI has another URL for streams.
+    streamed: Option<Box<Endpoint>>,
 }
 
-fn binding_endpoint(config: &ProviderConfig) -> Result<Endpoint> {
-    let Some(theirs) = config.options().headers.get("anthropic-beta") else {
-        return endpoint(config)?.with_header("anthropic-beta", BINDING_BETA);
+impl Endpoints {
+    fn new(config: &ProviderConfig, vertex: Option<&Vertex>) -> Result<Self> {
+        if let Some(vertex) = vertex {
+            let endpoint = |method| vertex.endpoint(config, "v1", "anthropic", method);
+            return Ok(Self { main: endpoint("rawPredict")?, streamed: Some(endpoint("streamRawPredict")?.into()) });
+        }
+        let main = Endpoint::new(config, AnthropicAdapter::DEFAULT_BASE_URL, "/v1/messages")?
+            .requiring_key("ANTHROPIC_API_KEY")?
+            .with_key_header("x-api-key")?
+            .with_header("anthropic-version", API_VERSION)?;
+        Ok(Self { main, streamed: None })
+    }
+
+    fn of(&self, options: &CallOptions) -> &Endpoint {
+        self.streamed.as_deref().filter(|_| options.stream()).unwrap_or(&self.main)
+    }
+}
+
+fn with_binding_beta(config: &ProviderConfig) -> ProviderConfig {
+    let betas = match config.options().headers.get("anthropic-beta") {
+        Some(theirs) => format!("{},{BINDING_BETA}", theirs.expose()),
+        None => BINDING_BETA.into(),
     };
-    let both = format!("{},{BINDING_BETA}", theirs.expose());
-    endpoint(&config.clone().with_options(config.options().clone().with_header("anthropic-beta", both)))
+    config.clone().with_options(config.options().clone().with_header("anthropic-beta", betas))
 }
 
 #[async_trait]
@@ -102,9 +130,9 @@ impl ProviderAdapter for AnthropicAdapter {
         loop {
             let mut request = self.encoder.request(prompt, &options, &mut choices)?;
             request.body.warn_all(&warnings);
-            let endpoint = match &self.binding_endpoint {
-                Some(endpoint) if request.drops_stale_thinking => endpoint,
-                _ => &self.endpoint,
+            let endpoint = match &self.binding_endpoints {
+                Some(endpoints) if request.drops_stale_thinking => endpoints.of(&options),
+                _ => self.endpoints.of(&options),
             };
             let decoder = MessageDecoder::new(self.encoder.provider.clone(), &options);
             match endpoint.call(&options, request.body, decoder).await {

@@ -1,10 +1,10 @@
 //! What the adapter sends unasked, and gives up if the provider refuses it.
 
 use art_http::Choice;
+use art_models::thinking::BINDING_BETA;
 
 /// What every Claude model can write.
 pub(crate) const SAFE_CAP: u32 = 4096;
-pub(crate) const BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
 
 pub(crate) const CAP: Choice = Choice::new(
     "max_tokens",

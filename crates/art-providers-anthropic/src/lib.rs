@@ -20,7 +20,6 @@ mod blocks;
 mod choices;
 mod decode;
 mod messages;
-mod output_schema;
 mod reply_block;
 mod request;
 mod thinking;

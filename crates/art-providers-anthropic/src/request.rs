@@ -6,22 +6,25 @@ use art_core::{CallOptions, EncodingKey, Message, ModelParams, Prompt, Result, T
 use art_http::{
     Choices, JsonBody,
     conversation::{schema_instruction, wire_tool_choice},
+    shared::enforceable,
     to_json,
 };
-use art_models::{Model, PromptCache};
+use art_models::{Model, PromptCache, thinking::Thinking};
 use serde_json::{Map, json};
 
 use crate::{
     choices::{CACHE, CAP, DROP_STALE_THINKING, EARLIER_THINKING, SAFE_CAP},
-    output_schema::enforceable,
-    thinking::{Thinking, has_thinking, without_thinking},
+    thinking::{has_thinking, is_thinking, without_thinking},
     tools::definition,
 };
+
+const VERTEX_VERSION: &str = "vertex-2023-10-16";
 
 #[derive(Debug)]
 pub(crate) struct Encoder {
     pub(crate) provider: Arc<str>,
-    pub(crate) model_id: String,
+    /// `None` on Vertex AI, where the URL names the model.
+    pub(crate) model_id: Option<String>,
     pub(crate) model: Model,
     pub(crate) key: EncodingKey,
     pub(crate) prompt_cache: PromptCache,
@@ -46,13 +49,20 @@ impl Encoder {
         let choice = wire_tool_choice(options)?;
         let is_stale = has_thinking(prompt, &self.provider) && !choices.make(&EARLIER_THINKING, &mut body);
         let prompt = if is_stale { &without_thinking(prompt, &self.provider) } else { prompt };
-        let thinking = Thinking::new(params, &self.model)?.unless_mid_turn(prompt, &self.provider, &mut body);
+        let mut thinking = Thinking::new(params, &self.model)?;
+        let has_own = |message: &Message| message.parts().iter().any(|part| is_thinking(part, &self.provider));
+        if let Some(warning) = thinking.stop_if_mid_turn(prompt, has_own) {
+            body.warn(warning);
+        }
         let drops_stale_thinking = self.model.binds_thinking
             && thinking.is_adaptive(&self.model)
             && params.extra.get("thinking").is_none()
             && choices.make(&DROP_STALE_THINKING, &mut body);
 
-        body.field("model", &self.model_id)?;
+        match &self.model_id {
+            Some(model_id) => body.field("model", model_id)?,
+            None => body.field("anthropic_version", VERTEX_VERSION)?,
+        }
         let cap = self.token_cap(params, thinking, choices, &mut body);
         body.field("max_tokens", &cap)?;
         body.field("stream", &options.stream())?;

@@ -6,13 +6,14 @@ use art_core::{
     CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Pricing, Prompt, ProviderAdapter,
     ProviderConfig, Result, async_trait,
 };
-use art_http::Endpoint;
+use art_http::{Endpoint, Vertex};
 use art_models::{Host, Model};
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{decode::ContentDecoder, embeddings::GeminiEmbedder, request::Encoder};
 
 const DEFAULT_API_PATH: &str = "v1beta";
+const VERTEX_API_PATH: &str = "v1beta1";
 
 /// Calls one model through the Gemini API. [`GeminiAdapter::new`] is an [`AdapterFactory`](art_core::AdapterFactory).
 ///
@@ -41,9 +42,20 @@ impl GeminiAdapter {
 
     /// An adapter for the config's model. It needs a key, or a header that carries one.
     pub fn new(config: &ProviderConfig) -> Result<Self> {
+        Self::with_endpoints(config, |method| endpoint(config, method))
+    }
+
+    /// An adapter for a Gemini model on Google's Vertex AI, where `api_path` is `"v1beta1"` unless it is set.
+    pub fn on_vertex(config: &ProviderConfig, vertex: &Vertex) -> Result<Self> {
+        let settings: Settings = config.options().parse_settings()?;
+        let version = settings.api_path.as_deref().unwrap_or(VERTEX_API_PATH).trim_matches('/');
+        Self::with_endpoints(config, |method| vertex.endpoint(config, version, "google", method))
+    }
+
+    fn with_endpoints(config: &ProviderConfig, endpoint: impl Fn(&str) -> Result<Endpoint>) -> Result<Self> {
         Ok(Self {
-            streamed: endpoint(config, "streamGenerateContent?alt=sse")?,
-            whole: endpoint(config, "generateContent")?,
+            streamed: endpoint("streamGenerateContent?alt=sse")?,
+            whole: endpoint("generateContent")?,
             encoder: Encoder {
                 provider: config.provider_name().into(),
                 key: EncodingKey::new(("gemini", config.provider_name())),

@@ -15,12 +15,14 @@
 //! Adapters read no environment variable: the key comes from the config or is not sent. The default feature `tls` adds
 //! `https`.
 
+mod azure;
 mod chat;
 mod embeddings;
 mod preset;
 mod responses;
 mod shared;
 
+pub use azure::Azure;
 pub use chat::ChatAdapter;
 pub use preset::Preset;
 pub use responses::ResponsesAdapter;

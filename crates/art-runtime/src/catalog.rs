@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use art_core::{AdapterFactory, EmbeddingAdapter, Pricing, ProviderAdapter, ProviderConfig, Result, async_trait};
 
+use crate::cloud::{self, Cloud};
+
 /// A built-in provider, or one that the host adds.
 #[derive(Clone)]
 pub(crate) struct Kind {
@@ -15,6 +17,8 @@ pub(crate) struct Kind {
     pub(crate) key_variables: Vec<&'static str>,
     pub(crate) needs_key: bool,
     pub(crate) local: bool,
+    /// With one, each provider of this kind gets a factory of its own.
+    pub(crate) cloud: Option<Arc<dyn Cloud>>,
 }
 
 #[derive(Clone)]
@@ -50,6 +54,7 @@ impl Kind {
             key_variables: Vec::new(),
             needs_key: false,
             local: false,
+            cloud: None,
         }
     }
 }
@@ -81,6 +86,7 @@ pub(crate) fn built_in() -> Vec<Kind> {
             local: true,
             ..Kind::new("ollama", art_providers_ollama::OllamaAdapter::new)
         }],
+        cloud::kinds(),
         #[cfg(feature = "embedded")]
         vec![Kind { local: true, ..Kind::new("embedded", art_providers_embedded::EmbeddedFactory::new()) }],
     ];

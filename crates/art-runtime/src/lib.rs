@@ -14,6 +14,7 @@
 //! |---|---|
 //! | `openai`, `anthropic`, `gemini`, `ollama` (default) | Those providers; `openai` also the compatible hosts |
 //! | `tls` (default) | `https` |
+//! | `bedrock`, `vertex`, `azure` | Those clouds, with the search for the machine's credentials |
 //! | `embedded` | A model in this process |
 //! | `builtin-tools` | The file, search, shell and fetch tools |
 //! | `mcp` | MCP servers as tools |
@@ -24,6 +25,7 @@
 //! | `sqlite` | The journal in `ART_HOME` |
 
 mod catalog;
+mod cloud;
 mod config;
 mod configured;
 mod embedding;

@@ -9,6 +9,7 @@ use art_models::ModelOverride;
 use crate::{
     Config, ProviderSettings,
     catalog::{Kind, url_from},
+    cloud::{self, CloudFactory},
     invalid,
 };
 
@@ -58,6 +59,9 @@ fn resolve_one(name: &str, kinds: &[Kind], config: &Config) -> Result<(ProviderI
     options.api_key = key_variables.iter().find_map(|variable| config.variable(variable)).map(Into::into);
     options.base_url =
         from_variable.map(|(variable, value)| url_from(variable, value)).transpose()?.or(options.base_url);
+    if let Some(cloud) = &kind.cloud {
+        cloud::add_settings(&**cloud, &mut options, config);
+    }
     let needs_key = settings.api_key_env.is_some() || kind.needs_key && options.base_url.is_none();
     let info = ProviderInfo {
         name: name.to_owned(),
@@ -69,7 +73,11 @@ fn resolve_one(name: &str, kinds: &[Kind], config: &Config) -> Result<(ProviderI
         options,
         settings,
     };
-    let mut provider = Provider::new(name, kind.factory.clone()).with_options(info.options.clone());
+    let provider = match &kind.cloud {
+        Some(cloud) => Provider::new(name, CloudFactory::new(cloud.clone(), &info, config)),
+        None => Provider::new(name, kind.factory.clone()),
+    };
+    let mut provider = provider.with_options(info.options.clone());
     if info.local {
         provider = provider.local();
     }

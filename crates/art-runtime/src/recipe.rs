@@ -114,6 +114,9 @@ impl Recipe {
     ) -> Result<(Config, ProviderConfig)> {
         let mut config = Config::load(file.or(self.config.as_deref()))?;
         config.retries = self.retries;
+        if let Some(url) = base_url {
+            config.trust_base_url(start.model.provider_name(), url);
+        }
         let registered = Runtime::new(config.clone())?;
         match &self.picked {
             Some(picked) => {

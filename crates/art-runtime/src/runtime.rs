@@ -9,6 +9,7 @@ use art_manager::{Engine, Fallback, LocalPolicy, Manager, Retry};
 use crate::{
     Config, ProviderInfo, Toolbox,
     catalog::{self, Kind, nearest},
+    cloud,
     configured::Configured,
     invalid, providers,
 };
@@ -20,6 +21,7 @@ use crate::{
 pub struct Runtime {
     config: Arc<Config>,
     providers: Arc<[ProviderInfo]>,
+    kinds: Arc<[Kind]>,
     manager: Manager,
     engine: Arc<dyn ReasoningEngine>,
     /// The engine below fallback.
@@ -91,7 +93,7 @@ impl Runtime {
     /// One provider. The error suggests the nearest name.
     pub fn provider(&self, name: &str) -> Result<&ProviderInfo> {
         self.providers.iter().find(|provider| provider.name == name).ok_or_else(|| {
-            if ["anthropic", "embedded", "gemini", "ollama", "openai"].contains(&name) {
+            if ["anthropic", "azure", "bedrock", "embedded", "gemini", "ollama", "openai", "vertex"].contains(&name) {
                 let message = format!("this build has no provider `{name}`; turn on the cargo feature of that name");
                 return Error::new(ErrorKind::UnknownProvider, message);
             }
@@ -99,6 +101,13 @@ impl Runtime {
             let advice = nearest.map(|known| format!("; the nearest known one is `{known}`")).unwrap_or_default();
             Error::new(ErrorKind::UnknownProvider, format!("there is no provider named `{name}`{advice}"))
         })
+    }
+
+    /// For a provider on Bedrock, Vertex AI or Azure: which credentials and place it would use, or what to set. It reads
+    /// variables and files and contacts nothing, so it cannot know of a role that the machine itself has.
+    pub async fn cloud_status(&self, provider: &ProviderInfo) -> Option<Result<String>> {
+        let cloud = self.kinds.iter().find(|kind| kind.name == provider.kind)?.cloud.as_deref()?;
+        Some(cloud::status(cloud, provider).await)
     }
 
     /// The configured model, else the embedded one where this build has it.
@@ -133,10 +142,12 @@ pub struct RuntimeBuilder {
 
 impl RuntimeBuilder {
     /// Adds a provider, which the configuration can then change or use as a `kind`. Given a built-in name, it
-    /// replaces that provider's factory and keeps its defaults.
+    /// replaces that provider's factory and keeps its defaults, unless that is a cloud.
     pub fn provider(mut self, name: impl Into<String>, factory: impl AdapterFactory + 'static) -> Self {
         let added = Kind::new(name, factory);
         match self.kinds.iter_mut().find(|kind| kind.name == added.name) {
+            // Nothing of a cloud is meant for a program's own provider of that name.
+            Some(known) if known.cloud.is_some() => *known = added,
             Some(known) => known.factory = added.factory,
             None => self.kinds.push(added),
         }
@@ -164,7 +175,14 @@ impl RuntimeBuilder {
         }
         let retrying: Arc<dyn ReasoningEngine> = Arc::new(retry);
         let engine = Arc::new(Fallback::new(retrying.clone(), config.fallback.clone()));
-        let runtime = Runtime { config: Arc::new(config), providers: infos.into(), manager, engine, retrying };
+        let runtime = Runtime {
+            config: Arc::new(config),
+            providers: infos.into(),
+            kinds: kinds.into(),
+            manager,
+            engine,
+            retrying,
+        };
         runtime.config.fallback.iter().try_for_each(|model| runtime.provider(model.provider_name()).map(drop))?;
         Ok(runtime)
     }

@@ -17,7 +17,7 @@ fn rule(package: &str) -> Option<MayUse> {
         "art-models" | "art-redis" | "art-store-sqlite" | "art-web" => &["art-core"],
         "art-store-postgres" => &["art-core"],
         "art-store-redis" => &["art-core", "art-redis"],
-        "art-example-adapter" | "art-mcp" => &["art-core", "art-http"],
+        "art-credentials" | "art-example-adapter" | "art-mcp" => &["art-core", "art-http"],
         _ if package.starts_with("art-providers-") => &["art-core", "art-http", "art-models"],
         "art-host" => &["art-core", "art-agent"],
         "art-queue" => &["art-core", "art-agent", "art-host", "art-redis"],

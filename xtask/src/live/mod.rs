@@ -16,6 +16,9 @@ const MCP: &str = "art-mcp";
 const PRICES: &str = "art-models";
 /// Its test needs PostgreSQL and PgBouncer, and no model.
 const POSTGRES: &str = "art-store-postgres";
+/// Its test needs botocore, and no model.
+const BEDROCK: &str = "art-providers-bedrock";
+const BOTOCORE: &str = "1.45.11";
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
@@ -28,12 +31,15 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     if selection.package.is_none_or(|package| package == PRICES) {
         command.env("ART_LIVE_GENAI_PRICES", crate::models::pinned_genai_prices()?);
     }
+    if selection.package.is_none_or(|package| package == BEDROCK) {
+        command.env("ART_LIVE_BOTOCORE", crate::models::pinned("botocore", BOTOCORE)?);
+    }
     if selection.package.is_none_or(|package| package == POSTGRES) {
         path = install::with_folder(&path, install::postgres_programs()?)?;
         install::PGBOUNCER.provide()?;
     }
     command.env("PATH", path);
-    if matches!(selection.package, Some(MCP | POSTGRES | PRICES)) {
+    if matches!(selection.package, Some(BEDROCK | MCP | POSTGRES | PRICES)) {
         // Some of these tests print their counts.
         return shell::run(command.arg("--show-output"));
     }

@@ -16,6 +16,7 @@ from prices import price_rows
 # ART's name for a host, then genai-prices' and litellm's.
 HOSTS = [
     ("anthropic", "anthropic", "anthropic"),
+    ("bedrock", "aws", "bedrock_converse"),
     ("cerebras", "cerebras", "cerebras"),
     ("deepseek", "deepseek", "deepseek"),
     ("gemini", "google", "gemini"),
@@ -30,6 +31,8 @@ PRICED = {name for _, name, _ in HOSTS} | {"aws", "azure", "moonshotai"}
 NOT_FOR_CHAT = re.compile("embed|tts|transcribe|realtime|whisper|moderation|orpheus|^together-ai-")
 # Other servers speak these hosts' wires, with open models whose window is then the server's choice.
 OWN_MODELS = {"anthropic": "claude", "gemini": "gemini", "openai": r"gpt-\d|o\d|chatgpt|codex"}
+# Bedrock's models are looked up without their geography.
+OWN_MODELS["bedrock"] = r"(?!(apac|au|ca|eu|global|in|jp|us|us-gov|regional)\.)[a-z0-9]+\.[^/]+$"
 # From GPT-5 on, this much of a window is kept for the reply, whatever the token cap.
 GPT_REPLY_TOKENS = 128_000
 

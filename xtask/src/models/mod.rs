@@ -31,9 +31,14 @@ pub(crate) fn pinned_genai_prices() -> Result<PathBuf> {
     let notice = fs::read_to_string(shell::root().join("crates/art-models/data/NOTICE"))?;
     let version = notice.lines().find_map(|line| line.strip_prefix("== genai-prices ")?.strip_suffix(" =="));
     let version = version.context("art-models' NOTICE names no release of genai-prices")?;
-    let packages = shell::cache().join(format!("genai-prices-{version}"));
-    if !packages.join("genai_prices").exists() {
-        install(&packages, &[&format!("genai-prices=={version}")])?;
+    pinned("genai-prices", version)
+}
+
+/// A folder that holds that release of a Python package.
+pub(crate) fn pinned(name: &str, version: &str) -> Result<PathBuf> {
+    let packages = shell::cache().join(format!("{name}-{version}"));
+    if !packages.join(name.replace('-', "_")).exists() {
+        install(&packages, &[&format!("{name}=={version}")])?;
     }
     Ok(packages)
 }

@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod approval;
+#[cfg(unix)]
+mod clouds;
 mod commands;
 mod cost;
 mod durability;

@@ -55,6 +55,9 @@ impl Sandbox {
             .envs(std::env::var_os("PATH").map(|it| ("PATH", it)));
         command.env("ART_HOME", self.home()).env("ART_MODEL", "openai-compatible:m");
         command.env("OPENAI_BASE_URL", &self.base_url).env("OPENAI_API_KEY", "test-key");
+        // No search for cloud credentials may ask a metadata address, or read the user's own files.
+        command.env("AWS_EC2_METADATA_DISABLED", "true").env("NO_GCE_CHECK", "true");
+        command.env("AZURE_TOKEN_CREDENTIALS", "dev").env("HOME", self.home());
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         command
     }

@@ -15,6 +15,8 @@ const MOST_KEPT_BYTES: usize = 1024;
 pub(crate) enum Framing {
     Sse,
     Ndjson,
+    #[cfg(feature = "event-stream")]
+    EventStream,
 }
 
 /// Takes an event's name and its data.
@@ -66,7 +68,7 @@ impl Framer {
         let end = match (chunk.first()?, self.framing) {
             (b'\n', _) => 0,
             (_, Framing::Sse) => memchr2(b'\n', b'\r', chunk)?,
-            (_, Framing::Ndjson) => memchr(b'\n', chunk)?,
+            _ => memchr(b'\n', chunk)?,
         };
         let (line, rest) = chunk.split_at(end);
         self.after_cr = rest == b"\r";

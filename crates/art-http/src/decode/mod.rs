@@ -1,6 +1,8 @@
 //! From the bytes of a reply to its events.
 
 mod arguments;
+#[cfg(feature = "event-stream")]
+mod event_stream;
 mod framing;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
@@ -59,7 +61,7 @@ pub trait Decoder: Send + 'static {
     }
 }
 
-/// One server-sent event, or one line of NDJSON. It is never blank.
+/// One server-sent event, one line of NDJSON, or one message of an AWS event stream. It is never blank.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame<'a> {
     event: &'a str,

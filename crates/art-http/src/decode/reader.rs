@@ -24,6 +24,8 @@ enum Form {
         start: Vec<u8>,
     },
     Framed(Framer),
+    #[cfg(feature = "event-stream")]
+    Binary(Box<super::event_stream::Messages>),
     /// A body of one chunk, the usual case, is not copied.
     Whole {
         first: Bytes,
@@ -61,6 +63,11 @@ impl<D: Decoder> Reader<D> {
                 let outcome = framer.feed(&chunk, &mut |event: &[u8], data: &[u8]| self.frames.take(event, data));
                 if self.frames.out.is_done { Ok(()) } else { outcome }
             }
+            #[cfg(feature = "event-stream")]
+            Form::Binary(messages) => {
+                let outcome = messages.feed(&chunk, &mut |event: &[u8], data: &[u8]| self.frames.take(event, data));
+                if self.frames.out.is_done { Ok(()) } else { outcome }
+            }
             Form::Whole { first, all } if first.len() + all.len() + chunk.len() > MOST_WHOLE_BYTES => {
                 Err(too_large("the reply", MOST_WHOLE_BYTES))
             }
@@ -80,8 +87,12 @@ impl<D: Decoder> Reader<D> {
                     *start = content.into();
                     return Ok(());
                 };
-                let is_document = *framing == Framing::Sse && matches!(first, b'{' | b'[' | b'<');
+                let is_document = *framing != Framing::Ndjson && matches!(first, b'{' | b'[' | b'<');
                 self.form = match *framed && !is_document {
+                    #[cfg(feature = "event-stream")]
+                    true if *framing == Framing::EventStream => {
+                        Form::Binary(Box::new(super::event_stream::Messages::new()))
+                    }
                     true => Form::Framed(Framer::new(*framing)),
                     false => Form::Whole { first: Bytes::new(), all: Vec::new() },
                 };
@@ -97,6 +108,11 @@ impl<D: Decoder> Reader<D> {
             Form::Unknown { .. } => Err(truncated()),
             Form::Whole { first, all } => {
                 frames.decoder.whole(utf8(if all.is_empty() { first } else { all })?, &mut frames.out)
+            }
+            #[cfg(feature = "event-stream")]
+            Form::Binary(_) => {
+                frames.catch_up()?;
+                if frames.out.is_done { Ok(()) } else { frames.decoder.end(&mut frames.out) }
             }
             Form::Framed(framer) => {
                 // A frame that is both unclosed and unreadable was cut.

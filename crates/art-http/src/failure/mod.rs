@@ -16,6 +16,8 @@ use reqwest::header::HeaderMap;
 /// How much of a failure's body is looked at.
 pub(crate) const MOST_ERROR_BYTES: usize = 256 << 10;
 
+pub(crate) const KEY_ADVICE: &str = " (check the API key)";
+
 /// A wire's own reading of a failure's status and body.
 pub(crate) type OwnKind = fn(u16, &str) -> Option<ErrorKind>;
 pub(crate) const NO_OWN_KIND: OwnKind = |_, _| None;
@@ -50,7 +52,7 @@ pub(crate) fn refusal(status: u16, headers: &HeaderMap, body: &str, own_kind: Ow
 
 fn described(report: &Report, kind: ErrorKind, lead: &str) -> Error {
     let advice = match kind {
-        ErrorKind::Auth => " (check the API key)",
+        ErrorKind::Auth => KEY_ADVICE,
         ErrorKind::Quota => " (check the account's credit and limits)",
         ErrorKind::NotFound => " (check the model's name and the base URL)",
         ErrorKind::ContextOverflow | ErrorKind::TooLarge => " (send less, or use another model)",

@@ -64,7 +64,8 @@ impl Report {
 const CODE_FIELDS: [&str; 4] = ["code", "type", "status", "status_code"];
 
 fn words(levels: [&Value; 2]) -> Option<String> {
-    let mut places = levels.into_iter().flat_map(|level| [level, &level["message"], &level["detail"]]);
+    let mut places =
+        levels.into_iter().flat_map(|level| [level, &level["message"], &level["Message"], &level["detail"]]);
     let words = places.find_map(|place| place.as_str().filter(|words| !words.is_empty()))?;
     // A router's own message says only that the provider behind it failed.
     Some(match levels.into_iter().find_map(|level| level["metadata"]["raw"].as_str()) {

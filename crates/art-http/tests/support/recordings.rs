@@ -47,7 +47,7 @@ pub(crate) async fn replay_all<A: ProviderAdapter>(wire: &str, build: impl Fn(&P
 type Check = Result<(), String>;
 
 async fn check(case: &Value, server: &Server, adapter: &impl ProviderAdapter, options: &CallOptions) -> Check {
-    let body = text(&case["response"]["body"]).as_bytes();
+    let body = &body_of(case);
     let mut prompt = Prompt::from("Hello");
     let mut last_reply = None;
     for steps in [vec![Step::send(body)], pieces(body, text(&case["id"]))] {
@@ -95,7 +95,7 @@ async fn check_argument_deltas(case: &Value, adapter: &impl ProviderAdapter, opt
     let outcome: Result<Reply> = read.await;
     compare(&outcome, &case["expected"])?;
     let Ok(reply) = outcome else { return Ok(()) };
-    let streams_calls = matches!(text(&case["wire"]), "openai-chat" | "openai-responses" | "anthropic");
+    let streams_calls = matches!(text(&case["wire"]), "openai-chat" | "openai-responses" | "anthropic" | "bedrock");
     for call in reply.message.tool_calls() {
         let own = deltas.extract_if(.., |delta| delta.id == *call.id() && delta.tool_name == call.name());
         let joined: String = own.map(|delta| delta.text).collect();
@@ -107,9 +107,19 @@ async fn check_argument_deltas(case: &Value, adapter: &impl ProviderAdapter, opt
     deltas.first().map_or(Ok(()), |stray| Err(format!("{stray:?} belongs to no call")))
 }
 
+fn body_of(case: &Value) -> Vec<u8> {
+    let Some(hex) = case["response"]["body_hex"].as_str().filter(|hex| !hex.is_empty()) else {
+        return text(&case["response"]["body"]).into();
+    };
+    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+}
+
 fn has_pieces(case: &Value) -> bool {
-    let body = text(&case["response"]["body"]);
-    ["input_json_delta", "function_call_arguments.delta", "\"tool_calls\":["].iter().any(|mark| body.contains(mark))
+    let body = body_of(case);
+    let body = String::from_utf8_lossy(&body);
+    ["input_json_delta", r#""toolUse":{"input""#, "function_call_arguments.delta", "\"tool_calls\":["]
+        .iter()
+        .any(|mark| body.contains(mark))
 }
 
 /// Cuts at 30 places that depend on `seed`, and inside the first 10 characters of several bytes.

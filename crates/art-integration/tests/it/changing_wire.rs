@@ -18,6 +18,7 @@ fn reasoning_model(wire: Wire) -> &'static str {
     match wire {
         Wire::Responses => "gpt-5",
         Wire::Anthropic => "claude-sonnet-4-5",
+        Wire::Bedrock => "us.anthropic.claude-sonnet-4-5-20250929-v1:0",
         Wire::Gemini => "gemini-3-pro-preview",
         _ => "qwen3",
     }

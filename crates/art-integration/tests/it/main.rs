@@ -15,6 +15,7 @@ mod traffic;
 use art_core::ProviderConfig;
 use art_manager::Provider;
 use art_providers_anthropic::AnthropicAdapter;
+use art_providers_bedrock::BedrockAdapter;
 use art_providers_gemini::GeminiAdapter;
 use art_providers_ollama::OllamaAdapter;
 use art_providers_openai::{ChatAdapter, ResponsesAdapter};
@@ -30,6 +31,7 @@ fn provider(wire: Wire, config: &ProviderConfig) -> Provider {
         Wire::Anthropic => Provider::new(name, AnthropicAdapter::new),
         Wire::Gemini => Provider::new(name, GeminiAdapter::new),
         Wire::Ollama => Provider::new(name, OllamaAdapter::new),
+        Wire::Bedrock => Provider::new(name, BedrockAdapter::new),
         _ => panic!("{wire:?} has no adapter here"),
     };
     provider.with_options(config.options().clone())

@@ -1,5 +1,6 @@
 //! Which options each family of models takes. In every table the first prefix that matches counts.
 
+pub(crate) mod bedrock;
 mod claude;
 mod gpt;
 mod others;
@@ -13,6 +14,7 @@ type Efforts = (&'static str, &'static [Level]);
 pub(crate) fn of(host: Host, name: &str) -> Model {
     let known = match host {
         Host::Anthropic => claude::rules(name),
+        Host::Bedrock => bedrock::rules(name),
         Host::Gemini => others::gemini(name),
         Host::OpenAi => gpt::rules(name),
         Host::OpenAiChat => gpt::chat_rules(name),

@@ -70,7 +70,10 @@ impl ChatAdapter {
     }
 
     pub(crate) fn for_host(config: &ProviderConfig, preset: &Preset, quirks: &Quirks) -> Result<Self> {
-        let host = preset.host_of(config);
+        Self::at(config, preset.endpoint(config, "/chat/completions")?, preset.host_of(config), quirks)
+    }
+
+    pub(crate) fn at(config: &ProviderConfig, endpoint: Endpoint, host: Host, quirks: &Quirks) -> Result<Self> {
         let mut model = Model::find(host, config)?;
         let mut defaults = if host == Host::OpenAiChat { &OPENAI_CHAT } else { quirks }.clone();
         if model.needs_max_completion_tokens {
@@ -81,7 +84,6 @@ impl ChatAdapter {
         }
         let quirks = defaults.overridden(config.options())?;
         model.takes_budget &= matches!(quirks.reasoning_form, ReasoningForm::Object);
-        let endpoint = preset.endpoint(config, "/chat/completions")?;
         Ok(Self {
             config: config.clone(),
             endpoint,

@@ -72,6 +72,10 @@ impl Default for Settings {
 impl ResponsesAdapter {
     /// An adapter for OpenAI, or for the config's base URL. It needs a key; a server that checks none takes any.
     pub fn new(config: &ProviderConfig) -> Result<Self> {
+        Self::at(config, Endpoint::new(config, BASE_URL, "/responses")?.requiring_key(KEY_VARIABLE)?.with_bearer_key()?)
+    }
+
+    pub(crate) fn at(config: &ProviderConfig, endpoint: Endpoint) -> Result<Self> {
         let mut settings: Settings = config.options().parse_settings()?;
         let mut model = Model::find(Host::OpenAi, config)?;
         model.takes_budget = false;
@@ -80,7 +84,7 @@ impl ResponsesAdapter {
         }
         Ok(Self {
             config: config.clone(),
-            endpoint: Endpoint::new(config, BASE_URL, "/responses")?.requiring_key(KEY_VARIABLE)?.with_bearer_key()?,
+            endpoint,
             tools: ToolWriter::flat(settings.strict, settings.named_tool_choice),
             key: EncodingKey::new(("openai-responses", config.provider_name(), &settings)),
             model,

@@ -79,6 +79,8 @@ pub struct Config {
     variables: Variables,
     #[serde(skip)]
     file: Option<PathBuf>,
+    #[serde(skip)]
+    pub(crate) trusted_urls: BTreeMap<String, Secret>,
 }
 
 /// The environment. Any variable may be a key, so none prints.
@@ -160,6 +162,12 @@ impl Config {
     /// A variable of the environment, trimmed. An empty one counts as unset.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.variables.0.get(name).map(|value| value.expose().trim()).filter(|value| !value.is_empty())
+    }
+
+    /// Lets calls to `provider` at `base_url` use this machine's cloud credentials, as those at its configured address
+    /// do. It is for an address that the operator gave, such as in a flag, and never for one from a request.
+    pub fn trust_base_url(&mut self, provider: &str, base_url: &str) {
+        self.trusted_urls.insert(provider.into(), base_url.into());
     }
 
     /// Header values from the variables that `names` maps them to.

@@ -26,6 +26,11 @@ pub trait WireFormat: Send + Sync + 'static {
     /// The frame that ends a stream with this error.
     fn error_frame(&self, error: &Error) -> String;
 
+    /// The bytes that a frame is sent as, for a wire whose framing is binary.
+    fn frame_bytes(&self, frame: String) -> Vec<u8> {
+        frame.into_bytes()
+    }
+
     /// The path that the base URL ends in, such as `/v1`.
     fn base_path(&self) -> &str {
         ""
@@ -94,7 +99,7 @@ impl Asked {
     }
 }
 
-/// A streamed reply. Each frame is sent as it is, so it includes its own line ends.
+/// A streamed reply. Each frame is sent [as it is](WireFormat::frame_bytes), so it includes its own line ends.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Frames {

@@ -24,6 +24,7 @@ macro_rules! require {
 }
 
 mod anthropic;
+mod bedrock;
 mod chat;
 mod format;
 mod gemini;

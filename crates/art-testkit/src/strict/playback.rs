@@ -22,7 +22,7 @@ pub(super) struct Playback {
 enum Plan {
     Refuse(ErrorResponse),
     StaySilent,
-    Send { content_type: String, frames: Vec<String>, then: Then },
+    Send { content_type: String, frames: Vec<Vec<u8>>, then: Then },
 }
 
 enum Then {
@@ -66,7 +66,7 @@ impl Playback {
 }
 
 impl Then {
-    async fn happen(self, _open: Arc<()>, stop: CancelToken) -> Option<io::Result<String>> {
+    async fn happen(self, _open: Arc<()>, stop: CancelToken) -> Option<io::Result<Vec<u8>>> {
         match self {
             Self::Close => return None,
             // Lets the server flush what came before.
@@ -85,6 +85,7 @@ fn streamed(format: &dyn WireFormat, turn: &Turn, ending: &Ending) -> Plan {
         Ending::Fail(error) => frames.push(format.error_frame(error)),
         _ => {}
     }
+    let frames = frames.into_iter().map(|frame| format.frame_bytes(frame)).collect();
     Plan::Send { content_type, frames, then: if *ending == Ending::Stall { Then::Stall } else { Then::Close } }
 }
 
@@ -94,7 +95,7 @@ fn whole(format: &dyn WireFormat, turn: &Turn, ending: &Ending) -> Plan {
         body.truncate(body.floor_char_boundary(body.len() / 2));
         then = Then::BreakConnection;
     }
-    Plan::Send { content_type: "application/json".into(), frames: vec![body], then }
+    Plan::Send { content_type: "application/json".into(), frames: vec![body.into_bytes()], then }
 }
 
 pub(super) fn refusal(ErrorResponse { status, headers, body }: ErrorResponse) -> Response {

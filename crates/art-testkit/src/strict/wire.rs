@@ -4,8 +4,8 @@ use art_core::{Error, Result};
 use serde_json::Value;
 
 use super::{
-    Asked, ChatHost, ErrorResponse, Frames, Turn, WireFormat, WireRequest, anthropic::Anthropic, gemini::Gemini,
-    ollama::Ollama, responses::Responses,
+    Asked, ChatHost, ErrorResponse, Frames, Turn, WireFormat, WireRequest, anthropic::Anthropic, bedrock::Bedrock,
+    gemini::Gemini, ollama::Ollama, responses::Responses,
 };
 
 /// A wire that ART ships an adapter for. Where a rule depends on the model, the requested model's name decides.
@@ -22,11 +22,14 @@ pub enum Wire {
     Gemini,
     /// Ollama's `/api/chat`.
     Ollama,
+    /// Amazon Bedrock's Converse.
+    Bedrock,
 }
 
 impl Wire {
     /// Every wire.
-    pub const ALL: &[Self] = &[Self::ChatCompletions, Self::Responses, Self::Anthropic, Self::Gemini, Self::Ollama];
+    pub const ALL: &[Self] =
+        &[Self::ChatCompletions, Self::Responses, Self::Anthropic, Self::Gemini, Self::Ollama, Self::Bedrock];
 
     fn format(self) -> &'static dyn WireFormat {
         match self {
@@ -35,6 +38,7 @@ impl Wire {
             Self::Anthropic => &Anthropic,
             Self::Gemini => &Gemini,
             Self::Ollama => &Ollama,
+            Self::Bedrock => &Bedrock,
         }
     }
 }
@@ -59,6 +63,10 @@ impl WireFormat for Wire {
 
     fn error_frame(&self, error: &Error) -> String {
         self.format().error_frame(error)
+    }
+
+    fn frame_bytes(&self, frame: String) -> Vec<u8> {
+        self.format().frame_bytes(frame)
     }
 
     fn base_path(&self) -> &str {

@@ -6,7 +6,8 @@ use art_testkit::strict::{ChatHost, Wire, WireFormat, WireRequest};
 use serde_json::Value;
 
 /// What only the server that made it can verify.
-const SIGNED: [&str; 4] = ["ignature\"", "\"redacted_thinking\"", "\"type\":\"reasoning\"", "previous_response_id"];
+const SIGNED: [&str; 5] =
+    ["reasoningContent", "ignature\"", "\"redacted_thinking\"", "\"type\":\"reasoning\"", "previous_response_id"];
 
 fn check(file: &str, provider: &str, format: impl WireFormat) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/recordings").join(file);
@@ -25,7 +26,8 @@ fn check(file: &str, provider: &str, format: impl WireFormat) {
 
 fn request(case: &Value) -> WireRequest {
     let path = case["request"]["path"].as_str().unwrap();
-    let path = if path.ends_with("/chat/completions") { "/v1/chat/completions" } else { path };
+    let path =
+        if path.ends_with("/chat/completions") { "/v1/chat/completions" } else { path.trim_start_matches("/bedrock") };
     let request = WireRequest::new(path, case["request"]["body"].clone()).with_header("authorization", "Bearer key");
     request.with_header("x-goog-api-key", "key").with_header("anthropic-version", "2023-06-01")
 }
@@ -53,4 +55,9 @@ fn gemini() {
 #[test]
 fn ollama() {
     check("ollama.jsonl", "ollama", Wire::Ollama);
+}
+
+#[test]
+fn bedrock() {
+    check("bedrock.jsonl", "bedrock", Wire::Bedrock);
 }

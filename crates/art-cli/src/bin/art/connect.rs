@@ -26,7 +26,7 @@ pub(crate) fn for_all_agents(mut config: Config, flags: &Connection) -> Result<C
     let each_has_a_model = !config.agents.is_empty() && config.agents.values().all(|table| table.model.is_some());
     if config.model.is_some() || !each_has_a_model {
         let model = addressed_model(config.clone(), flags)?;
-        config.share_address(&model);
+        share_address(&mut config, &model, flags);
         config.model = Some(model);
     }
     Ok(config)
@@ -43,7 +43,7 @@ fn apply(config: &mut Config, flags: &Connection) {
 pub(crate) fn connect(mut config: Config, flags: &Connection) -> Result<(Runtime, ProviderConfig), Failure> {
     apply(&mut config, flags);
     let model = addressed_model(config.clone(), flags)?;
-    config.share_address(&model);
+    share_address(&mut config, &model, flags);
     Ok((runtime(config)?, model))
 }
 
@@ -63,8 +63,15 @@ pub(crate) fn connect_team(
     let model = addressed_model(own, flags)?;
     table.model = Some(model.clone());
     config.agents.insert(name.to_owned(), table);
-    config.share_address(&model);
+    share_address(&mut config, &model, flags);
     Ok((runtime(config)?, model))
+}
+
+fn share_address(config: &mut Config, model: &ProviderConfig, flags: &Connection) {
+    config.share_address(model);
+    if let Some(url) = &flags.base_url {
+        config.trust_base_url(model.provider_name(), url);
+    }
 }
 
 /// The configuration's model with its address, once it is known to have a key.

@@ -3,7 +3,7 @@
 mod answer;
 mod binding;
 mod messages;
-mod settings;
+pub(super) mod settings;
 
 use art_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};

@@ -17,7 +17,7 @@ const NEVER_FORCED: &[&str] = &[
 ];
 const NEVER_DISABLED: &[&str] = &["claude-fable", "claude-mythos", "claude-opus-5-5", "claude-sonnet-5-5"];
 
-pub(super) fn check(body: &Value) -> Result<()> {
+pub(in crate::strict) fn check(body: &Value) -> Result<()> {
     require!(!text(&body["model"]).is_empty(), "model: Field required");
     require!(body["max_tokens"].is_u64(), "max_tokens: Field required");
     for name in ["seed", "stop", "response_format", "stream_options"] {

@@ -20,7 +20,8 @@ pub(super) async fn report(runtime: &Runtime, model: ProviderConfig, as_json: bo
     let provider = runtime.provider(model.provider_name())?;
     let mut params = ModelParams::new();
     // Hosted reasoning models refuse a temperature and need room to think; a local one should be quick and steady.
-    if provider.local || provider.options.api_key.is_none() {
+    let is_hosted = provider.options.api_key.is_some() || runtime.cloud_status(provider).await.is_some();
+    if provider.local || !is_hosted {
         params = params.with_temperature(0.0).with_max_tokens(1024);
     }
     let options = CallOptions::new(ThreadId::generate(), model.clone()).with_params(params);

@@ -12,7 +12,7 @@ use crate::{exit::Failure, terminal};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) async fn report(runtime: &Runtime, as_json: bool) -> Result<(), Failure> {
-    let find = async |provider: &ProviderInfo| Finding::new(&provider.name, examine(provider).await);
+    let find = async |provider: &ProviderInfo| Finding::new(&provider.name, examine(runtime, provider).await);
     let mut providers = futures_util::future::join_all(runtime.providers().iter().map(find)).await;
     providers.sort_by(|a, b| (!a.ok, &a.name).cmp(&(!b.ok, &b.name)));
     let file =
@@ -48,10 +48,13 @@ async fn open_journal(runtime: &Runtime) -> art_core::Result<String> {
     }
 }
 
-async fn examine(provider: &ProviderInfo) -> Result<String, String> {
+async fn examine(runtime: &Runtime, provider: &ProviderInfo) -> Result<String, String> {
     let variable = provider.key_variable.as_deref().unwrap_or_default();
     if provider.lacks_key {
         return Err(format!("set {variable}"));
+    }
+    if let Some(status) = runtime.cloud_status(provider).await {
+        return status.map_err(|error| error.to_string());
     }
     if provider.kind == "embedded" {
         return Ok("runs in this process, and downloads its model on first use".into());

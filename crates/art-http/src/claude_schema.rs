@@ -1,7 +1,8 @@
-//! Fits a schema to the subset that structured outputs take.
+//! Fits a schema to the subset that the structured outputs of Claude and of Bedrock take.
 
-use art_http::schema::{for_each, inline_refs};
 use serde_json::{Map, Value};
+
+use crate::schema::{for_each, inline_refs};
 
 const STRING_FORMATS: [&str; 10] =
     ["date", "date-time", "duration", "email", "hostname", "ipv4", "ipv6", "time", "uri", "uuid"];
@@ -9,7 +10,7 @@ const STRING_FORMATS: [&str; 10] =
 /// The schema with every object closed, and each rule that the API lacks moved into a description.
 ///
 /// `None` if the subset would forbid what the schema is for: a value of any type, a map, a tuple or recursion.
-pub(crate) fn enforceable(schema: &Value) -> Option<Value> {
+pub fn enforceable(schema: &Value) -> Option<Value> {
     let mut schema = inline_refs(schema);
     let mut fits = schema.is_object();
     for_each(&mut schema, &mut |inner| fits &= restrict(inner));

@@ -1,0 +1,93 @@
+//! The `toolConfig` of a request.
+
+use art_core::{CallOptions, EncodingKey, ProviderTool, Result, ToolChoice, ToolSpec};
+use art_http::{
+    JsonBody,
+    conversation::{to_json_items, wire_tool_choice},
+    schema::{for_each, inline_refs, modernise, object_root},
+    to_json,
+};
+use serde_json::{Value, json};
+
+use crate::family::{Author, Family};
+
+/// The tools that a request offers.
+pub(crate) struct Offer<'a> {
+    options: &'a CallOptions,
+    family: Family,
+    choice: Option<ToolChoice>,
+    providers_own: Vec<Value>,
+}
+
+impl<'a> Offer<'a> {
+    /// `None` if there is no tool that the model may call, and no way to offer tools but forbid them.
+    pub(crate) fn new(options: &'a CallOptions, author: &Author, body: &mut JsonBody<'_>) -> Result<Option<Self>> {
+        let mut providers_own = Vec::new();
+        for tool in &options.params().provider_tools {
+            match (tool, author.family) {
+                (ProviderTool::WebSearch, Family::Nova) => providers_own.push(system_tool("nova_grounding")),
+                (ProviderTool::CodeExecution, Family::Nova) => providers_own.push(system_tool("nova_code_interpreter")),
+                (ProviderTool::Defined { provider, definition, .. }, _) if *provider == *author.provider => {
+                    providers_own.push(definition.clone());
+                }
+                (ProviderTool::Defined { .. }, _) => {}
+                _ => body.warn(format!("on Bedrock only Nova has the tool {}; it was not offered", json!(tool))),
+            }
+        }
+        let offer = Self { options, family: author.family, choice: wire_tool_choice(options)?, providers_own };
+        let is_forbidden = options.params().tool_choice == Some(ToolChoice::None) && author.family != Family::Claude;
+        let is_empty = options.tools().is_empty() && offer.providers_own.is_empty();
+        Ok((!is_forbidden && !is_empty).then_some(offer))
+    }
+
+    /// Converse has no such choice, but Claude takes its own.
+    pub(crate) fn forbids_calls(&self) -> bool {
+        self.choice == Some(ToolChoice::None)
+    }
+
+    pub(crate) fn write(&self, body: &mut JsonBody<'_>) -> Result<()> {
+        let (tools, inlines) = (self.options.tools(), self.family != Family::Claude);
+        let encode = || to_json_items(&tools.iter().map(|spec| definition(spec, inlines)).collect::<Vec<_>>());
+        let functions = tools.encoded(EncodingKey::new(("bedrock", inlines)), encode)?;
+        let providers_own = to_json_items(&self.providers_own)?;
+        let choice = match &self.choice {
+            Some(ToolChoice::Required) => Some(to_json(&json!({ "any": {} }))?),
+            Some(ToolChoice::Tool(name)) => Some(to_json(&json!({ "tool": { "name": name } }))?),
+            // `auto` is the default, and some models refuse to be told so.
+            _ => None,
+        };
+        body.write("toolConfig", |bytes| {
+            bytes.extend_from_slice(br#"{"tools":["#);
+            bytes.extend_from_slice(&functions);
+            if !functions.is_empty() && !providers_own.is_empty() {
+                bytes.push(b',');
+            }
+            bytes.extend_from_slice(&providers_own);
+            bytes.push(b']');
+            if let Some(choice) = &choice {
+                bytes.extend_from_slice(br#","toolChoice":"#);
+                bytes.extend_from_slice(choice);
+            }
+            bytes.push(b'}');
+            Ok(())
+        })
+    }
+}
+
+fn system_tool(name: &str) -> Value {
+    json!({ "systemTool": { "name": name } })
+}
+
+/// Of Bedrock's models, only Claude is known to follow a schema's references.
+fn definition(spec: &ToolSpec, inlines_references: bool) -> Value {
+    let mut schema = object_root(&spec.parameters);
+    if inlines_references {
+        schema = inline_refs(&schema);
+    }
+    for_each(&mut schema, &mut modernise);
+    let mut tool = json!({ "name": spec.wire_name(), "inputSchema": { "json": schema } });
+    if !spec.description.trim().is_empty() {
+        tool["description"] = json!(spec.description);
+    }
+    json!({ "toolSpec": tool })
+}
