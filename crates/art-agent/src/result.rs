@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 use art_core::{
-    Error, ErrorKind, ThreadId, TraceId, Usage,
+    Citation, Error, ErrorKind, ThreadId, TraceId, Usage,
     journal::{Plan, RunStatus, Suspension},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -33,6 +33,9 @@ pub struct RunResult {
     /// Sources and follow-up suggestions that came with a PES answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ui_metadata: Option<Value>,
+    /// The web pages that its replies cite, where a provider has searched by itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub citations: Vec<Citation>,
     /// Why it is partial or stopped early.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -80,6 +83,7 @@ impl RunResult {
             status: RunStatus::Error,
             response: None,
             ui_metadata: None,
+            citations: Vec::new(),
             reason: None,
             thinking_blocks: Vec::new(),
             tool_calls_made: Vec::new(),
@@ -116,6 +120,7 @@ impl RunResult {
             user_id: run.start.user_id.clone(),
             iterations: machine.strategy().iterations(&machine.thread),
             model_calls: run.requests,
+            citations: run.citations.clone(),
             usage: run.usage(),
             duration: run.active,
             plan: machine.strategy().plan().cloned(),

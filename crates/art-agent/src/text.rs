@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use art_core::{Message, Part, ToolContent, ToolOutput, ToolSet};
+use art_core::{Message, Part, ToolContent, ToolOutput, ToolSet, journal::ModelReply};
 
 /// Roughly true of English and code on current tokenizers.
 const BYTES_PER_TOKEN: usize = 4;
@@ -27,6 +27,20 @@ pub(crate) fn estimate_tokens(message: &Message) -> u64 {
         _ => 0,
     });
     (bytes.sum::<usize>().div_ceil(BYTES_PER_TOKEN) + TOKENS_PER_MESSAGE) as u64
+}
+
+/// The size of the prompt that led to `reply`, with what the provider's own tools have added to it.
+pub(crate) fn prompt_tokens(reply: &ModelReply, estimate: u64) -> u64 {
+    let reported = reply.metadata.usage.input_tokens.unwrap_or(estimate);
+    if reply.metadata.provider_tool_calls.is_none() {
+        return reported;
+    }
+    // The provider has read the prompt once more for each call, and counted it each time.
+    let found = reply.message.parts().iter().filter_map(|part| match part {
+        Part::Opaque(opaque) => opaque.data_for(opaque.provider()).map(|data| tokens_in(&data.to_string())),
+        _ => None,
+    });
+    reported.min(estimate.saturating_add(found.sum()))
 }
 
 pub(crate) fn estimate_tool_tokens(tools: &ToolSet) -> u64 {

@@ -17,11 +17,20 @@ pub struct ToolCallRecord {
     pub arguments: Value,
     /// The sanitised output.
     pub output: ToolOutput,
+    /// What each of the output's attachments is, such as `chart.png, image/png, 5120 bytes`. JSON has only these lines.
+    pub attachments: Vec<String>,
 }
 
 impl ToolCallRecord {
     pub(crate) fn new(call: &ToolCall, output: ToolOutput) -> Self {
-        Self { id: call.id().clone(), tool_name: call.name().to_owned(), arguments: arguments(call), output }
+        let attachments = output.attachments.iter().map(ToString::to_string).collect();
+        Self {
+            id: call.id().clone(),
+            tool_name: call.name().to_owned(),
+            arguments: arguments(call),
+            output,
+            attachments,
+        }
     }
 
     /// Whether a crash or a cancellation cut the call off, so that it may have taken effect.
@@ -67,10 +76,12 @@ struct FlatRecord {
     status: String,
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     metadata: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<String>,
 }
 
 impl From<ToolCallRecord> for FlatRecord {
-    fn from(ToolCallRecord { id, tool_name, arguments, output }: ToolCallRecord) -> Self {
+    fn from(ToolCallRecord { id, tool_name, arguments, output, attachments }: ToolCallRecord) -> Self {
         let status = match output.content {
             _ if output.is_success() => "success",
             ToolContent::NeedsApproval(_) => "needs_approval",
@@ -84,13 +95,14 @@ impl From<ToolCallRecord> for FlatRecord {
             output: output.render().into(),
             status: status.into(),
             metadata: output.metadata,
+            attachments,
         }
     }
 }
 
 impl From<FlatRecord> for ToolCallRecord {
     /// JSON output comes back as its text.
-    fn from(FlatRecord { id, tool_name, arguments, output, status, metadata }: FlatRecord) -> Self {
+    fn from(FlatRecord { id, tool_name, arguments, output, status, metadata, attachments }: FlatRecord) -> Self {
         let kind: fn(String) -> ToolContent = match status.as_str() {
             "success" => ToolContent::Text,
             "needs_approval" => ToolContent::NeedsApproval,
@@ -102,6 +114,6 @@ impl From<FlatRecord> for ToolCallRecord {
         let inner = output.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).unwrap_or(&output);
         let mut output = ToolOutput::from(kind(inner.to_owned()));
         output.metadata = metadata;
-        Self { id, tool_name, arguments, output }
+        Self { id, tool_name, arguments, output, attachments }
     }
 }

@@ -7,6 +7,10 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::{JsonBody, body::make_room, to_json};
+pub use crate::{
+    attachments::attachments_after_results,
+    provider_tools::{provider_tools, write_tools},
+};
 
 /// Encodes values with commas between them and no brackets, as [`JsonBody::list`] and [`write_turns`] take them.
 pub fn to_json_items(items: &[impl Serialize]) -> Result<Vec<u8>> {

@@ -56,6 +56,7 @@
 //! its cryptography is aws-lc-rs, unless the program has installed another rustls provider. The feature `event-stream`
 //! adds the binary framing of AWS.
 
+mod attachments;
 mod body;
 mod choices;
 mod claude_schema;
@@ -65,6 +66,7 @@ mod endpoint;
 mod failure;
 mod fetch;
 mod net;
+mod provider_tools;
 pub mod schema;
 #[doc(hidden)]
 pub mod shared;

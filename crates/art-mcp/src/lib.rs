@@ -18,6 +18,7 @@
 //!
 //! A server that dies or hangs costs the call in progress. The next call starts it, or connects to it, again.
 
+mod attachment;
 mod call;
 mod catalog;
 mod connection;

@@ -1,12 +1,14 @@
 //! A server's result as a tool's output. It is read as plain JSON, so that one odd block does not cost the others.
 
-use art_core::ToolOutput;
+use art_core::{Media, ToolOutput};
 use serde_json::{Deserializer, Value};
+
+use crate::attachment;
 
 /// The model sees structured content once: after the text, unless the text repeats it.
 pub(crate) fn from_result(result: &Value) -> ToolOutput {
     let content = if result.is_object() { &result["content"] } else { result };
-    let mut texts = texts(content);
+    let (mut texts, attachments) = texts_and_attachments(content);
     texts.retain(|text| !text.is_empty());
     let is_error = result["isError"] == true || result["isError"] == "true";
     let data = &result["structuredContent"];
@@ -14,14 +16,35 @@ pub(crate) fn from_result(result: &Value) -> ToolOutput {
         return ToolOutput::json(data.clone());
     }
     if !data.is_null() && !is_repeated(data, content, &texts) {
-        texts.push(data.to_string());
+        texts.push(attachment::without_copies(data, items(content)).to_string());
     }
-    match (is_error, texts.is_empty()) {
+    let mut output = match (is_error, texts.is_empty()) {
         (true, true) => ToolOutput::error("The tool failed and gave no reason."),
         (true, false) => ToolOutput::error(texts.join("\n")),
         (false, true) => ToolOutput::text("The tool succeeded and gave no output."),
         (false, false) => ToolOutput::text(texts.join("\n")),
+    };
+    output.attachments = attachments;
+    output
+}
+
+/// The result of `resources/read`.
+pub(crate) fn from_resource(result: &Value) -> ToolOutput {
+    let (texts, attachments) = texts_and_attachments(&result["contents"]);
+    let mut output = ToolOutput::text(texts.join("\n"));
+    output.attachments = attachments;
+    output
+}
+
+/// A line in the text says where each attachment stood.
+fn texts_and_attachments(blocks: &Value) -> (Vec<String>, Vec<Media>) {
+    let (mut texts, mut attachments) = (Vec::new(), Vec::new());
+    for block in items(blocks).iter().filter(|block| !block.is_null()) {
+        let media = attachment::of(block);
+        texts.push(if media.is_some() { format!("[{}]", facts(block)) } else { describe(block) });
+        attachments.extend(media);
     }
+    (texts, attachments)
 }
 
 /// The text in the result of `resources/read`.
@@ -50,9 +73,14 @@ fn describe(block: &Value) -> String {
         Value::String(text) => return text.clone(),
         other => return other.to_string(),
     }
-    let facts = [&block["type"], &content["name"], &content["uri"], &content["mimeType"], &content["description"]];
-    let facts = facts.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ");
+    let facts = facts(block);
     if block["type"] == "resource_link" { format!("[{facts}]") } else { format!("[{facts}: not text, so not shown]") }
+}
+
+fn facts(block: &Value) -> String {
+    let content = block.get("resource").unwrap_or(block);
+    let facts = [&block["type"], &content["name"], &content["uri"], &content["mimeType"], &content["description"]];
+    facts.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
 }
 
 fn is_repeated(data: &Value, content: &Value, texts: &[String]) -> bool {

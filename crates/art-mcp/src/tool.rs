@@ -89,12 +89,13 @@ impl McpTool {
         show: fn(&Value) -> ToolOutput,
     ) -> Result<ToolOutput> {
         let finished = rounds::request(&self.link, method, params, Steps::of(context).ok().as_ref()).await?;
-        let output = show(&finished.result);
+        let mut output = show(&finished.result);
         let Some(note) = finished.note else { return Ok(output) };
-        Ok(match &output.content {
-            ToolContent::Error(reason) => ToolOutput::error(format!("{reason}\n[{note}]")),
-            _ => ToolOutput::text(format!("{}\n[{note}]", output.render())),
-        })
+        output.content = match &output.content {
+            ToolContent::Error(reason) => ToolContent::Error(format!("{reason}\n[{note}]")),
+            _ => ToolContent::Text(format!("{}\n[{note}]", output.render())),
+        };
+        Ok(output)
     }
 
     async fn list_resources(&self) -> Result<ToolOutput> {
@@ -123,8 +124,7 @@ impl Tool for McpTool {
                 self.request("tools/call", params, context, output::from_result).await
             }
             Action::ReadResource => {
-                let show = |result: &Value| ToolOutput::text(output::resource_text(result));
-                self.request("resources/read", json!({"uri": arguments["uri"]}), context, show).await
+                self.request("resources/read", json!({"uri": arguments["uri"]}), context, output::from_resource).await
             }
             Action::ListResources => self.list_resources().await,
         };

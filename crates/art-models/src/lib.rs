@@ -20,6 +20,7 @@
 //! The limits and prices come from genai-prices and LiteLLM, both under the MIT licence; `data/NOTICE` has their versions and the
 //! date. The rules follow the vendors' SDKs and pydantic-ai's profiles.
 
+mod attachments;
 mod cache;
 mod fit;
 mod host;

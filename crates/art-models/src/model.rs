@@ -49,6 +49,14 @@ pub struct Model {
     pub needs_max_completion_tokens: bool,
     /// Whether it caches a prompt only when it is asked to.
     pub caches_on_request: bool,
+    /// Whether it reads pictures.
+    pub takes_images: bool,
+    /// Whether it reads PDF files.
+    pub takes_pdfs: bool,
+    /// Gemini: whether pictures and PDFs may stand inside a tool's result.
+    pub takes_attachments_in_results: bool,
+    /// Gemini: whether it takes the provider's own tools beside functions or an output schema.
+    pub combines_provider_tools: bool,
 }
 
 /// When a model takes `temperature` and `top_p`.
@@ -98,6 +106,10 @@ impl Default for Model {
             takes_output_schema: true,
             needs_max_completion_tokens: false,
             caches_on_request: false,
+            takes_images: true,
+            takes_pdfs: true,
+            takes_attachments_in_results: false,
+            combines_provider_tools: true,
         }
     }
 }

@@ -35,6 +35,10 @@ pub struct ModelOverride {
     pub takes_output_schema: Option<bool>,
     pub needs_max_completion_tokens: Option<bool>,
     pub caches_on_request: Option<bool>,
+    pub takes_images: Option<bool>,
+    pub takes_pdfs: Option<bool>,
+    pub takes_attachments_in_results: Option<bool>,
+    pub combines_provider_tools: Option<bool>,
 }
 
 impl ModelOverride {
@@ -65,6 +69,10 @@ impl ModelOverride {
         replace(&mut model.takes_output_schema, self.takes_output_schema);
         replace(&mut model.needs_max_completion_tokens, self.needs_max_completion_tokens);
         replace(&mut model.caches_on_request, self.caches_on_request);
+        replace(&mut model.takes_images, self.takes_images);
+        replace(&mut model.takes_pdfs, self.takes_pdfs);
+        replace(&mut model.takes_attachments_in_results, self.takes_attachments_in_results);
+        replace(&mut model.combines_provider_tools, self.combines_provider_tools);
     }
 }
 

@@ -125,7 +125,8 @@ fn with_binding_beta(config: &ProviderConfig) -> ProviderConfig {
 impl ProviderAdapter for AnthropicAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let (options, warnings) = self.encoder.model.fit(options);
+        let (options, mut warnings) = self.encoder.model.fit(options);
+        let prompt = &*self.encoder.model.fit_prompt(prompt, &mut warnings);
         let mut choices = Choices::new(&options);
         loop {
             let mut request = self.encoder.request(prompt, &options, &mut choices)?;

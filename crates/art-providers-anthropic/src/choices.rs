@@ -26,3 +26,8 @@ pub(crate) const EARLIER_THINKING: Choice = Choice::new(
     &["bound to a different conversation", "invalid `signature` in `thinking` block"],
     "without the model's earlier thinking",
 );
+pub(crate) const EARLIER_PROVIDER_TOOLS: Choice = Choice::new(
+    "messages",
+    &["citation index", "encrypted_index", "encrypted_content", "server_tool_use", "srvtoolu_"],
+    "without the earlier results of the provider's own tools",
+);

@@ -99,6 +99,8 @@ pub(crate) struct MessageDecoder {
     usage: Usage,
     raw_usage: Option<String>,
     finish: Option<FinishReason>,
+    /// What the finished blocks have reported.
+    metadata: Metadata,
 }
 
 impl Decoder for MessageDecoder {
@@ -157,9 +159,9 @@ impl Decoder for MessageDecoder {
 
 impl MessageDecoder {
     pub(crate) fn new(provider: Arc<str>, options: &CallOptions) -> Self {
-        let (open, usage, raw_usage, finish) = Default::default();
+        let (open, usage, raw_usage, finish, metadata) = Default::default();
         let shows_arguments = options.argument_deltas();
-        Self { provider, tools: options.tools().clone(), shows_arguments, open, usage, raw_usage, finish }
+        Self { provider, tools: options.tools().clone(), shows_arguments, open, usage, raw_usage, finish, metadata }
     }
 
     fn block_start(&mut self, event: &Event<'_>, out: &mut Output) -> Result<()> {
@@ -195,14 +197,20 @@ impl MessageDecoder {
 
     fn block_stop(&mut self, index: Option<u64>, out: &mut Output) {
         if let Some(at) = self.open.iter().position(|(open, _)| *open == index) {
-            self.open.remove(at).1.stop(&self.provider, &self.tools, out);
+            let (_, block) = self.open.remove(at);
+            self.stop(block, out);
         }
+    }
+
+    fn stop(&mut self, block: ReplyBlock, out: &mut Output) {
+        block.report(&mut self.metadata);
+        block.stop(&self.provider, &self.tools, out);
     }
 
     fn take_message(&mut self, message: WireMessage<'_>, out: &mut Output) -> Result<()> {
         for json in message.content.into_iter().flatten() {
             let block = ReplyBlock::start(json.get(), out)?;
-            block.stop(&self.provider, &self.tools, out);
+            self.stop(block, out);
         }
         if let Some(Ok(StopDetails { explanation })) = message.stop_details.map(|details| parse(details.get())) {
             out.push(EventKind::warning(format!("the provider stopped the reply: {explanation}")));
@@ -239,10 +247,10 @@ impl MessageDecoder {
 
     fn complete(&mut self, out: &mut Output) {
         // The token cap can end a reply without stopping its last block.
-        for (_, block) in self.open.drain(..) {
-            block.stop(&self.provider, &self.tools, out);
+        for (_, block) in std::mem::take(&mut self.open) {
+            self.stop(block, out);
         }
-        let mut metadata = Metadata::new().with_usage(self.whole_usage());
+        let mut metadata = std::mem::take(&mut self.metadata).with_usage(self.whole_usage());
         (metadata.finish, metadata.raw_usage) = (self.finish.take(), self.raw_usage.take());
         out.push(metadata);
         out.done();

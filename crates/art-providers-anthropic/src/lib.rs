@@ -20,6 +20,7 @@ mod blocks;
 mod choices;
 mod decode;
 mod messages;
+mod provider_tools;
 mod reply_block;
 mod request;
 mod thinking;

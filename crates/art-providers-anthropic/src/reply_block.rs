@@ -1,9 +1,11 @@
 //! One content block of a reply, from its start to its stop.
 
-use art_core::{Channel, Error, ErrorKind, EventKind, Opaque, Result, ToolCall, ToolSet};
+use art_core::{Channel, Citation, Error, ErrorKind, EventKind, Metadata, Opaque, Result, ToolCall, ToolSet};
 use art_http::{ArgumentDeltas, Output, Str, parse};
 use serde::Deserialize;
 use serde_json::{Map, Value, json, value::RawValue};
+
+use crate::provider_tools::is_call;
 
 #[derive(Deserialize)]
 struct Tagged<'a> {
@@ -106,6 +108,22 @@ impl ReplyBlock {
                 }
             }
             Kind::Thinking { .. } | Kind::ToolUse { .. } => {}
+        }
+    }
+
+    /// Notes the pages that it cites, and a call of the provider's own tools.
+    pub(crate) fn report(&self, metadata: &mut Metadata) {
+        match &self.kind {
+            Kind::Text { citations } => {
+                for citation in citations {
+                    let url = citation["url"].as_str().unwrap_or_default();
+                    Citation::add_to(&mut metadata.citations, url, citation["title"].as_str());
+                }
+            }
+            Kind::Other(block) if block.get("type").is_some_and(is_call) => {
+                *metadata.provider_tool_calls.get_or_insert(0) += 1;
+            }
+            _ => {}
         }
     }
 

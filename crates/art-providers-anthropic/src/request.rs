@@ -1,11 +1,11 @@
 //! The body of a request to `/v1/messages`.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use art_core::{CallOptions, EncodingKey, Message, ModelParams, Prompt, Result, ToolChoice};
 use art_http::{
     Choices, JsonBody,
-    conversation::{schema_instruction, wire_tool_choice},
+    conversation::{provider_tools, schema_instruction, wire_tool_choice, write_tools},
     shared::enforceable,
     to_json,
 };
@@ -13,7 +13,8 @@ use art_models::{Model, PromptCache, thinking::Thinking};
 use serde_json::{Map, json};
 
 use crate::{
-    choices::{CACHE, CAP, DROP_STALE_THINKING, EARLIER_THINKING, SAFE_CAP},
+    choices::{CACHE, CAP, DROP_STALE_THINKING, EARLIER_PROVIDER_TOOLS, EARLIER_THINKING, SAFE_CAP},
+    provider_tools::{self as own, paired, without_provider_tools},
     thinking::{has_thinking, is_thinking, without_thinking},
     tools::definition,
 };
@@ -47,6 +48,11 @@ impl Encoder {
         let params = options.params();
         let mut body = JsonBody::new(&params.extra);
         let choice = wire_tool_choice(options)?;
+        let prompt = &*if choices.make(&EARLIER_PROVIDER_TOOLS, &mut body) {
+            paired(prompt, &self.provider)
+        } else {
+            Cow::Owned(without_provider_tools(prompt, &self.provider))
+        };
         let is_stale = has_thinking(prompt, &self.provider) && !choices.make(&EARLIER_THINKING, &mut body);
         let prompt = if is_stale { &without_thinking(prompt, &self.provider) } else { prompt };
         let mut thinking = Thinking::new(params, &self.model)?;
@@ -101,10 +107,10 @@ impl Encoder {
 
     fn write_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions, choice: Option<ToolChoice>) -> Result<()> {
         let tools = options.tools();
-        if !tools.is_empty() {
-            let encode = || to_json(&tools.iter().map(definition).collect::<Vec<_>>());
-            body.raw("tools", &tools.encoded(self.key, encode)?)?;
-        }
+        let encode = || to_json(&tools.iter().map(definition).collect::<Vec<_>>());
+        let functions = (!tools.is_empty()).then(|| tools.encoded(self.key, encode)).transpose()?;
+        let own = provider_tools(body, options, &self.provider, own::definition);
+        write_tools(body, functions.as_deref(), &own)?;
         let choice = match choice {
             None => return Ok(()),
             Some(ToolChoice::Auto) => json!({ "type": "auto" }),

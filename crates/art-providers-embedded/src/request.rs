@@ -65,6 +65,7 @@ pub(crate) fn warnings(options: &CallOptions) -> Vec<EventKind> {
     let forces_a_call = matches!(params.tool_choice, Some(ToolChoice::Required | ToolChoice::Tool(_)));
     ignored.extend(forces_a_call.then_some("tool_choice"));
     ignored.extend(options.output_schema().map(|_| "output_schema"));
+    ignored.extend(params.provider_tools.first().map(|_| "provider_tools"));
     ignored.extend(params.extra.keys().map(String::as_str));
     ignored.iter().map(|name| EventKind::warning(format!("the embedded model ignores `{name}`"))).collect()
 }

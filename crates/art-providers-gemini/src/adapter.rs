@@ -6,7 +6,7 @@ use art_core::{
     CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Pricing, Prompt, ProviderAdapter,
     ProviderConfig, Result, async_trait,
 };
-use art_http::{Endpoint, Vertex};
+use art_http::{Choices, Endpoint, Vertex};
 use art_models::{Host, Model};
 use serde::{Deserialize, de::IgnoredAny};
 
@@ -88,11 +88,18 @@ fn model_path(api_path: &str, model: &str) -> Result<String> {
 impl ProviderAdapter for GeminiAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let (options, warnings) = self.encoder.model.fit(options);
-        let mut body = self.encoder.body(prompt, &options)?;
-        body.warn_all(&warnings);
+        let (options, mut warnings) = self.encoder.model.fit(options);
+        let prompt = &*self.encoder.model.fit_prompt(prompt, &mut warnings);
         let endpoint = if options.stream() { &self.streamed } else { &self.whole };
-        endpoint.call(&options, body, ContentDecoder::new(self.encoder.provider.clone(), &options)).await
+        let mut choices = Choices::new(&options);
+        loop {
+            let mut body = self.encoder.body(prompt, &options, &mut choices)?;
+            body.warn_all(&warnings);
+            match endpoint.call(&options, body, ContentDecoder::new(self.encoder.provider.clone(), &options)).await {
+                Err(refusal) => choices.withdraw(refusal)?,
+                events => return events,
+            }
+        }
     }
 
     fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {

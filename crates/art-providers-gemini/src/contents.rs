@@ -2,20 +2,23 @@
 
 use std::borrow::Cow;
 
-use art_core::{Error, ErrorKind, Message, Part, Prompt, Result, Role};
+use art_core::{Error, ErrorKind, Media, MediaSource, Message, Part, Prompt, Result, Role};
 use art_http::{
     JsonBody,
-    conversation::{in_call_order, to_json_items, warn_of_names, write_turns},
+    conversation::{attachments_after_results, in_call_order, to_json_items, warn_of_names, write_turns},
 };
 
 use crate::{
-    parts::{parts, response},
+    parts::{parts, responses},
     request::Encoder,
 };
 
 /// A conversation must begin and end with the user. These stand in where it does not.
 const OPENING: &[u8] = br#"{"text":"(The conversation begins.)"}"#;
 const GO_ON: &[u8] = br#"{"text":"Continue."}"#;
+
+/// What a function's response can hold.
+const IN_RESULTS: [&str; 5] = ["image/png", "image/jpeg", "image/webp", "application/pdf", "text/plain"];
 
 impl Encoder {
     /// Every system message goes here, wherever it stands in the prompt.
@@ -31,7 +34,8 @@ impl Encoder {
 
     pub(crate) fn write_contents(&self, body: &mut JsonBody<'_>, prompt: &Prompt) -> Result<()> {
         warn_of_names(body, prompt);
-        let ordered = in_call_order(prompt);
+        let prompt = attachments_after_results(prompt, |media| self.fits_in_result(media));
+        let ordered = in_call_order(&prompt);
         let mut turns = Vec::with_capacity(ordered.len() + 2);
         for run in ordered.chunk_by(|a, b| a.role() == b.role()) {
             let role = match run[0].role() {
@@ -42,8 +46,8 @@ impl Encoder {
             for message in run {
                 turns.push((role, self.encoded(message)?));
             }
-            // What a tool message holds beside its results comes after all the responses.
-            for message in run.iter().filter(|message| has_attachments(message)) {
+            // Text that a tool message holds beside its results comes after all the responses.
+            for message in run.iter().filter(|message| has_text(message)) {
                 turns.push((role, to_json_items(&parts(message, &self.provider)?)?.into()));
             }
         }
@@ -60,16 +64,22 @@ impl Encoder {
         write_turns(body, ("contents", "parts"), &turns)
     }
 
+    fn fits_in_result(&self, media: &Media) -> bool {
+        self.model.takes_attachments_in_results
+            && matches!(media.source, MediaSource::Base64(_))
+            && IN_RESULTS.contains(&media.media_type.as_str())
+    }
+
     fn encoded<'m>(&self, message: &'m Message) -> Result<Cow<'m, [u8]>> {
         message.encoded(self.key, || {
             to_json_items(&match message.role() {
-                Role::Tool => message.tool_results().map(|result| response(result, &self.provider)).collect(),
+                Role::Tool => responses(message, &self.provider)?,
                 _ => parts(message, &self.provider)?,
             })
         })
     }
 }
 
-fn has_attachments(message: &Message) -> bool {
-    message.role() == Role::Tool && message.parts().iter().any(|part| !matches!(part, Part::ToolResult(_)))
+fn has_text(message: &Message) -> bool {
+    message.role() == Role::Tool && message.parts().iter().any(|part| matches!(part, Part::Text(_)))
 }

@@ -3,7 +3,8 @@
 use std::{fmt, sync::Arc};
 
 use art_core::{
-    CallOptions, Channel, Error, ErrorKind, EventKind, FinishReason, Metadata, Opaque, Result, ToolCall, ToolSet, Usage,
+    CallOptions, Channel, Citation, Error, ErrorKind, EventKind, FinishReason, Metadata, Opaque, Result, ToolCall,
+    ToolSet, Usage,
 };
 use art_http::{Decoder, Frame, Output, Str, parse, reported_error};
 use serde::{
@@ -35,6 +36,8 @@ struct Candidate<'a> {
     content: Option<Content<'a>>,
     finish_reason: Option<String>,
     finish_message: Option<String>,
+    #[serde(borrow)]
+    grounding_metadata: Option<&'a RawValue>,
 }
 
 /// The candidate that is read. A list of them all could take thirty times the bytes of its frame.
@@ -114,6 +117,10 @@ pub(crate) struct ContentDecoder {
     remark: Option<String>,
     /// In a stream this word means "not yet". In a whole reply it is an ending, and no known one.
     is_unspecified: bool,
+    citations: Vec<Citation>,
+    own_calls: u32,
+    /// Early models tell of their searches only in the grounding.
+    searches: u32,
 }
 
 impl Decoder for ContentDecoder {
@@ -167,6 +174,9 @@ impl ContentDecoder {
             finish: None,
             remark: None,
             is_unspecified: false,
+            citations: Vec::new(),
+            own_calls: 0,
+            searches: 0,
         }
     }
 
@@ -194,6 +204,9 @@ impl ContentDecoder {
         for part in candidate.content.and_then(|content| content.parts).into_iter().flatten() {
             self.take_part(part.get(), out)?;
         }
+        if let Some(grounding) = candidate.grounding_metadata {
+            self.take_grounding(grounding.get(), out)?;
+        }
         self.is_unspecified = candidate.finish_reason.as_deref() == Some(UNSPECIFIED);
         let reason = candidate.finish_reason.filter(|it| !matches!(it.as_str(), "" | UNSPECIFIED));
         // A `STOP` that follows another ending does not make the reply whole.
@@ -206,7 +219,18 @@ impl ContentDecoder {
         Ok(())
     }
 
-    fn take_part(&self, json: &str, out: &mut Output) -> Result<()> {
+    fn take_grounding(&mut self, json: &str, out: &mut Output) -> Result<()> {
+        out.hold_json(json)?;
+        let grounding: Value = parse(json)?;
+        for page in grounding["groundingChunks"].as_array().into_iter().flatten().map(|chunk| &chunk["web"]) {
+            Citation::add_to(&mut self.citations, page["uri"].as_str().unwrap_or_default(), page["title"].as_str());
+        }
+        let searches = grounding["webSearchQueries"].as_array().map_or(0, Vec::len);
+        self.searches = self.searches.max(searches.try_into().unwrap_or(u32::MAX));
+        Ok(())
+    }
+
+    fn take_part(&mut self, json: &str, out: &mut Output) -> Result<()> {
         let ReplyPart { text, thought, thought_signature, function_call } = parse(json)?;
         let signature =
             thought_signature.map(|signature| Opaque::new(&*self.provider, json!({ SIGNATURE: signature })));
@@ -220,6 +244,7 @@ impl ContentDecoder {
             out.hold_json(json)?;
             let fields: Map<String, Value> = parse(json)?;
             if fields.keys().any(|field| !matches!(field.as_str(), "text" | "thought" | SIGNATURE)) {
+                self.own_calls += u32::from(fields.contains_key("toolCall") || fields.contains_key("executableCode"));
                 out.push(Opaque::new(&*self.provider, fields.into()));
                 return Ok(());
             }
@@ -235,6 +260,8 @@ impl ContentDecoder {
         }
         let mut metadata = Metadata::new();
         metadata.finish = self.finish.take();
+        metadata.citations = std::mem::take(&mut self.citations);
+        metadata.provider_tool_calls = [self.own_calls, self.searches].into_iter().find(|calls| *calls > 0);
         if !self.usage.is_empty() {
             metadata.usage = usage(&parse(&self.usage)?);
             metadata.raw_usage = Some(std::mem::take(&mut self.usage));

@@ -70,6 +70,8 @@ pub(crate) struct Response<'a> {
     id: Option<&'a str>,
     name: Cow<'a, str>,
     response: Outcome<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    parts: Vec<WirePart<'a>>,
 }
 
 #[derive(Serialize)]
@@ -79,7 +81,7 @@ enum Outcome<'a> {
     Error(&'a str),
 }
 
-/// The parts of `message` that `provider` accepts, but for tool results. There may be none.
+/// The parts of `message` that `provider` accepts, but for tool results and their attachments. There may be none.
 pub(crate) fn parts<'a>(message: &'a Message, provider: &str) -> Result<Vec<WirePart<'a>>> {
     let mut parts = Vec::new();
     for part in message.parts() {
@@ -93,16 +95,33 @@ pub(crate) fn parts<'a>(message: &'a Message, provider: &str) -> Result<Vec<Wire
     Ok(parts)
 }
 
-pub(crate) fn response<'a>(result: &'a ToolResult, provider: &str) -> WirePart<'a> {
+/// The results of a tool message, each with the attachments that follow it.
+pub(crate) fn responses<'a>(message: &'a Message, provider: &str) -> Result<Vec<WirePart<'a>>> {
+    let mut attachments = Vec::new();
+    let mut responses = Vec::new();
+    for part in message.parts() {
+        if let Part::ToolResult(result) = part {
+            responses.push(response(result, provider));
+        }
+        attachments.extend(part.media().map(media_part).transpose()?);
+        if let Some(last) = responses.last_mut() {
+            last.parts.append(&mut attachments);
+        }
+    }
+    Ok(responses.into_iter().map(|function_response| WirePart::Response { function_response }).collect())
+}
+
+fn response<'a>(result: &'a ToolResult, provider: &str) -> Response<'a> {
     let response = if result.is_error { Outcome::Error(&result.content) } else { Outcome::Output(&result.content) };
     let (id, name) = (result.call.id_issued_by(provider), result.call.wire_name());
-    WirePart::Response { function_response: Response { id, name, response } }
+    Response { id, name, response, parts: Vec::new() }
 }
 
 fn wire_part<'a>(part: &'a Part, role: Role, provider: &str) -> Result<Option<WirePart<'a>>> {
     Ok(match part {
         Part::Text(text) => text_part(text, false, provider),
         Part::Reasoning(text) => text_part(text, true, provider),
+        Part::Image(_) | Part::Document(_) if role == Role::Tool => None,
         Part::Image(media) | Part::Document(media) if role != Role::System => Some(media_part(media)?),
         Part::ToolCall(call) => Some(call_part(call, provider)?),
         Part::ToolResult(_) => None,

@@ -3,18 +3,26 @@
 use std::sync::Arc;
 
 use art_core::{
-    CallOptions, Effort, EncodingKey, Error, ErrorKind, Message, ModelParams, Prompt, Reasoning, Result, ToolChoice,
+    CallOptions, Effort, EncodingKey, Error, ErrorKind, Message, ModelParams, Prompt, ProviderTool, Reasoning, Result,
+    ToolChoice,
 };
 use art_http::{
-    JsonBody,
-    conversation::{schema_instruction, wire_tool_choice},
+    Choice, Choices, JsonBody,
+    conversation::{provider_tools, schema_instruction, wire_tool_choice, write_tools},
     to_json,
 };
 use art_models::Model;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::schema::{accepted, declaration};
+
+/// The Gemini API needs this beside functions, and Vertex AI does not know it.
+const SHOW_OWN_CALLS: Choice = Choice::new(
+    "toolConfig",
+    &["includeserversidetoolinvocations", "include_server_side_tool_invocations", "context circulation"],
+    "without asking to be shown the calls of Google's own tools",
+);
 
 #[derive(Debug)]
 pub(crate) struct Encoder {
@@ -45,12 +53,18 @@ struct GenerationConfig<'a> {
 }
 
 impl Encoder {
-    pub(crate) fn body<'a>(&self, prompt: &Prompt, options: &'a CallOptions) -> Result<JsonBody<'a>> {
+    pub(crate) fn body<'a>(
+        &self,
+        prompt: &Prompt,
+        options: &'a CallOptions,
+        choices: &mut Choices<'_>,
+    ) -> Result<JsonBody<'a>> {
         let mut body = JsonBody::new(&options.params().extra);
         let mut config = self.generation_config(options.params())?;
+        let own_tools = self.own_tools(&mut body, options);
         let mut instruction = None;
         match options.output_schema() {
-            Some(schema) if !self.enforces_schema(options) => {
+            Some(schema) if !self.enforces_schema(options, &own_tools) => {
                 body.warn("this Gemini model cannot enforce an output schema in this call, so the prompt asks for it");
                 instruction = Some(Message::system(schema_instruction(schema)));
             }
@@ -61,15 +75,30 @@ impl Encoder {
             None => {}
         }
         body.optional("generationConfig", Some(config).filter(|config| *config != GenerationConfig::default()))?;
-        self.write_tools(&mut body, options)?;
+        self.write_tools(&mut body, options, &own_tools, choices)?;
         self.write_system(&mut body, prompt, instruction.as_ref())?;
         self.write_contents(&mut body, prompt)?;
         Ok(body)
     }
 
     /// The models from before thinking levels also refuse a schema beside tools.
-    fn enforces_schema(&self, options: &CallOptions) -> bool {
-        self.model.takes_output_schema && (options.tools().is_empty() || !self.model.effort_as_budget)
+    fn enforces_schema(&self, options: &CallOptions, own_tools: &[Value]) -> bool {
+        self.model.takes_output_schema
+            && (options.tools().is_empty() || !self.model.effort_as_budget)
+            && (own_tools.is_empty() || self.model.combines_provider_tools)
+    }
+
+    fn own_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions) -> Vec<Value> {
+        let own = provider_tools(body, options, &self.provider, |tool| match tool {
+            ProviderTool::WebSearch => Some(json!({ "googleSearch": {} })),
+            ProviderTool::CodeExecution => Some(json!({ "codeExecution": {} })),
+            _ => None,
+        });
+        if own.is_empty() || options.tools().is_empty() || self.model.combines_provider_tools {
+            return own;
+        }
+        body.warn("this model takes Google's own tools only without other tools; they were not offered");
+        Vec::new()
     }
 
     fn generation_config<'a>(&self, params: &'a ModelParams) -> Result<GenerationConfig<'a>> {
@@ -95,25 +124,40 @@ impl Encoder {
         })
     }
 
-    fn write_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions) -> Result<()> {
+    fn write_tools(
+        &self,
+        body: &mut JsonBody<'_>,
+        options: &CallOptions,
+        own: &[Value],
+        choices: &mut Choices<'_>,
+    ) -> Result<()> {
         let tools = options.tools();
-        if !tools.is_empty() {
-            let encode =
-                || to_json(&json!([{ "functionDeclarations": tools.iter().map(declaration).collect::<Value>() }]));
-            body.raw("tools", &tools.encoded(self.key, encode)?)?;
+        let encode = || to_json(&json!([{ "functionDeclarations": tools.iter().map(declaration).collect::<Value>() }]));
+        let functions = (!tools.is_empty()).then(|| tools.encoded(self.key, encode)).transpose()?;
+        write_tools(body, functions.as_deref(), own)?;
+
+        let mut config = Map::new();
+        let is_combined = functions.is_some() && !own.is_empty();
+        if is_combined && choices.make(&SHOW_OWN_CALLS, body) {
+            config.insert("includeServerSideToolInvocations".into(), true.into());
         }
-        let config = match wire_tool_choice(options)? {
-            None => return Ok(()),
-            Some(ToolChoice::Auto) => json!({ "mode": "AUTO" }),
-            Some(ToolChoice::None) => json!({ "mode": "NONE" }),
-            Some(ToolChoice::Required) => json!({ "mode": "ANY" }),
-            Some(ToolChoice::Tool(name)) => json!({ "mode": "ANY", "allowedFunctionNames": [name] }),
+        let calling = match wire_tool_choice(options)? {
+            None => None,
+            // With both kinds of tool the API has a mode of its own for that.
+            Some(ToolChoice::Auto) if is_combined => None,
+            Some(ToolChoice::Auto) => Some(json!({ "mode": "AUTO" })),
+            Some(ToolChoice::None) => Some(json!({ "mode": "NONE" })),
+            Some(ToolChoice::Required) => Some(json!({ "mode": "ANY" })),
+            Some(ToolChoice::Tool(name)) => Some(json!({ "mode": "ANY", "allowedFunctionNames": [name] })),
             Some(other) => {
                 body.warn(format!("Gemini has no tool choice {other:?}; the model decides"));
-                return Ok(());
+                None
             }
         };
-        body.field("toolConfig", &json!({ "functionCallingConfig": config }))
+        if let Some(calling) = calling {
+            config.insert("functionCallingConfig".into(), calling);
+        }
+        body.optional("toolConfig", Some(config).filter(|config| !config.is_empty()))
     }
 }
 

@@ -104,7 +104,8 @@ impl OllamaAdapter {
     }
 
     async fn chat(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
-        let (options, warnings) = self.model.fit(options);
+        let (options, mut warnings) = self.model.fit(options);
+        let prompt = &*self.model.fit_prompt(prompt, &mut warnings);
         let mut body = self.encoder.body(prompt, &options)?;
         body.warn_all(&warnings);
         let is_callers = window_in_extra(&options).is_some();

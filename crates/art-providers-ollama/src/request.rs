@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::Arc};
 use art_core::{CallOptions, EncodingKey, Message, ModelParams, Prompt, Reasoning, Result, Role, ToolChoice, ToolSet};
 use art_http::{
     JsonBody,
-    conversation::{in_call_order, schema_instruction, warn_of_names, wire_tool_choice},
+    conversation::{in_call_order, provider_tools, schema_instruction, warn_of_names, wire_tool_choice},
     to_json,
 };
 use serde::Serialize;
@@ -47,6 +47,9 @@ impl Encoder {
         body.optional("keep_alive", self.keep_alive.as_ref())?;
         write_think(&mut body, options.params().reasoning.as_ref())?;
 
+        if !provider_tools(&mut body, options, &self.provider, |_| None).is_empty() {
+            body.warn("Ollama runs no tools of its own; none was offered");
+        }
         let has_tools = self.write_tools(&mut body, options)?;
         let mut instruction = None;
         match options.output_schema() {

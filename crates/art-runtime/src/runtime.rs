@@ -58,6 +58,7 @@ impl Runtime {
         settings.max_iterations = self.config.max_iterations.or(settings.max_iterations);
         settings.budget = self.config.budget.clone().unwrap_or_default();
         settings.params.reasoning.clone_from(&self.config.reasoning);
+        settings.params.provider_tools.clone_from(&self.config.provider_tools);
         settings.parallel_tools = self.config.parallel_tools;
         if let Ok(provider) = self.provider(model.provider_name()) {
             settings.context_window = provider.settings.stated_window(model.model_id());

@@ -121,6 +121,7 @@ fn own_settings(config: &Config, table: &AgentSettings, mut settings: RunSetting
     settings.execution.calls_per_step = table.max_iterations;
     settings.budget = table.budget.clone().unwrap_or(settings.budget);
     settings.params.reasoning = table.reasoning.clone().or(settings.params.reasoning);
+    settings.params.provider_tools = table.provider_tools.clone().unwrap_or(settings.params.provider_tools);
     settings.parallel_tools = table.parallel_tools.unwrap_or(settings.parallel_tools);
     Ok(settings)
 }

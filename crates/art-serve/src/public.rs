@@ -42,6 +42,7 @@ pub(crate) fn result(mut result: RunResult, shows_thinking: bool) -> RunResult {
     let notice = notice(&result);
     if result.answer().is_none() {
         result.response = result.response.and(notice.clone());
+        result.citations.clear();
     }
     result.reason = result.reason.and(notice);
     result.error = result.error.as_ref().map(error);
@@ -65,6 +66,9 @@ fn call(mut record: ToolCallRecord) -> ToolCallRecord {
         ToolContent::Rejected(_) | ToolContent::NeedsApproval(_) => ToolContent::Rejected(NOT_ALLOWED.into()),
         _ => ToolContent::Error(TOOL_FAILED.into()),
     };
+    if !output.is_success() {
+        record.attachments.clear();
+    }
     record.output = output;
     record
 }

@@ -30,6 +30,7 @@
 
 mod admission;
 mod arguments;
+mod attachments;
 mod builtins;
 mod calculator;
 #[cfg(feature = "fetch")]

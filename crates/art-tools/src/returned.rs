@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use art_core::ToolOutput;
+use art_core::{Media, ToolOutput};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -33,6 +33,12 @@ impl IntoToolOutput for &str {
 impl IntoToolOutput for Value {
     fn into_tool_output(self) -> ToolOutput {
         ToolOutput::json(self)
+    }
+}
+
+impl IntoToolOutput for Media {
+    fn into_tool_output(self) -> ToolOutput {
+        ToolOutput::text("See the attachment.").with_attachment(self)
     }
 }
 

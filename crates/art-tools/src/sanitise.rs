@@ -6,25 +6,33 @@ use art_core::{ToolContent, ToolOutput};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::secrets;
+use crate::{attachments, secrets};
 
 pub(crate) const MAX_OUTPUT_BYTES: usize = 50_000;
 
 pub(crate) fn output(mut output: ToolOutput) -> ToolOutput {
+    attachments::check(&mut output);
+    let secret;
     match &mut output.content {
         ToolContent::Text(text)
         | ToolContent::Error(text)
         | ToolContent::NeedsApproval(text)
         | ToolContent::Rejected(text)
         | ToolContent::Suspended(text) => {
-            *text = secrets::in_text(text).map_or_else(|| truncate(mem::take(text)), blocked);
+            secret = secrets::in_text(text);
+            *text = secret.map_or_else(|| truncate(mem::take(text)), blocked);
         }
         ToolContent::Json(value) => {
-            if let Some(text) = secrets::in_json(value).map(blocked).or_else(|| truncate_json(value)) {
+            secret = secrets::in_json(value);
+            if let Some(text) = secret.map(blocked).or_else(|| truncate_json(value)) {
                 output.content = ToolContent::Text(text);
             }
         }
         _ => return self::output(ToolOutput::error(output.render())),
+    }
+    // A picture cannot be scanned, and may well show what the text says.
+    if secret.is_some() {
+        output.attachments.clear();
     }
     output.metadata.retain(|name, _| secrets::in_text(name).is_none());
     for value in output.metadata.values_mut() {

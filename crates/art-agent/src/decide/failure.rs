@@ -45,9 +45,11 @@ pub(super) fn remedy(view: View, exchange: &Exchange, rules: &Rules, first_try: 
     }
     let (lane, cause) = (&first_try.lane, Cause::of(error));
     let without_suspects = || leave_out::suspects(view, lane, exchange, cause);
+    let without_documents = || leave_out::new_documents(view, lane, exchange);
     let shorter = || compaction::after_refusal(view, lane, exchange, rules);
     let (change, failure): (_, fn(Error) -> Failure) = match cause {
-        Cause::Overflow => (shorter(), Failure::TooLong),
+        // A summary would swallow a new document unread, and the model would only fetch it again.
+        Cause::Overflow => (without_documents().or_else(shorter), Failure::TooLong),
         Cause::BodyLimit => (without_suspects().or_else(shorter), Failure::TooLong),
         Cause::Rejected | Cause::Withheld => (without_suspects(), Failure::Work),
         Cause::BadReply => (None, Failure::Work),

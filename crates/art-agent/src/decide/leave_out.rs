@@ -4,12 +4,15 @@
 //! is only on trial: if the prompt is refused without it too, it comes back.
 
 use art_core::{
-    Message, Part, Role, ToolResult,
+    Error, Message, Part, Role, ToolResult,
     journal::{Entry, Lane, Substitute},
 };
 
 use super::{Move, View, warning};
 use crate::state::{Cause, Exchange, Item};
+
+const REFUSED: &str = "(An attachment was left out here, because the provider refused it.)\n";
+const TOO_LONG: &str = "(An attachment was left out here, because it is too long for the context window.)";
 
 /// Leaves out the next group of suspects, if there is one.
 pub(super) fn suspects(view: View, lane: &Lane, exchange: &Exchange, cause: Cause) -> Option<Move> {
@@ -21,12 +24,56 @@ pub(super) fn suspects(view: View, lane: &Lane, exchange: &Exchange, cause: Caus
     // A filter may be about the reply, and a second sample may pass it by chance.
     let may_be_old = cause != Cause::Withheld || known.has_cost_a_run();
     let is_last_resort = |item: &Item| known.is_unproven(item) && known.has_cost_a_run();
-    try_without("the attachments of an unanswered turn", &is_unanswered, without_attachments)
+    let from_tools = |age| tool_attachments(view, lane, exchange, age).filter(|_| cause != Cause::Withheld);
+    // Where there are too many, new ones would otherwise never get through again.
+    let are_too_many = cause == Cause::BodyLimit || exchange.progress.failures.last().is_some_and(is_about_number);
+    let by_age = if are_too_many { from_tools(Age::Seen) } else { None };
+    by_age
+        .or_else(|| from_tools(Age::New))
+        .or_else(|| try_without("the attachments of an unanswered turn", &is_unanswered, without_attachments))
         .or_else(|| refused_turns(view, lane, exchange))
         .or_else(|| try_without("an unanswered turn", &is_unanswered, blanked))
+        .or_else(|| from_tools(Age::Seen))
         .or_else(|| try_without("the earlier attachments", &|_| may_be_old, without_attachments))
         .or_else(|| try_without("its last reply", &|item| is_last_resort(item) && is_reply(item), blanked))
         .or_else(|| try_without("the summary of the conversation", &is_last_resort, blanked))
+}
+
+fn is_about_number(refusal: &Error) -> bool {
+    let words = refusal.message().to_lowercase();
+    ["too many", "too much media", "many-image", "at most", "maximum of", "maximum allowed of"]
+        .iter()
+        .any(|it| words.contains(it))
+}
+
+/// Whether a model has taken a prompt that held a message.
+#[derive(Clone, Copy, PartialEq)]
+enum Age {
+    Seen,
+    New,
+}
+
+/// Leaves out what tools have attached. That is never the task, so it may go in the very run that brought it.
+fn tool_attachments(view: View, lane: &Lane, exchange: &Exchange, age: Age) -> Option<Move> {
+    let what = if age == Age::New { "the attachments of the last tool results" } else { "what tools attached earlier" };
+    put_on_trial(lane, what, results(view, exchange, age), without_attachments)
+}
+
+/// Leaves out the documents that tools have just attached, since no summary can shorten one.
+pub(super) fn new_documents(view: View, lane: &Lane, exchange: &Exchange) -> Option<Move> {
+    let has_document = |item: &&Item| item.message.attachments().any(|media| !media.is_image());
+    let strip = |message: &Message| message.replace_attachments(|_| Some(TOO_LONG.into()));
+    put_on_trial(
+        lane,
+        "a tool's document, which may be too long",
+        results(view, exchange, Age::New).filter(has_document),
+        strip,
+    )
+}
+
+fn results<'a>(view: View<'a>, exchange: &'a Exchange, age: Age) -> impl Iterator<Item = &'a Item> {
+    let is_of_age = move |item: &Item| view.thread.acceptance.is_unproven(item) == (age == Age::New);
+    exchange.items().iter().filter(move |item| item.message.role() == Role::Tool && is_of_age(item))
 }
 
 /// Leaves out what runs that ended on a refusal had added.
@@ -52,7 +99,16 @@ fn leave_out(
         .items()
         .iter()
         .filter(|item| view.thread.acceptance.is_from_before_this_attempt(item) && !is_task(item));
-    let substitutes = earlier.filter(|item| is_suspect(item)).filter_map(|item| {
+    put_on_trial(lane, what, earlier.filter(|item| is_suspect(item)), strip)
+}
+
+fn put_on_trial<'a>(
+    lane: &Lane,
+    what: &str,
+    suspects: impl Iterator<Item = &'a Item>,
+    strip: fn(&Message) -> Message,
+) -> Option<Move> {
+    let substitutes = suspects.filter_map(|item| {
         let mut substitute = Substitute::new(strip(&item.message), Some(item.original));
         substitute.is_on_trial = true;
         (substitute.message != item.message).then_some(Entry::Substituted(substitute))
@@ -66,15 +122,7 @@ fn leave_out(
 }
 
 fn without_attachments(message: &Message) -> Message {
-    let is_attachment = |part: &Part| matches!(part, Part::Image(_) | Part::Document(_));
-    if !message.parts().iter().any(is_attachment) {
-        return message.clone();
-    }
-    let note = || Part::text("(An attachment was left out here, because the provider refused it.)\n");
-    Message::new(
-        message.role(),
-        message.parts().iter().map(|part| if is_attachment(part) { note() } else { part.clone() }),
-    )
+    message.replace_attachments(|_| Some(REFUSED.into()))
 }
 
 /// Calls and results stay in pairs, so that the model still knows what was done.

@@ -74,6 +74,7 @@ impl Driver {
         let mut params = self.options.params().clone();
         params.max_tokens = None;
         params.stop.clear();
+        params.provider_tools.clear();
         self.options.clone().with_params(params).with_call_context(CallContext::new("COMPACTION"))
     }
 

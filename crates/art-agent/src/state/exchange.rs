@@ -7,7 +7,7 @@ use art_core::{
 use serde::{Deserialize, Serialize};
 
 use super::progress::Progress;
-use crate::text::{estimate_tokens, estimate_tool_tokens};
+use crate::text::{estimate_tokens, estimate_tool_tokens, prompt_tokens};
 
 /// A message and the record that holds it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -189,7 +189,7 @@ impl Exchange {
             }
             (Entry::Compacted(compaction), Some(summary)) => self.compact(compaction, summary),
             (Entry::ModelReplied(reply), Some(item)) => {
-                self.tokens = reply.metadata.usage.input_tokens.unwrap_or(self.tokens);
+                self.tokens = prompt_tokens(reply, self.tokens);
                 if item.message.tool_calls().next().is_some() || self.progress.continues_after(&item.message) {
                     self.push(item);
                 }

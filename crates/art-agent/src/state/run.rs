@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use art_core::{
-    ErrorKind, Message, Part, TraceId, Usage,
+    Citation, ErrorKind, Message, Part, TraceId, Usage,
     journal::{Delivery, Entry, Lane, ModelFailure, Record, RunEnd, RunStart, RunStatus, SuspensionKind, Timestamp},
 };
 
@@ -39,6 +39,7 @@ pub(crate) struct RunState {
     /// The tokens of a prompt that was sent and has no outcome yet.
     unanswered: Option<u64>,
     pub(crate) thinking: Vec<String>,
+    pub(crate) citations: Vec<Citation>,
     pub(crate) tool_calls: Vec<ToolCallRecord>,
     /// Time spent running, up to the last record.
     pub(crate) active: Duration,
@@ -67,6 +68,7 @@ impl RunState {
             spent: Spent::default(),
             unanswered: None,
             thinking: Vec::new(),
+            citations: Vec::new(),
             tool_calls: Vec::new(),
             active: Duration::ZERO,
             last_at: record.at,
@@ -139,6 +141,9 @@ impl RunState {
                     estimate_tokens(&reply.message),
                 );
                 self.thinking.extend(thinking_blocks(&reply.message));
+                for cited in &reply.metadata.citations {
+                    Citation::add_to(&mut self.citations, &cited.url, cited.title.as_deref());
+                }
             }
             Entry::ModelFailed(failure) => {
                 let served = exchange.filter(|exchange| exchange.progress.is_asking && was_served(failure));

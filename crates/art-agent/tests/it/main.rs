@@ -2,6 +2,7 @@
 
 mod answers;
 mod appends;
+mod attachments;
 mod budget;
 mod callbacks;
 mod compaction;
@@ -17,6 +18,7 @@ mod keys;
 mod nesting;
 mod pes;
 mod policy;
+mod provider_tools;
 mod refused;
 mod replay;
 mod snapshots;

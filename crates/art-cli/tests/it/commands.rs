@@ -180,3 +180,20 @@ async fn doctor_says_why_a_provider_is_not_usable() {
     assert_eq!((&find("groq")["ok"], &find("groq")["detail"]), (&json!(false), &json!("set GROQ_API_KEY")));
     assert_eq!(find("ollama")["ok"], true);
 }
+
+#[tokio::test]
+async fn a_picture_that_the_model_reads_is_sent_and_only_named_on_the_screen() {
+    let read = || ScriptedReply::tool_call("read_file", json!({"path": "a.png"}));
+    let (sandbox, provider) = Sandbox::scripted([read(), "A dot.".into(), read(), "A dot.".into()]).await;
+    std::fs::write(sandbox.work().join("a.png"), b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").unwrap();
+    std::fs::write(sandbox.home().join("art.toml"), r#"provider_tools = ["web_search"]"#).unwrap();
+    let config = sandbox.home().join("art.toml");
+    let shown = sandbox.art(&["--config", config.to_str().unwrap(), "run", "Look."]).await.stderr;
+    assert!(shown.contains("+ a.png, image/png, 16 bytes") && shown.contains("no tool \"web_search\""), "{shown}");
+    assert!(provider.requests()[1].body.to_string().contains("data:image/png;base64,iVBOR"));
+    let result = sandbox.art(&["run", "--json", "Look."]).await.json(0);
+    assert!(
+        result["tool_calls_made"][0]["attachments"].is_array() && !result.to_string().contains("iVBOR"),
+        "{result}"
+    );
+}

@@ -55,6 +55,15 @@ const NO_MONEY: Phrases = &[
     &["spending limit"],
     &["reached your", "usage limit"],
 ];
+/// Servers send these with the status 404 or 500, but no second try can help.
+const UNREADABLE_ATTACHMENT: Phrases = &[
+    &["no endpoints found that support", "input"],
+    &["image input is not supported"],
+    &["missing data required for image input"],
+    &["unsupported content[].type"],
+    &["failed to load image"],
+    &["failed to process inputs", "image"],
+];
 const THROTTLED: Phrases = &[&["rate limit"], &["rate-limit"], &["too many requests"], &["throttl"]];
 const BAD_KEY: Phrases = &[&["incorrect api key"], &["invalid api key"], &["api key not valid"]];
 
@@ -81,6 +90,8 @@ pub(super) fn of(report: &Report, status: Option<u16>) -> ErrorKind {
     } else if says_overflow || labelled(&["context_length_exceeded", "exceed_context_size", "context_window_exceeded"])
     {
         ErrorKind::ContextOverflow
+    } else if says(UNREADABLE_ATTACHMENT) {
+        ErrorKind::InvalidRequest
     } else if labelled(&["overloaded"]) {
         ErrorKind::Overloaded
     } else if let Some(status) = status.filter(|status| *status != 400) {

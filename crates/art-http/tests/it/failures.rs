@@ -38,6 +38,9 @@ async fn status_and_body_decide_the_kind() {
         (402, saying("pay"), Quota),
         (403, json!({ "error": { "type": "invalid_request_error" } }), Auth),
         (404, json!("gone"), NotFound),
+        (404, saying("No endpoints found that support image input"), InvalidRequest),
+        (500, saying("image input is not supported - hint: you may need to provide the mmproj"), InvalidRequest),
+        (500, json!({ "error": "this model is missing data required for image input" }), InvalidRequest),
         (408, json!({}), Timeout),
         (409, json!({}), Server),
         (

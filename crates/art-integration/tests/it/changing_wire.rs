@@ -1,4 +1,4 @@
-//! A loop with reasoning and parallel calls falls back to another wire half-way, and later returns.
+//! A loop with reasoning, parallel calls and pictures from a tool falls back to another wire half-way, and later returns.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use art_testkit::{
 };
 use serde_json::json;
 
-use crate::{calculator, provider};
+use crate::{PICTURE, calculator, chart, provider};
 
 /// A model whose name turns on the wire's rules for reasoning.
 fn reasoning_model(wire: Wire) -> &'static str {
@@ -24,11 +24,13 @@ fn reasoning_model(wire: Wire) -> &'static str {
     }
 }
 
+/// The picture stands between the sums, where a wire that moves it must not part the results.
 fn two_sums(first: &str, second: &str) -> ScriptedReply {
     ScriptedReply::new()
         .with_thinking("These do not depend on each other.")
         .with_text("Calculating.")
         .with_tool_call("calculator", json!({"expression": first}))
+        .with_tool_call("chart", json!({}))
         .with_tool_call("calculator", json!({"expression": second}))
 }
 
@@ -45,8 +47,12 @@ async fn change(from: Wire, to: Wire, stream: bool) {
     let params = ModelParams::new().with_reasoning(Reasoning::Effort(Effort::Low));
     let mut settings = RunSettings::default().with_params(params);
     settings.stream = Some(stream);
-    let outcome =
-        Agent::builder(engine, main).tools(calculator()).settings(|_| settings).build().run("Square these.").await;
+    let outcome = Agent::builder(engine, main)
+        .tools(calculator().with(chart()).unwrap())
+        .settings(|_| settings)
+        .build()
+        .run("Square these.")
+        .await;
 
     let case = format!("from {from:?} to {to:?}, stream: {stream}");
     assert_eq!((first.refusals(), second.refusals()), (vec![], vec![]), "{case}");
@@ -57,6 +63,8 @@ async fn change(from: Wire, to: Wire, stream: bool) {
     assert_eq!((to_first.len(), to_second.len()), (4, 2), "{case}");
     assert!(["1234321", "4937284"].iter().all(|square| to_second[0].contains(square)), "{case}: {}", to_second[0]);
     assert!(["1234321", "30858025"].iter().all(|square| to_first[3].contains(square)), "{case}: {}", to_first[3]);
+    let pictures = [&to_second[0], &to_second[1], &to_first[3]].map(|body| body.matches(PICTURE.1).count());
+    assert_eq!(pictures, [1, 2, 3], "{case}");
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Agents, the manager, adapters and tools together.
 
+mod attachments;
 mod changing_wire;
 mod docs;
 mod exported_threads;
@@ -8,11 +9,12 @@ mod hosts;
 mod live;
 mod long_threads;
 mod promises;
+mod provider_tools;
 mod replayed_teams;
 mod scenario;
 mod traffic;
 
-use art_core::ProviderConfig;
+use art_core::{Media, ProviderConfig};
 use art_manager::Provider;
 use art_providers_anthropic::AnthropicAdapter;
 use art_providers_bedrock::BedrockAdapter;
@@ -20,7 +22,7 @@ use art_providers_gemini::GeminiAdapter;
 use art_providers_ollama::OllamaAdapter;
 use art_providers_openai::{ChatAdapter, ResponsesAdapter};
 use art_testkit::strict::Wire;
-use art_tools::{Calculator, ToolRegistry};
+use art_tools::{Calculator, FnTool, ToolRegistry};
 
 /// The adapter of `wire`, under the config's provider name and with its options.
 fn provider(wire: Wire, config: &ProviderConfig) -> Provider {
@@ -39,4 +41,11 @@ fn provider(wire: Wire, config: &ProviderConfig) -> Provider {
 
 fn calculator() -> ToolRegistry {
     ToolRegistry::new().with(Calculator::new()).unwrap()
+}
+
+/// Synthetic: the first bytes of a PNG file, and those in base64.
+const PICTURE: (&[u8], &str) = (b"\x89PNG\r\n\x1a\nchart", "iVBORw0KGgpjaGFydA==");
+
+fn chart() -> FnTool {
+    FnTool::new("chart", "Draws a chart.", async |(): ()| Media::from_bytes("image/png", PICTURE.0))
 }

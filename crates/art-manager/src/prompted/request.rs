@@ -12,6 +12,7 @@ const MAY_ANSWER: &str = "\nUse only these tools, and give only the required arg
     Never guess what a tool can tell you. If no tool helps, as for small talk, answer in plain words instead.";
 const MUST_CALL: &str = "\nYour next reply must call a tool.";
 const AFTER_RESULTS: &str = "Now answer my question in plain words, with the details that I asked for.";
+const ATTACHED: &str = "What is attached here is output of the tools.\n";
 const AFTER_ERRORS: &str = "Correct the call, or tell me in plain words what went wrong.";
 
 /// The tools that the model may call, once the tool choice is applied.
@@ -101,8 +102,12 @@ fn calls_as_text(message: &Message) -> Message {
 
 /// One user message for all results, since chat templates want roles to alternate.
 fn results_as_text(calls: &Message, messages: &[Message]) -> Message {
+    let has_attachments = messages.iter().any(|message| message.attachments().next().is_some());
     let results = || messages.iter().flat_map(Message::tool_results);
     let mut text: String = results().map(|result| result_as_text(calls, result)).collect();
+    if has_attachments {
+        text.push_str(ATTACHED);
+    }
     text.push_str(if results().any(|result| result.is_error) { AFTER_ERRORS } else { AFTER_RESULTS });
     let others = messages.iter().flat_map(Message::parts).filter(|part| !matches!(part, Part::ToolResult(_)));
     Message::new(Role::User, [Part::text(text)].into_iter().chain(others.cloned()))

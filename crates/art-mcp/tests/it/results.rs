@@ -1,5 +1,6 @@
 //! Answers as servers really write them, over each transport.
 
+use art_core::{Media, ToolContext};
 use serde_json::json;
 use wiremock::ResponseTemplate;
 
@@ -96,4 +97,24 @@ async fn structured_content_is_shown_once() {
     }
     let failure = json!({"content": ["No."], "structuredContent": {"code": 7}, "isError": true});
     assert_eq!(call(&connection, "s__t", failure).await, "[ERROR] No.\n{\"code\":7}");
+}
+
+#[tokio::test]
+async fn pictures_and_pdfs_are_attached_however_their_base64_is_written() {
+    let server = modern(one_tool()).await;
+    let connection = connect(&server).await.unwrap();
+    let tool = connection.tools().into_iter().find(|tool| tool.spec().name == "s__t").unwrap();
+    let photo = Media::from_bytes("image/jpeg", b"\xff\xd8\xff\xe0");
+    for data in ["/9j/4A==", "/9j/4A", "/9j/\r\n4A==\n", "_9j_4A==", "data:image/png;base64,/9j/4A=="] {
+        let content = json!([
+            {"type": "image", "mimeType": "image/png", "data": data},
+            {"type": "resource", "resource": {"uri": "file:///a.pdf", "blob": "JVBERi0x"}},
+            {"type": "audio", "mimeType": "audio/wav", "data": "UklGRg=="},
+        ]);
+        let result = json!({"content": content, "structuredContent": {"shot": data, "width": 1}});
+        let output = tool.run(result, &ToolContext::new()).await;
+        assert_eq!(output.attachments, [photo.clone(), Media::from_bytes("application/pdf", "%PDF-1")]);
+        let lines = "[image, image/png]\n[resource, file:///a.pdf]\n[audio, audio/wav: not text, so not shown]";
+        assert_eq!(output.render(), format!("{lines}\n{}", json!({"shot": "(base64)", "width": 1})));
+    }
 }

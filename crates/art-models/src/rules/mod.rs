@@ -1,5 +1,6 @@
 //! Which options each family of models takes. In every table the first prefix that matches counts.
 
+mod attachments;
 pub(crate) mod bedrock;
 mod claude;
 mod gpt;
@@ -25,7 +26,7 @@ pub(crate) fn of(host: Host, name: &str) -> Model {
         Host::Cerebras | Host::Groq | Host::Together => with_efforts(others::OPEN_WEIGHTS, name),
         Host::DeepSeek | Host::SelfHosted => None,
     };
-    known.unwrap_or_default()
+    attachments::limit(known.unwrap_or_default(), host, name)
 }
 
 /// OpenRouter translates a budget and an output schema itself, and passes on the rest.

@@ -57,6 +57,11 @@ pub(super) const XAI: &[Efforts] = &[
 pub(super) const OPEN_WEIGHTS: &[Efforts] = &[("gpt-oss", LOW_TO_HIGH), ("openai/gpt-oss", LOW_TO_HIGH)];
 
 pub(super) fn gemini(name: &str) -> Option<Model> {
-    let effort_as_budget = name.starts_with("gemini-1.") || name.starts_with("gemini-2.");
-    Some(Model { effort_as_budget, ..with_efforts(GEMINI, name)? })
+    let is_early = name.starts_with("gemini-1.") || name.starts_with("gemini-2.");
+    Some(Model {
+        effort_as_budget: is_early,
+        takes_attachments_in_results: !is_early,
+        combines_provider_tools: !is_early,
+        ..with_efforts(GEMINI, name)?
+    })
 }

@@ -2,8 +2,9 @@
 
 use std::mem::{replace, take};
 
-use art_core::{Channel, Error, ErrorKind, EventKind, FinishReason, Result, Usage};
+use art_core::{Channel, Error, ErrorKind, EventKind, FinishReason, Result, Usage, parse_bounded_json};
 use art_http::{Decoder, Frame, Output, parse, reported_error};
+use serde_json::{Value, value::RawValue};
 
 use super::{
     calls::Calls,
@@ -100,6 +101,7 @@ impl ChatDecoder {
         if chunk.choices.is_none() && (chunk.message.is_some() || chunk.detail.is_some()) {
             return Err(reported_error(json));
         }
+        self.cite(chunk.citations);
         for choice in choices {
             // Some hosts number a reply's only choice from 1.
             if choice.index.unwrap_or(0) == 0 || !streamed && choices.len() == 1 {
@@ -116,6 +118,9 @@ impl ChatDecoder {
     fn choice(&mut self, choice: &Choice<'_>, streamed: bool, is_only: bool, out: &mut Output) -> Result<()> {
         // Once a stream has had deltas, a `message` only repeats them.
         self.has_deltas |= streamed && choice.delta.is_some();
+        for said in choice.message.iter().chain(&choice.delta) {
+            self.cite(said.annotations);
+        }
         match choice.message.as_ref().filter(|_| !self.has_deltas).or(choice.delta.as_ref()) {
             Some(delta) if is_only && self.lone_token(delta, out) => {}
             Some(delta) => self.delta(delta, streamed, out)?,
@@ -129,6 +134,13 @@ impl ChatDecoder {
             }
         }
         Ok(())
+    }
+
+    /// A list that cannot be read does not fail a reply.
+    fn cite(&mut self, list: Option<&RawValue>) {
+        if let Some(Ok(Value::Array(items))) = list.map(|list| parse_bounded_json(list.get())) {
+            items.iter().for_each(|item| self.ending.cite(item));
+        }
     }
 
     /// Handles a delta that is one token and nothing else, which lets the frames after it be read the fast way.

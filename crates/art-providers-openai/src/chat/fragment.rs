@@ -18,7 +18,9 @@ pub(super) struct Fragment {
 impl Fragment {
     /// `chunk` was parsed from `json`. The patterns name every field, so that a new one has to be considered here.
     pub(super) fn learn(json: &str, chunk: &Chunk<'_>) -> Option<Box<Self>> {
-        let Chunk { choices, usage: None, x_groq: None, error: None, message: None, detail: None } = chunk else {
+        let Chunk { choices, usage: None, x_groq: None, error: None, message: None, detail: None, citations: None } =
+            chunk
+        else {
             return None;
         };
         let [Choice { index: None | Some(0), delta: Some(delta), message: None, finish_reason: None, error: None }] =
@@ -36,6 +38,7 @@ impl Fragment {
             extra_content: None,
             audio: None,
             images: None,
+            annotations: None,
         } = delta
         else {
             return None;

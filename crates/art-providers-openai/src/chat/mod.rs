@@ -21,7 +21,7 @@ use art_core::{
     CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Pricing, Prompt, ProviderAdapter,
     ProviderConfig, Result, async_trait,
 };
-use art_http::{Choices, Endpoint};
+use art_http::{Choices, Endpoint, conversation::attachments_after_results};
 use art_models::{Host, Model};
 use decoder::ChatDecoder;
 pub(crate) use quirks::{DocumentForm, MaxTokensField, Quirks, ReasoningForm, SeedField};
@@ -110,7 +110,9 @@ impl ChatAdapter {
 impl ProviderAdapter for ChatAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let (options, warnings) = self.model.fit(options);
+        let (options, mut warnings) = self.model.fit(options);
+        let prompt = self.model.fit_prompt(prompt, &mut warnings);
+        let prompt = &*attachments_after_results(&prompt, |_| false);
         let mut choices = Choices::new(&options);
         loop {
             let mut body = self.request(prompt, &options, &mut choices)?;

@@ -1,13 +1,14 @@
 //! Writes the request's body.
 
-use art_core::{CallOptions, ModelParams, Prompt, Reasoning, Result};
-use art_http::{Choice, Choices, JsonBody};
-use art_models::PromptCache;
-use serde_json::json;
+use art_core::{CallOptions, ModelParams, Prompt, ProviderTool, Reasoning, Result};
+use art_http::{Choice, Choices, JsonBody, conversation::provider_tools};
+use art_models::{Host, PromptCache};
+use serde_json::{Value, json};
 
 use super::{ChatAdapter, MaxTokensField, ReasoningForm, SeedField, cache};
 use crate::shared::{OutputRequest, effort, token_cap, write_sampling};
 
+const SEARCH_OPTIONS: &str = "web_search_options";
 const STREAM_USAGE: Choice = Choice::new(
     "stream_options",
     &["stream_options", "include_usage"],
@@ -47,7 +48,7 @@ impl ChatAdapter {
         } else if output.json_mode {
             body.field("response_format", &json!({ "type": "json_object" }))?;
         }
-        self.tools.write(&mut body, options)?;
+        self.write_tools(&mut body, options)?;
         let mut messages = self.messages(prompt, output.instruction)?;
         if let Some(control) = self.quirks.prompt_cache.control(options) {
             let is_asked_for = self.quirks.prompt_cache != PromptCache::Auto;
@@ -57,6 +58,28 @@ impl ChatAdapter {
         }
         body.list("messages", &messages)?;
         Ok(body)
+    }
+
+    fn write_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions) -> Result<()> {
+        let mut own = provider_tools(body, options, self.config.provider_name(), |tool| self.own_tool(tool));
+        // OpenAI's search is a field of the request, and no item of `tools`.
+        if let Some(at) = own.iter().position(|tool| tool.get(SEARCH_OPTIONS).is_some()) {
+            body.field(SEARCH_OPTIONS, &own.remove(at)[SEARCH_OPTIONS])?;
+        }
+        self.tools.write(body, options, &own)
+    }
+
+    fn own_tool(&self, tool: &ProviderTool) -> Option<Value> {
+        let model = self.config.model_id();
+        Some(match (self.host, tool) {
+            (Host::OpenAiChat, ProviderTool::WebSearch) if model.contains("search") => json!({ SEARCH_OPTIONS: {} }),
+            (Host::OpenRouter, ProviderTool::WebSearch) => json!({ "type": "openrouter:web_search" }),
+            (Host::Groq, ProviderTool::WebSearch) if model.contains("gpt-oss") => json!({ "type": "browser_search" }),
+            (Host::Groq, ProviderTool::CodeExecution) if model.contains("gpt-oss") => {
+                json!({ "type": "code_interpreter" })
+            }
+            _ => return None,
+        })
     }
 
     fn write_cap(&self, body: &mut JsonBody<'_>, params: &ModelParams, choices: &mut Choices<'_>) -> Result<()> {

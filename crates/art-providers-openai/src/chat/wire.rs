@@ -22,6 +22,8 @@ pub(super) struct Chunk<'a> {
     /// Some hosts put an error's fields at the top.
     pub(super) message: Option<IgnoredAny>,
     pub(super) detail: Option<IgnoredAny>,
+    /// Perplexity's sources.
+    pub(super) citations: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +56,7 @@ pub(super) struct Delta<'a> {
     pub(super) tool_calls: Option<List<CallPiece<'a>>>,
     pub(super) audio: Option<Audio<'a>>,
     pub(super) images: Option<Vec<IgnoredAny>>,
+    pub(super) annotations: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]

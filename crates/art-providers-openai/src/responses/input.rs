@@ -22,29 +22,38 @@ enum Item<'a> {
 }
 
 impl ResponsesAdapter {
-    /// The message's items, with commas between them.
-    pub(super) fn encode(&self, message: &Message) -> Result<Vec<u8>> {
+    /// The message's items, with commas between them. `sends_own_items` is about those of the provider's own tools.
+    pub(super) fn encode(&self, message: &Message, sends_own_items: bool) -> Result<Vec<u8>> {
         let items = match message.role() {
             Role::System => vec![json!({ "role": "system", "content": text_of(&[message])? })],
-            Role::Assistant => self.turn(message)?,
-            Role::Tool => message.parts().iter().map(|part| self.result(part)).collect::<Result<_>>()?,
+            Role::Assistant => self.turn(message, sends_own_items)?,
+            Role::Tool => self.results(message)?,
             _ => vec![json!({ "role": "user", "content": user_content(&content_of(&[message])?)? })],
         };
         Ok(items.iter().map(to_json).collect::<Result<Vec<_>>>()?.join(&b','))
     }
 
-    fn result(&self, part: &Part) -> Result<Value> {
-        let (result, output) = result_text(part)?;
-        let call_id = result.call.wire_id(self.config.provider_name());
-        Ok(json!({ "type": "function_call_output", "call_id": call_id, "output": output }))
+    /// Each result, with the attachments that follow it.
+    fn results(&self, message: &Message) -> Result<Vec<Value>> {
+        let item = |parts: &[Part]| {
+            let (result, text) = result_text(&parts[0])?;
+            let attachments = parts.iter().filter_map(Part::media);
+            let attachments =
+                attachments.map(|it| if it.is_image() { Content::Image(it) } else { Content::Document(it) });
+            let output = user_content(&[Content::Text(text)].into_iter().chain(attachments).collect::<Vec<_>>())?;
+            let call_id = result.call.wire_id(self.config.provider_name());
+            Ok(json!({ "type": "function_call_output", "call_id": call_id, "output": output }))
+        };
+        message.parts().chunk_by(|_, next| next.media().is_some()).map(item).collect()
     }
 
     /// An item's id ties it to the reasoning before it, and reasoning needs the item after it. So a turn goes back
     /// either whole, or as plain text and calls without ids.
-    fn turn(&self, message: &Message) -> Result<Vec<Value>> {
+    fn turn(&self, message: &Message, sends_own_items: bool) -> Result<Vec<Value>> {
         let mut entries = self.entries(message)?;
         while entries.pop_if(|last| matches!(last.item, Item::Reasoning)).is_some() {}
-        let is_whole = entries.iter().all(|entry| self.can_go_back(entry));
+        let is_withheld = |entry: &Entry| matches!(entry.item, Item::Other) && !sends_own_items;
+        let is_whole = entries.iter().all(|entry| self.can_go_back(entry) && !is_withheld(entry));
         Ok(entries.iter().filter_map(|entry| self.item(entry, is_whole)).collect())
     }
 
@@ -101,7 +110,10 @@ impl ResponsesAdapter {
         let mut item = match &entry.item {
             Item::Text(text) if id.is_none() => json!({ "role": "assistant", "content": text }),
             Item::Text(text) => {
-                let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
+                // They count characters, so they fit only the text that they came with.
+                let cited = kept.get("cited").filter(|cited| cited["bytes"] == text.len());
+                let annotations = cited.map_or(json!([]), |cited| cited["annotations"].clone());
+                let content = json!([{ "type": "output_text", "text": text, "annotations": annotations }]);
                 json!({ "type": "message", "role": "assistant", "status": "completed", "content": content })
             }
             Item::Call(call) => json!({

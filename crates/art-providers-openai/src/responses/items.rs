@@ -113,6 +113,8 @@ impl Items {
                 if item["call_id"].is_string() {
                     let kind = kind.unwrap_or_default();
                     out.push(EventKind::warning(format!("a `{kind:.40}` item was left out; only functions are run")));
+                } else if kind.is_some_and(|kind| kind.ends_with("_call")) {
+                    self.ending.count_provider_tool_call();
                 }
                 out.push(self.names.opaque(json!({ "position": position, "item": item })));
                 Ok(())
@@ -140,9 +142,25 @@ impl Items {
         }
         let (id, phase) = (message.id.as_deref(), message.phase.as_deref());
         out.hold([id, phase].into_iter().flatten().map(str::len).sum())?;
-        let kept = without_nulls(json!({ "position": position, "id": id, "phase": phase }));
+        let cited = self.citations(pieces, out)?;
+        let kept = without_nulls(json!({ "position": position, "id": id, "phase": phase, "cited": cited }));
         out.push(EventKind::part_end(Channel::Response, Some(self.names.opaque(kept))));
         Ok(())
+    }
+
+    /// Notes the pages that a message cites. Returns those of its first piece, whose places hold for the whole text.
+    fn citations(&mut self, pieces: &[Piece<'_>], out: &mut Output) -> Result<Option<Value>> {
+        let mut kept = None;
+        for (index, piece) in pieces.iter().enumerate() {
+            let Some(list) = piece.annotations.filter(|list| list.get() != "[]") else { continue };
+            let Value::Array(mut annotations) = keep_json(list, out)? else { continue };
+            annotations.retain(|annotation| annotation["type"] == "url_citation");
+            annotations.iter().for_each(|annotation| self.ending.cite(annotation));
+            if index == 0 && !annotations.is_empty() {
+                kept = Some(json!({ "bytes": joined(pieces).len(), "annotations": annotations }));
+            }
+        }
+        Ok(kept)
     }
 
     fn reasoning(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {

@@ -97,7 +97,8 @@ impl ResponsesAdapter {
 impl ProviderAdapter for ResponsesAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let (options, warnings) = self.model.fit(options);
+        let (options, mut warnings) = self.model.fit(options);
+        let prompt = &*self.model.fit_prompt(prompt, &mut warnings);
         let mut choices = Choices::new(&options);
         loop {
             let mut body = self.request(prompt, &options, &mut choices)?;

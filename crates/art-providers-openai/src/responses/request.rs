@@ -1,8 +1,8 @@
 //! Writes the request's body.
 
-use art_core::{CallOptions, ModelParams, Prompt, Result};
-use art_http::{Choice, Choices, JsonBody, to_json};
-use serde_json::json;
+use art_core::{CallOptions, ModelParams, Prompt, ProviderTool, Result};
+use art_http::{Choice, Choices, JsonBody, conversation::provider_tools, to_json};
+use serde_json::{Value, json};
 
 use super::ResponsesAdapter;
 use crate::shared::{OutputRequest, effort, token_cap, write_sampling};
@@ -11,6 +11,16 @@ const ENCRYPTED_REASONING: Choice = Choice::new(
     "include",
     &["encrypted_content", "encrypted content is not supported", "'include", "`include", "\"include", ": include"],
     "without asking for encrypted reasoning; `encrypted_reasoning = false` saves the first try",
+);
+const CODE_OUTPUTS: Choice = Choice::new(
+    "include",
+    &["code_interpreter_call.outputs"],
+    "without asking for the output of the code that it runs",
+);
+const EARLIER_PROVIDER_TOOLS: Choice = Choice::new(
+    "input",
+    &["container_id", "container is expired", "container has expired", "code_interpreter_call'", "web_search_call'"],
+    "without the earlier work of the provider's own tools",
 );
 
 impl ResponsesAdapter {
@@ -24,13 +34,20 @@ impl ResponsesAdapter {
         body.field("model", self.config.model_id())?;
         body.field("stream", &options.stream())?;
         body.field("store", &false)?;
+        let own_tools = provider_tools(&mut body, options, self.config.provider_name(), own_tool);
+        let mut include = Vec::new();
         if self.settings.encrypted_reasoning && choices.make(&ENCRYPTED_REASONING, &mut body) {
-            body.field("include", &["reasoning.encrypted_content"])?;
+            include.push("reasoning.encrypted_content");
         }
+        // The provider stores nothing, so later calls know only what the history keeps.
+        if own_tools.iter().any(|tool| tool["type"] == "code_interpreter") && choices.make(&CODE_OUTPUTS, &mut body) {
+            include.push("code_interpreter_call.outputs");
+        }
+        body.optional("include", Some(include).filter(|include| !include.is_empty()))?;
         let cap = token_cap(options.params(), &self.model, choices, &mut body);
         body.optional("max_output_tokens", cap)?;
         write_params(&mut body, options.params())?;
-        self.tools.write(&mut body, options)?;
+        self.tools.write(&mut body, options, &own_tools)?;
 
         let output =
             OutputRequest::new(options.output_schema(), self.settings.output_form, self.settings.strict, &mut body);
@@ -44,11 +61,23 @@ impl ResponsesAdapter {
         if let Some(instruction) = output.instruction {
             input.push(to_json(&json!({ "role": "system", "content": instruction }))?.into());
         }
+        let sends_own_items = choices.make(&EARLIER_PROVIDER_TOOLS, &mut body);
         for message in prompt.iter() {
-            input.push(message.encoded(self.key, || self.encode(message))?);
+            input.push(match sends_own_items {
+                true => message.encoded(self.key, || self.encode(message, true))?,
+                false => self.encode(message, false)?.into(),
+            });
         }
         body.list("input", &input)?;
         Ok(body)
+    }
+}
+
+fn own_tool(tool: &ProviderTool) -> Option<Value> {
+    match tool {
+        ProviderTool::WebSearch => Some(json!({ "type": "web_search" })),
+        ProviderTool::CodeExecution => Some(json!({ "type": "code_interpreter", "container": { "type": "auto" } })),
+        _ => None,
     }
 }
 

@@ -57,6 +57,7 @@ pub(super) struct Written<'a> {
 pub(super) struct Piece<'a> {
     pub(super) text: Option<Str<'a>>,
     pub(super) refusal: Option<Str<'a>>,
+    pub(super) annotations: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]

@@ -1,7 +1,8 @@
 //! Pieces of a reply that both wires read alike.
 
 use art_core::{
-    CallOptions, Error, ErrorKind, FinishReason, Metadata, Opaque, ProviderConfig, Result, ToolCall, ToolSet, Usage,
+    CallOptions, Citation, Error, ErrorKind, FinishReason, Metadata, Opaque, ProviderConfig, Result, ToolCall, ToolSet,
+    Usage,
 };
 use art_http::{ArgumentDeltas, Output, Str, parse};
 use serde_json::{Value, value::RawValue};
@@ -71,6 +72,19 @@ impl Ending {
         let mut usage = self.metadata.take().map(|metadata| metadata.usage).unwrap_or_default();
         usage.output_tokens.take_if(|_| self.reason.is_none());
         usage
+    }
+
+    /// Notes the page that an annotation or a citation names, if it names one.
+    pub(crate) fn cite(&mut self, annotation: &Value) {
+        // Chat Completions nests what Responses has at the top, and Perplexity gives the address alone.
+        let page = annotation.get("url_citation").unwrap_or(annotation);
+        if let Some(url) = page.as_str().or(page["url"].as_str()) {
+            Citation::add_to(&mut self.metadata.get_or_insert_default().citations, url, page["title"].as_str());
+        }
+    }
+
+    pub(crate) fn count_provider_tool_call(&mut self) {
+        *self.metadata.get_or_insert_default().provider_tool_calls.get_or_insert(0) += 1;
     }
 
     pub(crate) fn finish(&mut self, out: &mut Output) {

@@ -1,7 +1,7 @@
 //! Offering tools.
 
 use art_core::{CallOptions, EncodingKey, Error, ErrorKind, Result, ToolChoice, ToolSet, ToolSpec};
-use art_http::{JsonBody, schema::object_root, to_json};
+use art_http::{JsonBody, conversation::write_tools, schema::object_root, to_json};
 use serde_json::{Value, json};
 
 use super::strict::strict_form;
@@ -25,38 +25,42 @@ impl ToolWriter {
         Self { wrapped: false, strict, named_choice, key: EncodingKey::new(("openai-responses", strict)) }
     }
 
-    pub(crate) fn write(&self, body: &mut JsonBody<'_>, options: &CallOptions) -> Result<()> {
+    /// `own` are the definitions of the provider's own tools.
+    pub(crate) fn write(&self, body: &mut JsonBody<'_>, options: &CallOptions, own: &[Value]) -> Result<()> {
         let tools = options.tools();
         let choice = match &options.params().tool_choice {
-            None | Some(ToolChoice::Auto | ToolChoice::None) if tools.is_empty() => return Ok(()),
+            None | Some(ToolChoice::Auto | ToolChoice::None) if tools.is_empty() => {
+                return write_tools(body, None, own);
+            }
             None => None,
             Some(ToolChoice::Auto) => Some("auto"),
             Some(ToolChoice::None) => Some("none"),
             Some(ToolChoice::Required) if tools.is_empty() => return Err(not_offered("a tool")),
             Some(ToolChoice::Required) => Some("required"),
             Some(ToolChoice::Tool(name)) => {
-                return self.force(body, tools, tools.find(name).ok_or_else(|| not_offered(&format!("`{name}`")))?);
+                let tool = tools.find(name).ok_or_else(|| not_offered(&format!("`{name}`")))?;
+                return self.force(body, tools, tool, own);
             }
             Some(other) => {
                 return Err(Error::new(ErrorKind::Unsupported, format!("this wire has no tool choice {other:?}")));
             }
         };
         body.optional("tool_choice", choice)?;
-        self.offer(body, tools)
+        self.offer(body, tools, own)
     }
 
-    fn force(&self, body: &mut JsonBody<'_>, tools: &ToolSet, tool: &ToolSpec) -> Result<()> {
+    fn force(&self, body: &mut JsonBody<'_>, tools: &ToolSet, tool: &ToolSpec, own: &[Value]) -> Result<()> {
         if self.named_choice {
             body.field("tool_choice", &self.function(json!({ "name": tool.wire_name() })))?;
-            return self.offer(body, tools);
+            return self.offer(body, tools, own);
         }
         body.field("tool_choice", "required")?;
-        self.offer(body, &ToolSet::from_iter([tool.clone()]))
+        self.offer(body, &ToolSet::from_iter([tool.clone()]), &[])
     }
 
-    fn offer(&self, body: &mut JsonBody<'_>, tools: &ToolSet) -> Result<()> {
+    fn offer(&self, body: &mut JsonBody<'_>, tools: &ToolSet, own: &[Value]) -> Result<()> {
         let definitions = || to_json(&tools.iter().map(|tool| self.definition(tool)).collect::<Vec<_>>());
-        body.raw("tools", &tools.encoded(self.key, definitions)?)?;
+        write_tools(body, Some(&tools.encoded(self.key, definitions)?), own)?;
         if self.strict {
             let loose = tools.iter().filter(|tool| strict_form(&object_root(&tool.parameters)).is_none());
             let list = || Ok::<_, Error>(loose.map(|tool| &*tool.name).collect::<Vec<_>>().join(", ").into_bytes());

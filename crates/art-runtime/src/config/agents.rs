@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use art_agent::{AgentKind, Budget};
-use art_core::{Effort, ProviderConfig, Reasoning, Result};
+use art_core::{Effort, ProviderConfig, ProviderTool, Reasoning, Result};
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
 
@@ -44,6 +44,8 @@ pub struct AgentSettings {
     pub handoffs: Vec<String>,
     /// Its built-in tools.
     pub tools: Option<Vec<String>>,
+    /// The tools that its provider may run itself.
+    pub provider_tools: Option<Vec<ProviderTool>>,
     /// The MCP servers whose tools it has. Unset, all.
     pub mcp: Option<Vec<String>>,
     /// The model turns that a run may use, or each step of a PES run.

@@ -12,7 +12,7 @@ use std::{
 };
 
 use art_agent::Budget;
-use art_core::{ProviderConfig, Reasoning, Result, Secret};
+use art_core::{ProviderConfig, ProviderTool, Reasoning, Result, Secret};
 use serde::{Deserialize, Deserializer};
 
 pub use agents::AgentSettings;
@@ -55,6 +55,8 @@ pub struct Config {
     pub max_iterations: Option<u32>,
     /// The built-in tools to offer; `calculator`, `read_file` and `list_directory` by default.
     pub tools: Option<Vec<String>>,
+    /// The tools that the provider may run itself, such as `web_search`.
+    pub provider_tools: Vec<ProviderTool>,
     /// Whether `shell` may write only under the working directory. Unset, it is confined where the kernel can do it.
     pub confine_shell: Option<bool>,
     /// Further folders that a confined `shell` may write, by their absolute paths.

@@ -88,6 +88,7 @@ pub(super) fn activity(part: &Part) -> Option<(&'static str, Value)> {
     match &part.kind {
         Kind::Plan(plan) => Some(("plan", plan.clone())),
         Kind::Handoff(to) => Some(("handoff", json!({"to": to}))),
+        Kind::Source(page) => Some(("source", json!(page))),
         _ => None,
     }
 }

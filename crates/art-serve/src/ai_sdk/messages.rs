@@ -1,7 +1,7 @@
 //! A conversation as the SDK's UI messages, and the pieces that its chunks share with those.
 
 use art_agent::RunStatus;
-use art_core::{Message, TraceId, journal::Suspension};
+use art_core::{Citation, Message, TraceId, journal::Suspension};
 use serde_json::{Value, json};
 
 use crate::{
@@ -67,7 +67,7 @@ fn part(answer: &Answer, index: usize, part: &Part) -> Option<Value> {
     }
 }
 
-/// What the SDK has no part for. A child's text is among it, since it is not the answer.
+/// A part that is its own chunk: a source, or what the SDK has no part for. A child's text is among that.
 pub(super) fn data_part(answer: &Answer, index: usize, part: &Part) -> Option<Value> {
     let agent = answer.child(part.author).map(|child| &child.name);
     let (kind, data) = match &part.kind {
@@ -80,9 +80,17 @@ pub(super) fn data_part(answer: &Answer, index: usize, part: &Part) -> Option<Va
         }
         Kind::Plan(plan) => ("data-plan", json!({"agent": agent, "title": plan["title"], "items": plan["items"]})),
         Kind::Handoff(to) => ("data-handoff", json!({"agent": agent, "to": to})),
+        Kind::Source(page) => return Some(source_part(index, page)),
         _ => return None,
     };
     Some(json!({"type": kind, "id": format!("part-{index}"), "data": data}))
+}
+
+fn source_part(index: usize, page: &Citation) -> Value {
+    let mut part = json!(page);
+    part["type"] = "source-url".into();
+    part["sourceId"] = format!("part-{index}").into();
+    part
 }
 
 /// Names the child that has made a call.

@@ -294,6 +294,11 @@ impl Answer {
         } else {
             self.close_everything();
         }
+        if result.answer().is_some() {
+            for citation in &result.citations {
+                self.add(None, Kind::Source(citation.clone()));
+            }
+        }
         self.ending = Some(Ending { status: result.status, notice: public::notice(result) });
     }
 

@@ -2,7 +2,7 @@
 
 use art_agent::{Decision, RunStatus};
 use art_core::{
-    CallId, ThreadId,
+    CallId, Citation, ThreadId,
     journal::{Suspension, SuspensionKind},
 };
 use serde_json::Value;
@@ -23,6 +23,7 @@ pub(crate) enum Kind {
     Child(Child),
     Plan(Value),
     Handoff(String),
+    Source(Citation),
 }
 
 pub(crate) struct Text {

@@ -170,3 +170,12 @@ async fn a_run_that_nothing_here_continues_is_said_to_be_so() {
     stage.settled().await;
     assert!(stage.say("m2", "Hello?").await.text.contains("re: Hello?"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_pages_that_an_answer_cites_are_its_sources() {
+    let stage = Stage::new(|service| service);
+    let source =
+        stage.say("m1", "search").await.events().into_iter().find(|chunk| chunk["type"] == "source-url").unwrap();
+    assert_eq!((&source["url"], &source["title"]), (&json!("https://a.example/"), &json!("A")));
+    assert_eq!(stage.get("/agents/desk/chat/t").await.json()[1]["parts"].as_array().unwrap().last(), Some(&source));
+}

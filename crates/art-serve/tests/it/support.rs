@@ -31,6 +31,11 @@ fn obey(prompt: &Prompt) -> ScriptedReply {
         tool @ ("refund" | "broken") => ScriptedReply::tool_call(tool, json!({})),
         "stall" => ScriptedReply::text("Well").then_stall(),
         "cut" => ScriptedReply::text("Half").with_finish(art_core::FinishReason::Length),
+        "search" => {
+            let mut metadata = art_core::Metadata::new();
+            art_core::Citation::add_to(&mut metadata.citations, "https://a.example/", Some("A"));
+            ScriptedReply::text("Found.").with_event(metadata)
+        }
         "hang" => ScriptedReply::tool_call("hang", json!({})),
         "think" => ScriptedReply::new().with_thinking(SECRET).with_text("Yes."),
         "fail" => ScriptedReply::error(Error::new(ErrorKind::Auth, format!("the key {SECRET} is wrong"))),

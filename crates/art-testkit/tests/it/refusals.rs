@@ -115,6 +115,7 @@ async fn chat_completions() {
         ("/messages/1", json!({"role": "system", "content": "Late."}), "at the beginning"),
         ("/messages/1", user(), "must alternate"),
         ("/messages/1/tool_calls/0/function/arguments", json!("{\"cut"), "holds JSON"),
+        ("/messages/2/content", json!([{"type": "image_url"}]), "role 'user'"),
         ("/messages/3", Value::Null, "did not have response messages"),
         ("/messages/1", Value::Null, "must be a response to a preceding message"),
     ]);
@@ -170,6 +171,7 @@ async fn responses() {
         ("/input/1", Value::Null, "without its required 'reasoning' item"),
         ("/input/5", Value::Null, "No tool output found"),
         ("/input/3", Value::Null, "No tool call found"),
+        ("/input/4/output", json!([{"type": "image_url"}]), "'input[4].output'"),
         ("/input/3/id", json!("toolu_1"), "begins with 'fc'"),
         ("/tools/0", json!({"type": "function", "function": {"name": "a"}}), "'tools[0].name'"),
         ("/tools/0/parameters", json!({}), "type 'object'"),
@@ -190,7 +192,12 @@ async fn anthropic() {
     });
     let budget = |tokens: u32| json!({"type": "enabled", "budget_tokens": tokens});
     let second = second.await.with("/thinking", budget(1024));
+    let failed = json!({"type": "tool_result", "is_error": true, "content": [{"type": "image"}]});
+    let searching = json!({"role": "assistant", "content": [{"type": "server_tool_use", "id": "s"}]});
     second.refuses([
+        ("/messages/2/content/0", failed, "must be type `text`"),
+        ("/messages/0", searching, "without its result block"),
+        ("/messages/1/content/3", json!({"type": "web_search_tool_result", "tool_use_id": "s"}), "unexpected"),
         ("/max_tokens", Value::Null, "Field required"),
         ("/messages/0/role", json!("system"), "top-level `system`"),
         ("/thinking", budget(1023), "1024"),
@@ -253,7 +260,12 @@ async fn gemini() {
         ("/generationConfig", json!({"thinkingConfig": {"thinkingBudget": 0}}), "Budget 0"),
         ("/generationConfig", json!({"thinkingConfig": {"thinkingLevel": "minimal"}}), "Thinking level"),
     ]);
-    second.with("/contents/1/parts/1/thoughtSignature", json!("skip_thought_signature_validator")).refuses([]);
+    let second = second.with("/contents/1/parts/1/thoughtSignature", json!("skip_thought_signature_validator"));
+    second.refuses([]);
+    Loop { path: "/v1beta/models/gemini-2.5-pro:generateContent", ..second }.refuses([
+        ("/tools/1", json!({"googleSearch": {}}), "unsupported"),
+        ("/contents/2/parts/0/functionResponse/parts", json!([]), "Multimodal"),
+    ]);
 }
 
 #[tokio::test]

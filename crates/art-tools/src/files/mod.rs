@@ -51,10 +51,10 @@ impl Drop for CancelOnDrop {
 }
 
 /// Makes blocking `work` into the function of a tool.
-fn blocking<A: Send + 'static>(
+fn blocking<A: Send + 'static, T: Send + 'static>(
     roots: &Roots,
-    work: fn(A, &Job) -> Outcome,
-) -> impl Fn(A, ToolContext) -> BoxFuture<'static, Outcome> + use<A> {
+    work: fn(A, &Job) -> Outcome<T>,
+) -> impl Fn(A, ToolContext) -> BoxFuture<'static, Outcome<T>> + use<A, T> {
     let roots = roots.clone();
     move |arguments, context| {
         let job = Job { roots: roots.clone(), context, abandoned: CancelToken::new() };

@@ -1,7 +1,8 @@
 //! The `read_file` tool.
 
-use std::{fmt::Write, io::Read};
+use std::{fmt::Write, io::Read, path::Path};
 
+use art_core::{Media, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,7 +10,7 @@ use super::{
     Job, MAX_FILE_BYTES, Outcome, PAGE_BYTES, blocking, reading,
     text::{Form, with_plain_line_ends},
 };
-use crate::{FnTool, roots::Roots, sanitise::excerpt};
+use crate::{FnTool, attachments, roots::Roots, sanitise::excerpt};
 
 const MAX_LINE_BYTES: usize = 40_000;
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -28,13 +29,13 @@ struct Arguments {
 pub(crate) fn tool(roots: &Roots) -> FnTool {
     FnTool::new_with_context(
         "read_file",
-        "Reads a text file, to answer any question about it. Lines are numbered.",
+        "Reads a text file, a picture or a PDF, to answer any question about it. Lines are numbered.",
         blocking(roots, read),
     )
     .with_spec(reading)
 }
 
-fn read(Arguments { path, offset, limit }: Arguments, job: &Job) -> Outcome {
+fn read(Arguments { path, offset, limit }: Arguments, job: &Job) -> Outcome<ToolOutput> {
     let place = job.locate(&path)?;
     let (file, size) = place.file()?;
     let next = |most| {
@@ -44,8 +45,13 @@ fn read(Arguments { path, offset, limit }: Arguments, job: &Job) -> Outcome {
         Outcome::Ok(bytes)
     };
     let mut bytes = next(MAX_FILE_BYTES)?;
-    let Some(form) = Form::of(&bytes) else {
-        return Ok(format!("`{path}` is a binary file of {size} bytes."));
+    let form = Form::of(&bytes);
+    // A text can begin with the letters that mark a GIF, and a PDF can be all text.
+    if let Some(media_type) = Media::type_of(&bytes).filter(|kind| form.is_none() || *kind == "application/pdf") {
+        return attach(&path, media_type, &bytes, size);
+    }
+    let Some(form) = form else {
+        return Ok(ToolOutput::text(format!("`{path}` is a binary file of {size} bytes.")));
     };
     if size > MAX_FILE_BYTES && offset.is_none() && limit.is_none() {
         return Err(format!("`{path}` has {size} bytes, too many to read whole. Give `offset` and `limit`."));
@@ -58,10 +64,19 @@ fn read(Arguments { path, offset, limit }: Arguments, job: &Job) -> Outcome {
         let _all_of_it = decoder.decode_to_string(&bytes, &mut text, is_end);
         page.feed(&text);
         if is_end || (page.is_full && size > MAX_FILE_BYTES) {
-            return page.finish(&path, is_end);
+            return page.finish(&path, is_end).map(ToolOutput::text);
         }
         bytes = next(CHUNK_BYTES)?;
     }
+}
+
+fn attach(path: &str, media_type: &str, bytes: &[u8], size: u64) -> Outcome<ToolOutput> {
+    let facts = format!("`{path}` is {media_type} of {size} bytes");
+    if size > MAX_FILE_BYTES.min(attachments::MAX_BYTES as u64) {
+        return Err(format!("{facts}, and a picture or a PDF may have {} MiB at most.", attachments::MAX_BYTES >> 20));
+    }
+    let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
+    Ok(ToolOutput::text(format!("{facts}.")).with_attachment(Media::from_bytes(media_type, bytes).with_name(name)))
 }
 
 /// Collects a range of numbered lines from text that arrives in pieces.

@@ -1,3 +1,4 @@
+use art_core::{Media, ToolCall};
 use art_tools::Builtins;
 use serde_json::json;
 
@@ -50,7 +51,7 @@ async fn a_large_file_is_read_in_ranges() {
 #[tokio::test]
 async fn what_is_not_text_is_named() {
     let folder = Folder::new();
-    folder.put("docs/image.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff\xfe\x01");
+    folder.put("docs/image.png", b"\x89MNG\r\n\x1a\n\0\0\0\rIHDR\xff\xfe\x01");
     folder.put("docs/empty", "");
     let read = async |path| folder.call("read_file", json!({"path": path})).await;
     assert_eq!(read("docs/image.png").await, "`docs/image.png` is a binary file of 19 bytes.");
@@ -125,4 +126,22 @@ async fn listings_are_sorted_and_bounded() {
     (0..600).for_each(|number| folder.put(&format!("a/{number}"), ""));
     let listed = deep().await;
     assert!(listed.lines().count() == 501 && listed.ends_with("z (2 bytes)\n[Only 500 entries are shown.]"));
+}
+
+#[tokio::test]
+async fn a_picture_or_a_pdf_is_attached_whatever_its_name() {
+    let folder = Folder::new();
+    let read = async |bytes: &[u8]| {
+        folder.put("scans/a.txt", bytes);
+        let call = ToolCall::new("read_file", json!({"path": "scans/a.txt"}).to_string());
+        folder.builtins.registry(["read_file"]).unwrap().call(&call, &folder.context()).await
+    };
+    let png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01";
+    for (bytes, media_type) in [(&png[..], "image/png"), (b"%PDF-1.4\n1 0 obj", "application/pdf")] {
+        let output = read(bytes).await;
+        assert_eq!(output.attachments, [Media::from_bytes(media_type, bytes).with_name("a.txt")]);
+        assert_eq!(output.render(), format!("`scans/a.txt` is {media_type} of {} bytes.", bytes.len()));
+    }
+    assert_eq!(read(b"GIF89a is a format.").await.render(), "1\tGIF89a is a format.");
+    assert_error(&read(&[&png[..], &vec![0; 10 << 20]].concat()).await.render(), "10 MiB at most");
 }

@@ -1,4 +1,4 @@
-use art_core::{ToolCall, ToolContext, ToolOutput};
+use art_core::{Media, ToolCall, ToolContext, ToolOutput};
 use serde_json::json;
 
 use crate::support::{fixed, github_token, holding};
@@ -81,4 +81,50 @@ async fn long_output_is_cut_between_characters() {
     }
     let numbers = passed(ToolOutput::json(json!(vec![1; 20_000]))).await;
     assert!(numbers.render().contains("of 100002 bytes are shown]") && numbers.render().ends_with("1\n]"));
+}
+
+fn gif(bytes: usize) -> Media {
+    Media::from_bytes("image/gif", [&b"GIF89a"[..], &vec![0; bytes - 6]].concat())
+}
+
+async fn with_attachments(attachments: impl IntoIterator<Item = Media>) -> ToolOutput {
+    passed(attachments.into_iter().fold(ToolOutput::json(json!(1)), ToolOutput::with_attachment)).await
+}
+
+#[tokio::test]
+async fn an_attachment_goes_by_its_bytes_and_what_cannot_be_sent_is_named() {
+    let output = with_attachments([
+        Media::from_bytes("image/png", b"\xff\xd8\xffphoto").with_name("a\nb.png"),
+        Media::from_bytes("text/csv", "\u{feff}a,b\n").with_name("t.csv"),
+        Media::from_bytes("image/png", "<html>Not found</html>"),
+        Media::from_bytes("audio/wav", b"RIFF\0\0"),
+        Media::from_url("image/png", "https://a.example/a.png"),
+        Media::from_url("image/png", format!("https://a.example/a.png?key={}", github_token())),
+    ])
+    .await;
+    assert_eq!(
+        output.attachments.iter().map(Media::to_string).collect::<Vec<_>>(),
+        ["a b.png, image/jpeg, 8 bytes", "image/png"]
+    );
+    let unknown = "is left out: it is no PNG, JPEG, GIF, WebP, PDF or UTF-8 text.]";
+    let secret = "[Attachment 6 is left out: its address is too long or holds what looks like a secret.]";
+    let expected =
+        format!("1\n<file name=\"t.csv\">\na,b\n</file>\n[Attachment 3 {unknown}\n[Attachment 4 {unknown}\n{secret}");
+    assert_eq!(output.render(), expected);
+}
+
+#[tokio::test]
+async fn an_output_has_20_attachments_and_10_mib_of_them_at_most() {
+    let output = with_attachments(vec![gif(9); 23]).await;
+    assert!(output.attachments.len() == 20 && output.render().contains("3 more attachments are left out"));
+
+    let output = with_attachments([gif((10 << 20) - 9), gif(10), gif(9)]).await;
+    assert_eq!(output.attachments.iter().filter_map(Media::size).sum::<usize>(), 10 << 20);
+    assert!(output.render().contains("Attachment 2 is left out: it has 10 bytes"), "{}", output.render());
+}
+
+#[tokio::test]
+async fn a_secret_in_an_attached_text_blocks_the_pictures_too() {
+    let output = with_attachments([gif(9), Media::from_bytes("text/plain", github_token())]).await;
+    assert!(output.render().starts_with("[BLOCKED]") && output.attachments.is_empty(), "{output:?}");
 }

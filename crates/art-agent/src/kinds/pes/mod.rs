@@ -110,7 +110,11 @@ impl Strategy for Pes {
 
     fn describe_call(&self, lane: &Lane, options: CallOptions) -> CallOptions {
         match lane {
-            Lane::Planning => options.with_call_context(CallContext::PLANNING_THOUGHTS),
+            Lane::Planning => {
+                let mut params = options.params().clone();
+                params.provider_tools.clear();
+                options.with_params(params).with_call_context(CallContext::PLANNING_THOUGHTS)
+            }
             Lane::Synthesis => options.with_call_context(CallContext::SYNTHESIS_THOUGHTS),
             Lane::Step(id) => {
                 let item = self.plan.iter().flat_map(|plan| &plan.items).find(|item| item.id == **id);

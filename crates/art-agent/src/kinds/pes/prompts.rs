@@ -1,7 +1,7 @@
 //! The wording of the three stages. Each format that is asked for here is the one that `parse` reads.
 
 use art_core::{
-    Message, Schema, ToolCall, ToolSet,
+    Message, ProviderTool, Schema, ToolCall, ToolSet,
     journal::{ItemStatus, Plan, TodoItem},
 };
 
@@ -38,11 +38,19 @@ fn system(settings: &RunSettings, role: &str, style: Option<&str>, format: &str)
 }
 
 pub(super) fn planner(settings: &RunSettings, tools: &ToolSet, tool_tokens: Option<u64>) -> Message {
-    let tools = if tools.is_empty() {
+    let mut tools = if tools.is_empty() {
         "There are no tools.\n".into()
     } else {
         format!("Tools:\n{}", tool_list(tools, tool_tokens))
     };
+    for own in &settings.params.provider_tools {
+        let deed = match own {
+            ProviderTool::WebSearch => "search the web",
+            ProviderTool::CodeExecution => "run code",
+            _ => "use a tool of its provider",
+        };
+        tools += &format!("Every step can {deed} by itself, and lists no tool for that.\n");
+    }
     let role = "You break the user's request into steps that will be carried out one at a time.";
     system(settings, role, settings.persona.planning.as_deref(), &format!("{tools}\n{PLAN_FORMAT}"))
 }

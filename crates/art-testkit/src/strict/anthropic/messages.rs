@@ -30,7 +30,40 @@ pub(super) fn check(body: &Value, earlier: &[Turn]) -> Result<()> {
         check_results(open, blocks, &place)?;
         open = blocks.iter().filter(|block| block["type"] == "tool_use").map(|call| text(&call["id"])).collect();
     }
+    check_server_tools(messages)?;
     check_results(open, &[], "messages")
+}
+
+/// Only the last turn may have a call of the server's tools without its result.
+fn check_server_tools(messages: &[Value]) -> Result<()> {
+    let mut open = Vec::new();
+    let mut has_results = false;
+    for (index, message) in messages.iter().enumerate() {
+        let blocks = items(&message["content"]);
+        if message["role"] == "user" {
+            has_results = !blocks.is_empty() && blocks.iter().all(|block| block["type"] == "tool_result");
+            require!(
+                has_results || open.is_empty(),
+                "messages.{index}: tool use {open:?} was found without its result block"
+            );
+            continue;
+        }
+        let is_waiting = has_results && !open.is_empty();
+        let goes_on = blocks.iter().any(|block| open.contains(&text(&block["tool_use_id"])));
+        require!(!is_waiting || goes_on, "messages.{index}: tool use {open:?} was found without its result block");
+        for block in blocks {
+            if block["type"] == "server_tool_use" || block["type"] == "mcp_tool_use" {
+                open.push(text(&block["id"]));
+            } else if let Some(id) = block["tool_use_id"].as_str() {
+                let answered = open.iter().position(|open| *open == id).map(|at| open.remove(at));
+                require!(
+                    answered.is_some(),
+                    "messages.{index}: unexpected `tool_use_id` found in result blocks: {id}."
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 fn check_block(block: &Value, place: &str, earlier: &[Turn]) -> Result<()> {
@@ -41,7 +74,14 @@ fn check_block(block: &Value, place: &str, earlier: &[Turn]) -> Result<()> {
             require!(is_valid, "{place}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'");
             require!(block["input"].is_object(), "{place}.tool_use.input: Input should be a valid dictionary");
         }
-        "tool_result" => items(&block["content"]).iter().try_for_each(|inner| check_block(inner, place, earlier))?,
+        "tool_result" => {
+            let content = items(&block["content"]);
+            require!(
+                block["is_error"] != true || content.iter().all(|inner| inner["type"] == "text"),
+                "{place}.tool_result: all content must be type `text` if `is_error` is true"
+            );
+            content.iter().try_for_each(|inner| check_block(inner, place, earlier))?;
+        }
         "thinking" | "redacted_thinking" => {
             let is_genuine = earlier.iter().flat_map(|turn| &turn.blocks).any(|issued| replays(block, issued));
             require!(is_genuine, "{place}: Invalid `signature` in `thinking` block");

@@ -84,6 +84,9 @@ fn check_tools(host: ChatHost, body: &Value) -> Result<()> {
     );
     for (index, tool) in tools.iter().enumerate() {
         require!(tool["type"].is_string(), "Missing required parameter: 'tools[{index}].type'.");
+        if host == ChatHost::OpenRouter && text(&tool["type"]).starts_with("openrouter:") {
+            continue;
+        }
         check_function(&tool["function"], &format!("tools[{index}].function"))?;
         let parameters = &tool["function"]["parameters"];
         require!(
@@ -98,6 +101,10 @@ fn check_pairing(messages: &[Value]) -> Result<()> {
     let mut open: Vec<&str> = Vec::new();
     for message in messages.iter().chain([&Value::Null]) {
         if message["role"] == "tool" {
+            require!(
+                items(&message["content"]).iter().all(|part| part["type"] == "text"),
+                "Image URLs and files are only allowed for messages with role 'user'."
+            );
             let answered = open.iter().position(|id| message["tool_call_id"] == *id).map(|at| open.remove(at));
             require!(
                 answered.is_some(),

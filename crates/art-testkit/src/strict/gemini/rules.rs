@@ -25,11 +25,19 @@ pub(super) fn check(model: &str, body: &Value, earlier: &[Turn]) -> Result<()> {
     contents.iter().try_for_each(|content| check_content(content, earlier))?;
     check_turn_order(contents)?;
     check_thinking(model, &body["generationConfig"]["thinkingConfig"])?;
-    if model.starts_with("gemini-1") || model.starts_with("gemini-2") {
-        Ok(())
-    } else {
-        check_calls_are_signed(contents)
+    let has_tools =
+        |is_function| items(&body["tools"]).iter().any(|it| it.get("functionDeclarations").is_some() == is_function);
+    let combines_tools = has_tools(true) && has_tools(false);
+    if is_of(model, &["gemini-1", "gemini-2"]) {
+        require!(!combines_tools, "Tool use with function calling is unsupported");
+        let mut responses = contents.iter().flat_map(|content| parts_with(content, "functionResponse"));
+        require!(
+            responses.all(|part| part["functionResponse"]["parts"].is_null()),
+            "Multimodal function responses are not supported for this model."
+        );
+        return Ok(());
     }
+    check_calls_are_signed(contents)
 }
 
 fn check_thinking(model: &str, config: &Value) -> Result<()> {

@@ -22,11 +22,7 @@ pub(super) fn check(body: &Value, earlier: &[Turn]) -> Result<()> {
         match text(&item["type"]) {
             "reasoning" => check_reasoning(item, input.get(index + 1), body["store"] != false, earlier)?,
             "function_call" => check_call(item, &input[index..], &place)?,
-            "function_call_output" => require!(
-                input[..index].iter().any(|call| call["type"] == "function_call" && call["call_id"] == item["call_id"]),
-                "No tool call found for function call output with call_id {}.",
-                item["call_id"]
-            ),
+            "function_call_output" => check_output(item, &input[..index], &place)?,
             "message" | "" => check_message(item, &place)?,
             _ => {}
         }
@@ -81,6 +77,19 @@ fn check_call(call: &Value, rest: &[Value], place: &str) -> Result<()> {
     require!(call["arguments"].is_string(), "Invalid type for '{place}.arguments': expected a string.");
     let is_answered = rest.iter().any(|item| item["type"] == "function_call_output" && item["call_id"] == id);
     require!(is_answered, "No tool output found for function call {id}.");
+    Ok(())
+}
+
+fn check_output(output: &Value, before: &[Value], place: &str) -> Result<()> {
+    let id = &output["call_id"];
+    let is_due = before.iter().any(|call| call["type"] == "function_call" && call["call_id"] == *id);
+    require!(is_due, "No tool call found for function call output with call_id {id}.");
+    for kind in items(&output["output"]).iter().map(|part| text(&part["type"])) {
+        require!(
+            matches!(kind, "input_text" | "input_image" | "input_file"),
+            "Invalid value for '{place}.output': '{kind}'."
+        );
+    }
     Ok(())
 }
 

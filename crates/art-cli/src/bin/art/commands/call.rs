@@ -2,8 +2,8 @@
 
 use art_agent::{RunSettings, RunStatus};
 use art_core::{
-    CallOptions, Channel, Error, ErrorKind, EventKind, FinishReason, Message, Prompt, ProviderConfig, ReasoningEngine,
-    Reply, ReplyBuilder, Schema, ThreadId, ToolContext, ToolExecutor, ToolSet, Usage,
+    CallOptions, Channel, Citation, Error, ErrorKind, EventKind, FinishReason, Message, Prompt, ProviderConfig,
+    ReasoningEngine, Reply, ReplyBuilder, Schema, ThreadId, ToolContext, ToolExecutor, ToolSet, Usage,
 };
 use art_runtime::Runtime;
 use art_tools::Builtins;
@@ -39,6 +39,8 @@ struct Output {
     tool_calls: Vec<Value>,
     finish: Option<&'static str>,
     usage: Option<Usage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    citations: Vec<Citation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Error>,
 }
@@ -130,6 +132,7 @@ async fn validated(
         text: result.response.unwrap_or_default(),
         reasoning: result.thinking_blocks.concat(),
         finish: Some("stop"),
+        citations: result.citations,
         usage: Some(result.usage).filter(|usage| !usage.is_unknown()),
         ..Output::default()
     })
@@ -155,6 +158,7 @@ impl From<Reply> for Output {
             tool_calls: calls.collect(),
             finish: Some(finish),
             usage: Some(metadata.usage).filter(|usage| !usage.is_unknown()),
+            citations: metadata.citations,
             error: None,
         }
     }
@@ -165,6 +169,7 @@ impl Output {
         if !was_streamed && !self.text.is_empty() {
             terminal::print_line(&self.text)?;
         }
+        terminal::list_sources(&self.citations);
         self.tool_calls.iter().for_each(|call| terminal::note(&format!("→ {} {}", call["name"], call["arguments"])));
         if let Some(finish) = self.finish.filter(|finish| !matches!(*finish, "stop" | "tool_calls")) {
             terminal::warn(&format!("the reply ended with `{finish}`"));

@@ -19,7 +19,7 @@ use console::Style;
 pub(crate) use approval::{AskPerson, ask_about, ask_for_value, prompt_interrupted};
 pub(crate) use line::{Line, LineEditor};
 use outcome::command_line;
-pub(crate) use outcome::report;
+pub(crate) use outcome::{list_sources, report};
 use request::describe;
 pub(crate) use view::{LiveText, RunView};
 pub(crate) use waits::{Waiter, list_waits, request_of, utc, wait_line};

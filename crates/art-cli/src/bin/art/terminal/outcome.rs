@@ -1,8 +1,9 @@
 //! Prints how a run ended, and what to do next.
 
 use art_agent::{RunResult, RunStatus};
+use art_core::Citation;
 
-use super::{Waiter, error, list_waits, note, print_json, print_line, warn};
+use super::{Waiter, error, gist, list_waits, note, print_json, print_line, warn};
 use crate::exit::{Exit, Failure};
 
 /// `was_streamed` says that the answer is on the screen already.
@@ -15,6 +16,9 @@ pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> R
     let is_answer = matches!(result.status, RunStatus::Success | RunStatus::Partial);
     if let Some(answer) = result.response.as_ref().filter(|_| is_answer && !was_streamed) {
         print_line(answer)?;
+    }
+    if is_answer {
+        list_sources(&result.citations);
     }
     result.reason.iter().for_each(|reason| warn(reason));
     result.error.iter().for_each(|failure| error(failure.message()));
@@ -34,6 +38,13 @@ pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> R
         ));
     }
     Ok(exit)
+}
+
+pub(crate) fn list_sources(citations: &[Citation]) {
+    for Citation { url, title, .. } in citations {
+        let title = title.as_ref().map(|title| format!(" ({})", gist(title, 80))).unwrap_or_default();
+        note(&format!("source: {}{title}", gist(url, url.len())));
+    }
 }
 
 /// A command on a thread or a job, safe to paste into a shell whatever its name.

@@ -126,6 +126,9 @@ impl RunView {
         }
         let style = if record.output.is_success() { Style::new().dim() } else { Style::new().red() };
         styled(style, &format!("{label}  {}", gist(&record.output.render(), WIDTH)));
+        for attachment in &record.attachments {
+            note(&format!("{label}  + {}", gist(attachment, WIDTH)));
+        }
     }
 
     /// A new list is shown whole; after that, only the items that change.
