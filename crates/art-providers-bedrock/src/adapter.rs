@@ -77,7 +77,8 @@ fn model(config: &ProviderConfig, settings: &Settings) -> Result<Model> {
 impl ProviderAdapter for BedrockAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         prompt.validate()?;
-        let (options, warnings) = self.encoder.model.fit(options);
+        let (options, mut warnings) = self.encoder.model.fit(options);
+        let prompt = &*self.encoder.model.fit_prompt(prompt, &mut warnings);
         let endpoint = if options.stream() { &self.streamed } else { &self.whole };
         let mut choices = Choices::new(&options);
         loop {

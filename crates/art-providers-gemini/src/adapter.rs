@@ -49,7 +49,9 @@ impl GeminiAdapter {
     pub fn on_vertex(config: &ProviderConfig, vertex: &Vertex) -> Result<Self> {
         let settings: Settings = config.options().parse_settings()?;
         let version = settings.api_path.as_deref().unwrap_or(VERTEX_API_PATH).trim_matches('/');
-        Self::with_endpoints(config, |method| vertex.endpoint(config, version, "google", method))
+        let mut adapter = Self::with_endpoints(config, |method| vertex.endpoint(config, version, "google", method))?;
+        adapter.encoder.is_on_vertex = true;
+        Ok(adapter)
     }
 
     fn with_endpoints(config: &ProviderConfig, endpoint: impl Fn(&str) -> Result<Endpoint>) -> Result<Self> {
@@ -60,6 +62,7 @@ impl GeminiAdapter {
                 provider: config.provider_name().into(),
                 key: EncodingKey::new(("gemini", config.provider_name())),
                 model: Model::find(Host::Gemini, config)?,
+                is_on_vertex: false,
             },
         })
     }

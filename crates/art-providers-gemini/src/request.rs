@@ -29,6 +29,7 @@ pub(crate) struct Encoder {
     pub(crate) provider: Arc<str>,
     pub(crate) key: EncodingKey,
     pub(crate) model: Model,
+    pub(crate) is_on_vertex: bool,
 }
 
 #[derive(Default, PartialEq, Serialize)]
@@ -138,7 +139,7 @@ impl Encoder {
 
         let mut config = Map::new();
         let is_combined = functions.is_some() && !own.is_empty();
-        if is_combined && choices.make(&SHOW_OWN_CALLS, body) {
+        if is_combined && !self.is_on_vertex && choices.make(&SHOW_OWN_CALLS, body) {
             config.insert("includeServerSideToolInvocations".into(), true.into());
         }
         let calling = match wire_tool_choice(options)? {
