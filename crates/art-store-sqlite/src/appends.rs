@@ -5,11 +5,14 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use art_core::{Result, ThreadId, journal::Record};
+use art_core::{Result, ThreadId};
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::oneshot;
 
-use crate::{fault::Fault, queries};
+use crate::{
+    fault::Fault,
+    queries::{self, Encoded},
+};
 
 pub(crate) const ACTION: &str = "write to";
 
@@ -18,14 +21,14 @@ pub(crate) struct Waiting(Mutex<Vec<Append>>);
 
 struct Append {
     thread: ThreadId,
-    records: Vec<Record>,
+    records: Encoded,
     outcome: oneshot::Sender<Result<()>>,
 }
 
 impl Waiting {
-    pub(crate) fn push(&self, thread: &ThreadId, records: &[Record]) -> oneshot::Receiver<Result<()>> {
+    pub(crate) fn push(&self, thread: &ThreadId, records: Encoded) -> oneshot::Receiver<Result<()>> {
         let (outcome, receiver) = oneshot::channel();
-        let append = Append { thread: thread.clone(), records: records.to_vec(), outcome };
+        let append = Append { thread: thread.clone(), records, outcome };
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(append);
         receiver
     }
@@ -63,7 +66,7 @@ fn store(database: &mut Connection, path: &Path, appends: &[Append]) -> Result<V
 mod tests {
     use std::time::Duration;
 
-    use art_core::{ErrorKind, Message};
+    use art_core::{ErrorKind, Message, journal::Record};
 
     use super::*;
     use crate::{connect::connect, files};
@@ -73,7 +76,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = files::prepare_database(&folder.path().join("threads.db")).unwrap();
         let (mut database, waiting) = (connect(&path, Duration::MAX).unwrap(), Waiting::default());
-        let push = |thread: &str, seq| waiting.push(&thread.into(), &[Record::new(seq, Message::user("Hi").into())]);
+        let push = |thread: &str, seq| {
+            waiting.push(&thread.into(), Encoded::new(&[Record::new(seq, Message::user("Hi").into())]).unwrap())
+        };
         drop(push("b", 0));
         let outcomes = [push("a", 0), push("a", 0), push("a", 1), push("b", 0)];
         waiting.store_all(&mut database, &path);

@@ -75,7 +75,7 @@ mod tests {
 
     fn append(database: &mut Connection, thread: &art_core::ThreadId, records: &[Record]) -> Result<(), Fault> {
         let transaction = database.transaction()?;
-        queries::append(&transaction, thread, records)?;
+        queries::append(&transaction, thread, &queries::Encoded::new(records)?)?;
         Ok(transaction.commit()?)
     }
 

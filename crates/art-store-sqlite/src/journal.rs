@@ -19,7 +19,9 @@ use crate::{
     claims::Claims,
     connect::connect,
     fault::Fault,
-    files, queries, select, snapshots,
+    files,
+    queries::{self, Encoded},
+    select, snapshots,
 };
 
 /// Threads in a SQLite file. Clones share it, and so can other processes on the same machine.
@@ -123,6 +125,7 @@ impl Journal for SqliteJournal {
         if records.is_empty() {
             return Ok(());
         }
+        let records = Encoded::new(records).map_err(|fault| fault.into_error(appends::ACTION, self.path()))?;
         let mut outcome = self.0.waiting.push(thread, records);
         // Whoever gets the writer stores all that wait.
         let outcome = tokio::select! {

@@ -10,27 +10,46 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 
 use crate::{fault::Fault, format};
 
-const SAVE_THREAD: &str = "
-    INSERT INTO threads (id, summary, recency) VALUES (?1, ?2, (SELECT coalesce(max(recency), 0) + 1 FROM threads))
-    ON CONFLICT (id) DO UPDATE SET summary = excluded.summary, recency = excluded.recency
-    RETURNING key";
+const ADD_THREAD: &str =
+    "INSERT INTO threads (id, summary, recency) VALUES (?1, ?2, (SELECT coalesce(max(recency), 0) + 1 FROM threads))";
+
+const SAVE_AS_MOST_RECENT: &str =
+    "UPDATE threads SET summary = ?2, recency = (SELECT max(recency) + 1 FROM threads) WHERE key = ?1";
 
 /// Leaving its recency alone spares each append of a lone run one page of the log.
 const SAVE_IF_MOST_RECENT: &str =
     "UPDATE threads SET summary = ?2 WHERE key = ?1 AND recency = (SELECT max(recency) FROM threads)";
 
-pub(crate) fn append(transaction: &Transaction, thread: &ThreadId, records: &[Record]) -> Result<(), Fault> {
-    let lines = records.iter().map(Record::to_readable_json).collect::<Result<Vec<_>, _>>()?;
+/// Records with their stored form. Each caller makes its own, so that the one writer has less to do.
+pub(crate) struct Encoded {
+    records: Vec<Record>,
+    lines: Vec<String>,
+}
+
+impl Encoded {
+    pub(crate) fn new(records: &[Record]) -> Result<Self, Fault> {
+        let lines = records.iter().map(Record::to_readable_json).collect::<Result<_, _>>()?;
+        Ok(Self { records: records.to_vec(), lines })
+    }
+}
+
+pub(crate) fn append(transaction: &Transaction, thread: &ThreadId, encoded: &Encoded) -> Result<(), Fault> {
+    let Encoded { records, lines } = encoded;
     let (key, summary) = find(transaction, thread)?.unzip();
     let mut summary = summary.unwrap_or_else(|| ThreadSummary::new(thread.clone()));
     summary.append(records)?;
     let summary = serde_json::to_string(&summary).map_err(std::io::Error::from)?;
-    let key: i64 = match key {
-        Some(key) if transaction.prepare_cached(SAVE_IF_MOST_RECENT)?.execute((key, &summary))? > 0 => key,
-        _ => transaction.prepare_cached(SAVE_THREAD)?.query_row((thread.as_str(), summary), |row| row.get(0))?,
+    let key = match key {
+        None => transaction.prepare_cached(ADD_THREAD)?.insert((thread.as_str(), summary))?,
+        Some(key) => {
+            if transaction.prepare_cached(SAVE_IF_MOST_RECENT)?.execute((key, &summary))? == 0 {
+                transaction.prepare_cached(SAVE_AS_MOST_RECENT)?.execute((key, &summary))?;
+            }
+            key
+        }
     };
+    let mut insert = transaction.prepare_cached("INSERT INTO records (thread, seq, json) VALUES (?1, ?2, ?3)")?;
     for (record, json) in records.iter().zip(lines) {
-        let mut insert = transaction.prepare_cached("INSERT INTO records (thread, seq, json) VALUES (?1, ?2, ?3)")?;
         insert.execute((key, integer(record.seq), json))?;
     }
     Ok(())
