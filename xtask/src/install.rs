@@ -101,6 +101,18 @@ pub(crate) const CHROMEDRIVER: Program = Program {
     ],
 };
 
+/// The benchmark finds it on `PATH`, where only a system's package puts it.
+pub(crate) const STRACE: Program = Program {
+    name: "strace",
+    conda_package: None,
+    system_commands: &[
+        "apt-get install -y strace",
+        "dnf install -y strace",
+        "apk add strace",
+        "pacman -S --noconfirm strace",
+    ],
+};
+
 pub(crate) const CARGO_DENY: Program =
     Program { name: "cargo-deny", conda_package: Some("cargo-deny"), system_commands: &[] };
 

@@ -2,13 +2,14 @@
 
 mod chart;
 mod crates;
+mod durable;
 mod mock;
 mod options;
 mod report;
 mod rows;
 
 use std::{
-    env, fs,
+    env,
     io::{BufRead, BufReader},
     process::{Command, Stdio},
 };
@@ -19,6 +20,7 @@ use rows::Samples;
 use workload::{Figures, Workload};
 
 const ART: &str = "art";
+const ROUNDS: usize = 5;
 const FLOOR: &str = "ideal";
 const CLIENTS: [&str; 5] = [ART, "async-openai", "genai", "rig", FLOOR];
 
@@ -26,7 +28,16 @@ fn main() -> Result<()> {
     match Mode::from_arguments()? {
         Mode::Help => print!("{}", options::usage()),
         Mode::Mock(workload) => mock::serve(workload)?,
-        Mode::Measure(options) => run(&options)?,
+        Mode::Once(system) => durable::once(system)?,
+        Mode::Measure(options) => {
+            if options.has_durable_work() {
+                durable::run(&options)?;
+            }
+            if options.has_call_work() {
+                run(&options)?;
+            }
+            eprintln!("The results are in {}", options.out.display());
+        }
     }
     Ok(())
 }
@@ -37,23 +48,15 @@ fn run(options: &Options) -> Result<()> {
     if options.counts_crates {
         print!("{}", crates::table()?);
     }
-    fs::create_dir_all(&options.out)?;
-    for (name, content) in [
-        ("results.json", report::json(rows.iter().filter(|row| row.goal.is_some()))),
-        ("all-results.json", report::json(&rows)),
-        ("chart.svg", chart::svg(&rows)),
-    ] {
-        let path = options.out.join(name);
-        fs::write(&path, content).with_context(|| format!("{} cannot be written", path.display()))?;
-    }
-    eprintln!("The figures and the chart are in {}", options.out.display());
-    Ok(())
+    options.write("results.json", &report::json(rows.iter().filter(|row| row.goal.is_some())))?;
+    options.write("all-results.json", &report::json(&rows))?;
+    options.write("chart.svg", &chart::svg(&rows))
 }
 
 fn sample(options: &Options) -> Result<Samples> {
-    let mut samples = Samples::new();
-    for round in 0..options.repeats {
-        eprintln!("Round {} of {}", round + 1, options.repeats);
+    let (rounds, mut samples) = (options.repeats.unwrap_or(ROUNDS), Samples::new());
+    for round in 0..rounds {
+        eprintln!("Round {} of {rounds}", round + 1);
         // The soak is long, and its memory does not depend on the machine's speed.
         for workload in options.workloads.iter().filter(|workload| round == 0 || workload.name != "soak") {
             let mut clients = options.clients.clone();

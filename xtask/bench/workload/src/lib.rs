@@ -1,6 +1,8 @@
 //! What the mock and the clients agree on: the workloads, their texts, and how a client is measured.
 
+pub mod durable;
 mod measure;
+mod servers;
 pub mod text;
 pub mod tools;
 

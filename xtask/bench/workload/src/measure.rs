@@ -134,7 +134,7 @@ fn cpu_seconds() -> Result<f64> {
     Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
-fn memory_kb(field: &str) -> Result<f64> {
+pub(crate) fn memory_kb(field: &str) -> Result<f64> {
     let status = fs::read_to_string("/proc/self/status").context("the benchmark needs Linux's /proc")?;
     let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().nth(1)?.parse().ok());
     value.with_context(|| format!("/proc/self/status has no {field}"))
