@@ -12,10 +12,13 @@ use art_core::{
     journal::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary},
 };
 use rusqlite::Connection;
-use tokio::{sync::Mutex, task::spawn_blocking};
+use tokio::{
+    sync::{Mutex, oneshot},
+    task::spawn_blocking,
+};
 
 use crate::{
-    appends::{self, Waiting},
+    appends::{self, Writer},
     claims::Claims,
     connect::connect,
     fault::Fault,
@@ -35,8 +38,7 @@ struct Store {
     path: PathBuf,
     // Two connections, so that a read never waits for a write.
     reader: Arc<Mutex<Connection>>,
-    writer: Arc<Mutex<Connection>>,
-    waiting: Waiting,
+    writer: Arc<Writer>,
     claims: Claims,
 }
 
@@ -70,10 +72,10 @@ impl SqliteOptions {
         off_thread("open", &named.clone(), move || {
             // The real path, so that every name for the file leads to the same claims.
             let path = files::prepare_database(&named)?;
-            let connection = || connect(&path, self.lock_timeout).map(|database| Arc::new(Mutex::new(database)));
-            let (writer, reader) = (connection()?, connection()?);
+            let writer = Arc::new(Writer::new(path.clone(), connect(&path, self.lock_timeout)?));
+            let reader = Arc::new(Mutex::new(connect(&path, self.lock_timeout)?));
             let claims = Claims::beside(&path, self.lock_timeout);
-            Ok(SqliteJournal(Arc::new(Store { path, reader, writer, waiting: Waiting::default(), claims })))
+            Ok(SqliteJournal(Arc::new(Store { path, reader, writer, claims })))
         })
         .await
     }
@@ -104,8 +106,17 @@ impl SqliteJournal {
         &self,
         work: impl FnOnce(&mut Connection) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T> {
-        let (mut database, path) = (self.0.writer.clone().lock_owned().await, self.0.path.clone());
-        let write = move || queries::check_still_there(&path).and_then(|()| work(&mut database));
+        let store = self.0.clone();
+        let (caller, _waiting) = oneshot::channel::<()>();
+        let write = move || {
+            let mut database = store.writer.database.blocking_lock();
+            // A delete that was given up must not hit what has been appended since.
+            if caller.is_closed() {
+                return Err(io::Error::from(io::ErrorKind::Interrupted).into());
+            }
+            queries::check_still_there(&store.path)?;
+            work(&mut database)
+        };
         off_thread(appends::ACTION, self.path(), write).await
     }
 }
@@ -126,18 +137,7 @@ impl Journal for SqliteJournal {
             return Ok(());
         }
         let records = Encoded::new(records).map_err(|fault| fault.into_error(appends::ACTION, self.path()))?;
-        let mut outcome = self.0.waiting.push(thread, records);
-        // Whoever gets the writer stores all that wait.
-        let outcome = tokio::select! {
-            biased;
-            outcome = &mut outcome => outcome,
-            mut database = self.0.writer.clone().lock_owned() => {
-                let store = self.0.clone();
-                // Awaited, so that nothing of this call keeps the file open once it has returned.
-                drop(spawn_blocking(move || store.waiting.store_all(&mut database, &store.path)).await);
-                outcome.await
-            }
-        };
+        let outcome = self.0.writer.append(thread, records).await;
         outcome.map_err(|gone| Fault::from(io::Error::other(gone)).into_error(appends::ACTION, self.path()))?
     }
 
