@@ -6,7 +6,7 @@ mod systems;
 
 use std::collections::HashMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 pub use syncs::once;
 pub use systems::System;
 use workload::durable::{Cost, Job, STEPS_IN_A_RUN};
@@ -104,6 +104,7 @@ fn sample_turns(system: System, rounds: usize, samples: &mut Samples) -> Result<
     let on_thread = |length, runs| Job { thread: Some(format!("of-{length}")), ..Job::new(&store.location(), runs) };
     for length in LENGTHS {
         system.measure(&on_thread(length, length / STEPS_IN_A_RUN))?;
+        step_until_compacted(system, &Job { steps: 1, ..on_thread(length, 1) })?;
     }
     for _ in 0..rounds * TURNS_IN_A_ROUND {
         let [short, long] = LENGTHS.map(|length| system.measure(&Job { steps: 0, ..on_thread(length, 1) }));
@@ -115,6 +116,19 @@ fn sample_turns(system: System, rounds: usize, samples: &mut Samples) -> Result<
         }
     }
     Ok(())
+}
+
+/// A prompt grows and shrinks by turns, so both threads are brought to the same point of that cycle.
+fn step_until_compacted(system: System, one_step: &Job) -> Result<()> {
+    let mut bytes_before = 0;
+    for _ in 0..STEPS_IN_A_RUN {
+        let bytes = system.measure(one_step)?.prompt_bytes;
+        if bytes < bytes_before {
+            return Ok(());
+        }
+        bytes_before = bytes;
+    }
+    bail!("the thread is never compacted")
 }
 
 fn check_prompts(costs: &[Cost; 2]) -> Result<()> {
