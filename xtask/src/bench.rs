@@ -32,7 +32,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     if wanted.durable {
         build(&DURABLE_CLIENTS, &folder)?;
         install::STRACE.provide()?;
-        runner.env("PATH", install::stores_search_path()?);
+        runner.env("PATH", install::with_folder(&install::REDIS.search_path()?, install::postgres_programs()?)?);
     }
     if !wanted.calls && !wanted.durable {
         build(&[], &folder)?;
