@@ -13,6 +13,10 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
     let mut tests = selection.cargo_test();
     tests.args(["--no-fail-fast", "--", "--include-ignored", "--skip", "live::", "--skip", "e2e::"]);
+    if std::env::var_os("RECORDINGS").is_none() && !shell::root().join("../shared/recordings").is_dir() {
+        eprintln!("skipped: the tests named `shared_recordings`, since there is no ../shared/recordings");
+        tests.args(["--skip", "shared_recordings"]);
+    }
     let path = install::with_folder(&install::REDIS.search_path()?, install::postgres_programs()?)?;
     shell::run(tests.args(selection.filter).env("PATH", path))
 }

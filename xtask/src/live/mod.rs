@@ -1,5 +1,6 @@
 //! `cargo xtask live`: the tests in modules named `live`, on a real Ollama and llama-server, and real MCP servers.
 
+mod embeddings;
 mod models;
 mod server;
 
@@ -10,6 +11,8 @@ use anyhow::{Context, Result, ensure};
 use self::server::{Server, free_port};
 use crate::{install, shell, test::Selection};
 
+/// Its tests need sentence-transformers, and no server.
+const EMBEDDED: &str = "art-providers-embedded";
 /// Its tests need Node, and no model.
 const MCP: &str = "art-mcp";
 /// Its test needs the genai-prices package, and no model.
@@ -41,6 +44,15 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     command.env("PATH", path);
     if matches!(selection.package, Some(BEDROCK | MCP | POSTGRES | PRICES)) {
         // Some of these tests print their counts.
+        return shell::run(command.arg("--show-output"));
+    }
+    if selection.package.is_none_or(|package| package == EMBEDDED) {
+        command.env("ART_LIVE_SENTENCE_PYTHON", embeddings::sentence_python()?);
+    }
+    if tests.iter().any(|test| embeddings::needs_pgvector(test)) {
+        embeddings::add_pgvector(&mut command)?;
+    }
+    if selection.package == Some(EMBEDDED) || tests.iter().all(|test| embeddings::needs_pgvector(test)) {
         return shell::run(command.arg("--show-output"));
     }
     let servers = Servers::start()?;

@@ -11,7 +11,7 @@ fn shell(command: &str) -> ScriptedReply {
     ScriptedReply::tool_call("shell", json!({"command": command}))
 }
 
-async fn with_input(sandbox: &Sandbox, arguments: &[&str], input: &[u8]) -> Outcome {
+pub(crate) async fn with_input(sandbox: &Sandbox, arguments: &[&str], input: &[u8]) -> Outcome {
     let mut child = sandbox.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).await.unwrap();
     child.wait_with_output().await.unwrap().into()

@@ -8,6 +8,7 @@ mod commands;
 mod cost;
 mod durability;
 mod e2e;
+mod embed;
 mod hub;
 mod jobs;
 mod keys_and_forks;

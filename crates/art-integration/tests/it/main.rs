@@ -3,6 +3,7 @@
 mod attachments;
 mod changing_wire;
 mod docs;
+mod embeddings;
 mod exported_threads;
 mod format_2;
 mod hosts;

@@ -1,7 +1,9 @@
 //! Integration tests: a synthetic model with random weights, a hub on a loopback server, and a small real model.
 
 mod calls;
+mod embedding;
 mod hub;
+mod live;
 mod loading;
 mod real_model;
 mod reference;
