@@ -14,6 +14,8 @@ mod docs {
     struct Durability;
     #[doc = include_str!("../../../docs/embedded.md")]
     struct Embedded;
+    #[doc = include_str!("../../../docs/embeddings.md")]
+    struct Embeddings;
     #[doc = include_str!("../../../docs/host.md")]
     struct Host;
     #[doc = include_str!("../../../docs/hub.md")]

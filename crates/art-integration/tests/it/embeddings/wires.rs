@@ -1,6 +1,6 @@
 //! What each wire sends, and how it reads what no recording shows. The replies are synthetic.
 
-use art_core::{ErrorKind, Usage};
+use art_core::{Cost, ErrorKind, Usage};
 use serde_json::{Value, json};
 use wiremock::{Request, ResponseTemplate};
 
@@ -45,6 +45,15 @@ async fn openais_batches_keep_to_2048_texts_and_300_000_tokens() {
 }
 
 #[tokio::test]
+async fn batches_are_priced_by_their_model_and_an_unknown_price_stays_unknown() {
+    let host = Host::start(ok(json!({"data": [{"embedding": [1]}], "usage": {"prompt_tokens": 5000}}))).await;
+    let cost =
+        async |model| host.embedder(model).with_batch_size(1).embed_documents(&["a", "b"]).await.unwrap().usage.cost;
+    assert_eq!(cost("openai:text-embedding-3-large").await, Some(Cost::from_usd(0.0013)));
+    assert_eq!(cost("openai:unheard-of").await, None);
+}
+
+#[tokio::test]
 async fn vectors_follow_their_indexes_or_it_is_an_error() {
     let embed = async |indexes: [Option<i32>; 3]| {
         let data: Vec<_> = (0..3).map(|place| json!({"index": indexes[place], "embedding": [place]})).collect();
@@ -85,7 +94,7 @@ async fn ollama_may_not_cut_a_text_and_is_asked_to_unload_nothing() {
     let host = Host::start(ok(json!({"embeddings": [[1, 2]], "prompt_eval_count": 4}))).await;
     let embedder = host.configured("ollama:m", "", "providers.ollama.settings = { num_ctx = 512, keep_alive = '1h' }");
     let done = embedder.with_truncation(true).with_dimensions(2).embed_documents(&["a"]).await.unwrap();
-    assert_eq!((done.vectors, done.usage), (vec![vec![1.0, 2.0]], Usage::new(4, 0)));
+    assert_eq!((done.vectors, done.usage), (vec![vec![1.0, 2.0]], Usage::new(4, 0).with_cost(Cost::default())));
     let body = json!({
         "model": "m", "input": ["a"], "truncate": false, "dimensions": 2, "keep_alive": "1h", "options": {"num_ctx": 512},
     });
