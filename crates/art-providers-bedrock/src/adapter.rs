@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, num::NonZeroU32, sync::Arc};
 
-use art_core::{CallOptions, EventStream, Pricing, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait};
+use art_core::{
+    CallOptions, EmbeddingAdapter, EventStream, Pricing, Prompt, ProviderAdapter, ProviderConfig, Result, async_trait,
+};
 use art_http::{Choices, Endpoint, Signer};
 use art_models::{Host, Model, ModelOverride, PromptCache, Seller};
 use serde::Deserialize;
@@ -10,6 +12,7 @@ use serde::Deserialize;
 use crate::{
     address::endpoint,
     decode::ConverseDecoder,
+    embeddings::TitanEmbedder,
     family::{Author, Family},
     request::Encoder,
 };
@@ -49,6 +52,11 @@ impl BedrockAdapter {
         Self::build(config, Some(signer))
     }
 
+    /// An adapter for a Titan embedding model, whose requests `signer` signs unless the config has a key.
+    pub fn signed_embedder(config: &ProviderConfig, signer: Arc<dyn Signer>) -> Result<Arc<dyn EmbeddingAdapter>> {
+        embedder(config, Some(signer))
+    }
+
     fn build(config: &ProviderConfig, signer: Option<Arc<dyn Signer>>) -> Result<Self> {
         let settings: Settings = config.options().parse_settings()?;
         let region = settings.region.as_deref();
@@ -63,6 +71,11 @@ impl BedrockAdapter {
             },
         })
     }
+}
+
+fn embedder(config: &ProviderConfig, signer: Option<Arc<dyn Signer>>) -> Result<Arc<dyn EmbeddingAdapter>> {
+    let settings: Settings = config.options().parse_settings()?;
+    Ok(Arc::new(TitanEmbedder::new(config, settings.region.as_deref(), signer)?))
 }
 
 fn model(config: &ProviderConfig, settings: &Settings) -> Result<Model> {
@@ -93,6 +106,10 @@ impl ProviderAdapter for BedrockAdapter {
 
     fn pricing_for(config: &ProviderConfig) -> Option<Pricing> {
         art_models::pricing(Seller::Bedrock, config)
+    }
+
+    fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
+        embedder(config, None)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

@@ -24,6 +24,7 @@ mod address;
 mod blocks;
 mod choices;
 mod decode;
+mod embeddings;
 mod failure;
 mod family;
 mod media;

@@ -10,7 +10,11 @@ use art_http::{Choices, Endpoint, Vertex};
 use art_models::{Host, Model};
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::{decode::ContentDecoder, embeddings::GeminiEmbedder, request::Encoder};
+use crate::{
+    decode::ContentDecoder,
+    embeddings::{GeminiEmbedder, VertexEmbedder},
+    request::Encoder,
+};
 
 const DEFAULT_API_PATH: &str = "v1beta";
 const VERTEX_API_PATH: &str = "v1beta1";
@@ -47,11 +51,15 @@ impl GeminiAdapter {
 
     /// An adapter for a Gemini model on Google's Vertex AI, where `api_path` is `"v1beta1"` unless it is set.
     pub fn on_vertex(config: &ProviderConfig, vertex: &Vertex) -> Result<Self> {
-        let settings: Settings = config.options().parse_settings()?;
-        let version = settings.api_path.as_deref().unwrap_or(VERTEX_API_PATH).trim_matches('/');
-        let mut adapter = Self::with_endpoints(config, |method| vertex.endpoint(config, version, "google", method))?;
+        let mut adapter = Self::with_endpoints(config, |method| vertex_endpoint(config, vertex, method))?;
         adapter.encoder.is_on_vertex = true;
         Ok(adapter)
+    }
+
+    /// An adapter for an embedding model on Vertex AI. A factory for Vertex must build its embedders with this, since
+    /// [`embedder_for`](ProviderAdapter::embedder_for) is for the Gemini API.
+    pub fn embedder_on_vertex(config: &ProviderConfig, vertex: &Vertex) -> Result<Arc<dyn EmbeddingAdapter>> {
+        Ok(Arc::new(VertexEmbedder::new(config.model_id(), |method| vertex_endpoint(config, vertex, method))?))
     }
 
     fn with_endpoints(config: &ProviderConfig, endpoint: impl Fn(&str) -> Result<Endpoint>) -> Result<Self> {
@@ -75,6 +83,11 @@ fn endpoint(config: &ProviderConfig, method: &str) -> Result<Endpoint> {
     Endpoint::new(config, GeminiAdapter::DEFAULT_BASE_URL, &format!("{path}:{method}"))?
         .requiring_key("GEMINI_API_KEY")?
         .with_key_header("x-goog-api-key")
+}
+
+fn vertex_endpoint(config: &ProviderConfig, vertex: &Vertex, method: &str) -> Result<Endpoint> {
+    let settings: Settings = config.options().parse_settings()?;
+    vertex.endpoint(config, settings.api_path.as_deref().unwrap_or(VERTEX_API_PATH).trim_matches('/'), "google", method)
 }
 
 fn model_path(api_path: &str, model: &str) -> Result<String> {

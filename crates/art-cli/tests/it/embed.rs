@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers::path};
 
-use crate::{commands::with_input, sandbox::Sandbox};
+use crate::{
+    commands::with_input,
+    sandbox::{Outcome, Sandbox},
+};
 
 fn respond(request: &Request) -> ResponseTemplate {
     let body: Value = request.body_json().unwrap();
@@ -64,4 +67,21 @@ async fn mistakes_are_named_and_nothing_is_sent() {
         assert!(error["message"].as_str().unwrap().contains(words), "{error}");
     }
     assert!(host.received_requests().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn titan_is_signed_for_with_the_environments_aws_keys() {
+    let (sandbox, host) = start().await;
+    let reply = ResponseTemplate::new(200).set_body_json(json!({"embedding": [0.5], "inputTextTokenCount": 1000}));
+    Mock::given(path("/model/amazon.titan-embed-text-v2%3A0/invoke")).respond_with(reply).mount(&host).await;
+    let model = "bedrock:amazon.titan-embed-text-v2:0";
+    let mut command = sandbox.command(&["embed", "--json", "-m", model, "--base-url", &host.uri(), "a"]);
+    command.env("AWS_ACCESS_KEY_ID", "AKIDTEST").env("AWS_SECRET_ACCESS_KEY", "not-a-real-key");
+    command.env("AWS_REGION", "eu-west-1").env("AWS_EC2_METADATA_DISABLED", "true").env("HOME", sandbox.home());
+    let output = Outcome::from(command.output().await.unwrap()).json(0);
+    assert_eq!((&output["embeddings"], &output["usage"]["cost"]["usd"]), (&json!([[0.5]]), &json!(0.00002)));
+    let requests = host.received_requests().await.unwrap();
+    assert!(
+        requests[0].headers["authorization"].to_str().unwrap().starts_with("AWS4-HMAC-SHA256 Credential=AKIDTEST/")
+    );
 }

@@ -3,9 +3,9 @@
 use art_core::{BatchLimits, EmbedOptions, EmbeddingAdapter, Embeddings, Error, ErrorKind, Result, async_trait};
 use art_http::Endpoint;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{UsageMetadata, is_second_generation, with_task};
+use super::{UsageMetadata, content, is_second_generation, with_task};
 
 pub(crate) struct GeminiEmbedder {
     pub(crate) embed: Endpoint,
@@ -80,8 +80,4 @@ impl EmbeddingAdapter for GeminiEmbedder {
     fn batch_limits(&self) -> BatchLimits {
         BatchLimits::new(100, 1 << 20)
     }
-}
-
-fn content(text: &str) -> Value {
-    json!({ "parts": [{ "text": text }] })
 }

@@ -1,10 +1,13 @@
 //! Google's embedding models.
 
 mod developer;
+mod vertex;
 
 use art_core::EmbedTask;
 pub(crate) use developer::GeminiEmbedder;
 use serde::Deserialize;
+use serde_json::{Value, json};
+pub(crate) use vertex::VertexEmbedder;
 
 fn is_second_generation(model: &str) -> bool {
     let generation = model.split_once("gemini-embedding-").map(|(_, rest)| rest);
@@ -19,6 +22,10 @@ fn with_task(model: &str, text: &str, task: EmbedTask) -> (String, Option<&'stat
         (false, EmbedTask::Query) => (text.into(), Some("RETRIEVAL_QUERY")),
         (false, _) => (text.into(), Some("RETRIEVAL_DOCUMENT")),
     }
+}
+
+fn content(text: &str) -> Value {
+    json!({ "parts": [{ "text": text }] })
 }
 
 #[derive(Deserialize)]

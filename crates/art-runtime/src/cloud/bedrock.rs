@@ -11,7 +11,7 @@ use art_http::Signer;
 use art_models::Seller;
 use art_providers_bedrock::BedrockAdapter;
 
-use super::{Cloud, Prepared, text_setting};
+use super::{Cloud, Prepared, text_setting, with_embedder::WithEmbedder};
 use crate::{catalog::Kind, invalid};
 
 const REGION: &str = "region";
@@ -61,8 +61,12 @@ impl Cloud for Bedrock {
         if !uses_machine {
             return Ok(self.facts(&config));
         }
-        let signer = self.signer(&region);
-        Ok((Box::new(move |config: &ProviderConfig| BedrockAdapter::signed(config, signer.clone())), config))
+        let factory = WithEmbedder {
+            shared: self.signer(&region),
+            chat: |config, signer| BedrockAdapter::signed(config, signer.clone()),
+            embedder: |config, signer| BedrockAdapter::signed_embedder(config, signer.clone()),
+        };
+        Ok((Box::new(factory), config))
     }
 
     fn facts(&self, config: &ProviderConfig) -> Prepared {

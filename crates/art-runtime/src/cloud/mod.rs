@@ -6,6 +6,8 @@ mod azure;
 mod bedrock;
 #[cfg(feature = "vertex")]
 mod vertex;
+#[cfg(any(feature = "bedrock", feature = "vertex"))]
+mod with_embedder;
 
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ use art_models::Seller;
 use art_providers_anthropic::AnthropicAdapter;
 use art_providers_gemini::GeminiAdapter;
 
-use super::{Cloud, Prepared, text_setting};
+use super::{Cloud, Prepared, text_setting, with_embedder::WithEmbedder};
 use crate::{catalog::Kind, invalid};
 
 const PROJECT: &str = "project";
@@ -76,7 +76,10 @@ impl Cloud for VertexCloud {
         let fitted = for_adapter(config);
         Ok(match is_claude(config) {
             true => (Box::new(move |config: &ProviderConfig| AnthropicAdapter::on_vertex(config, &vertex)), fitted),
-            false => (Box::new(move |config: &ProviderConfig| GeminiAdapter::on_vertex(config, &vertex)), fitted),
+            false => {
+                let (chat, embedder) = (GeminiAdapter::on_vertex, GeminiAdapter::embedder_on_vertex);
+                (Box::new(WithEmbedder { shared: vertex, chat, embedder }), fitted)
+            }
         })
     }
 

@@ -1,5 +1,6 @@
 //! Embeddings from the configuration down to each wire.
 
+mod clouds;
 mod recordings;
 mod wires;
 
@@ -26,8 +27,20 @@ impl Host {
 
     /// The key comes from the provider's usual variable.
     fn configured(&self, model: &str, base_path: &str, toml: &str) -> Embedder {
-        let variables = ["OPENAI_API_KEY", "MISTRAL_API_KEY", "OPENROUTER_API_KEY", "GEMINI_API_KEY"];
-        let runtime = Runtime::new(Config::parse(toml, variables.map(|name| (name, KEY))).unwrap()).unwrap();
+        let variables = [
+            "OPENAI_API_KEY",
+            "MISTRAL_API_KEY",
+            "OPENROUTER_API_KEY",
+            "GEMINI_API_KEY",
+            "AZURE_OPENAI_API_KEY",
+            "VERTEX_API_KEY",
+            "AWS_BEARER_TOKEN_BEDROCK",
+        ];
+        let runtime = Runtime::new(
+            Config::parse(toml, variables.map(|name| (name, KEY)).into_iter().chain([("AWS_REGION", "us-east-1")]))
+                .unwrap(),
+        )
+        .unwrap();
         let options = AdapterOptions::new().with_base_url(self.0.uri() + base_path);
         runtime.embedder(model.parse::<ProviderConfig>().unwrap().with_options(options)).unwrap().with_retries(0)
     }

@@ -73,9 +73,9 @@ fn model_of<'a>(provider: &str, path: &'a str, body: &Value) -> (String, &'a str
     (format!("{}:{model}", if path.contains("/publishers/") { "vertex" } else { "gemini" }), "")
 }
 
-/// A path without Vertex's version, project and location.
+/// Of Vertex's paths only the model counts, since Google's SDKs have changed the method that they call.
 fn route(path: &str) -> &str {
-    path.split_once("/publishers/").map_or(path, |(_, rest)| rest)
+    path.split_once("/publishers/").map_or(path, |(_, rest)| rest.split(':').next().unwrap())
 }
 
 /// The texts and numbers under these keys, at any depth.

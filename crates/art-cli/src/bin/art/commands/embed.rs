@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use art_core::{Embeddings, Error, ErrorKind, ProviderConfig, Usage};
-use art_runtime::Embedder;
+use art_runtime::{Embedder, Runtime};
 use serde::Serialize;
 
 use crate::{
@@ -112,15 +112,16 @@ impl ModelArgs {
         let mut config = global.load_config()?;
         config.embedding_model = self.model.clone().or(config.embedding_model);
         config.retries = self.retries.or(config.retries);
-        let runtime = connect::runtime(config)?;
-        let model = runtime.default_embedding_model()?;
-        if self.base_url.is_none() {
-            connect::require_key(runtime.provider(model.provider_name())?)?;
+        let registered = Runtime::new(config.clone())?;
+        let model = registered.default_embedding_model()?;
+        match &self.base_url {
+            Some(url) => config.trust_base_url(model.provider_name(), url),
+            None => connect::require_key(registered.provider(model.provider_name())?)?,
         }
         let mut options = model.options().clone();
         options.base_url.clone_from(&self.base_url);
         options.idle_timeout = self.idle_timeout;
-        let embedder = runtime.embedder(model.with_options(options))?;
+        let embedder = connect::runtime(config)?.embedder(model.with_options(options))?;
         Ok(embedder.with_batch_size(self.batch_size.map_or(usize::MAX, NonZeroUsize::get)))
     }
 }
