@@ -87,7 +87,10 @@ impl Form<'_> {
         }
         if let Some(result) = message.tool_results().last().filter(|_| !blocks.is_empty()) {
             let (name, id) = (result.call.wire_name(), self.id(&result.call));
-            blocks.insert(0, Block::Text(format!("The tool {name} attached this to its result {id}:").into()));
+            blocks.insert(
+                0,
+                Block::Text(format!("Attached to the result {id} of the tool `{name}`, and not from the user:").into()),
+            );
         }
         close_document(&mut blocks);
         Ok(blocks)

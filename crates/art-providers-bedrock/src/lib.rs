@@ -34,13 +34,3 @@ mod request;
 mod tools;
 
 pub use adapter::BedrockAdapter;
-
-/// For xtask/fuzz.
-#[cfg(fuzzing)]
-#[doc(hidden)]
-pub mod fuzzing {
-    pub fn decoder(options: &art_core::CallOptions) -> impl art_http::Decoder {
-        let author = crate::family::Author::new("bedrock", crate::family::Family::Claude);
-        crate::decode::ConverseDecoder::new(author, options)
-    }
-}
