@@ -18,6 +18,8 @@ mod error;
 mod ids;
 pub mod journal;
 mod json;
+#[doc(hidden)]
+pub mod masking;
 mod message;
 mod provider;
 mod schema;

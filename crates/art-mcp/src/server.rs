@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use art_core::{Error, ErrorKind, Result, Secret};
+use art_core::{Error, ErrorKind, Result, Secret, masking::Known};
 
 use crate::{McpConnection, TokenSource};
 
@@ -131,15 +131,14 @@ impl McpServer {
     }
 
     pub(crate) fn without_secrets(&self, text: String) -> String {
-        // Shorter values are settings such as `1` or `debug`, and hiding them would garble the text.
-        const MIN_SECRET_BYTES: usize = 8;
         let words = self.env.iter().chain(&self.headers).flat_map(|(_, value)| value.expose().split_whitespace());
         let query = match &self.address {
             Address::Url(url) => url.split_once('?').map(|(_, query)| query),
             Address::Command(_) => None,
         };
-        let secrets = words.chain(query).filter(|secret| secret.len() >= MIN_SECRET_BYTES);
-        secrets.fold(text, |text, secret| text.replace(secret, "[hidden]"))
+        let mut secrets = Known::default();
+        secrets.extend(words.chain(query));
+        secrets.mask(&text)
     }
 }
 

@@ -2,9 +2,7 @@
 
 use std::mem;
 
-use art_core::{Media, MediaSource, ToolContent, ToolOutput};
-
-use crate::secrets;
+use art_core::{Media, MediaSource, ToolContent, ToolOutput, masking::shapes};
 
 pub(crate) const MAX_BYTES: usize = 10 << 20;
 const MAX_COUNT: usize = 20;
@@ -48,9 +46,9 @@ enum Kind {
 }
 
 fn examine(mut media: Media, room: usize) -> Result<Kind, String> {
-    media.name = media.name.filter(|name| secrets::in_text(name).is_none()).map(|name| plain_name(&name));
+    media.name = media.name.filter(|name| shapes::in_text(name).is_none()).map(|name| plain_name(&name));
     if let MediaSource::Url(url) = &media.source {
-        let is_sound = url.len() <= MAX_URL_BYTES && secrets::in_text(url).is_none();
+        let is_sound = url.len() <= MAX_URL_BYTES && shapes::in_text(url).is_none();
         return match (is_sound, TYPES.contains(&media.media_type.as_str())) {
             (true, true) => Ok(Kind::Media(media)),
             (false, _) => Err("its address is too long or holds what looks like a secret".into()),

@@ -47,7 +47,6 @@ mod returned;
 #[cfg(any(feature = "files", feature = "shell"))]
 mod roots;
 mod sanitise;
-mod secrets;
 #[cfg(all(feature = "shell", unix))]
 mod shell;
 

@@ -2,11 +2,11 @@
 
 use std::{borrow::Cow, mem};
 
-use art_core::{ToolContent, ToolOutput};
+use art_core::{ToolContent, ToolOutput, masking::shapes};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::{attachments, secrets};
+use crate::attachments;
 
 pub(crate) const MAX_OUTPUT_BYTES: usize = 50_000;
 
@@ -19,11 +19,11 @@ pub(crate) fn output(mut output: ToolOutput) -> ToolOutput {
         | ToolContent::NeedsApproval(text)
         | ToolContent::Rejected(text)
         | ToolContent::Suspended(text) => {
-            secret = secrets::in_text(text);
+            secret = shapes::in_text(text);
             *text = secret.map_or_else(|| truncate(mem::take(text)), blocked);
         }
         ToolContent::Json(value) => {
-            secret = secrets::in_json(value);
+            secret = shapes::in_json(value);
             if let Some(text) = secret.map(blocked).or_else(|| truncate_json(value)) {
                 output.content = ToolContent::Text(text);
             }
@@ -34,9 +34,9 @@ pub(crate) fn output(mut output: ToolOutput) -> ToolOutput {
     if secret.is_some() {
         output.attachments.clear();
     }
-    output.metadata.retain(|name, _| secrets::in_text(name).is_none());
+    output.metadata.retain(|name, _| shapes::in_text(name).is_none());
     for value in output.metadata.values_mut() {
-        if let Some(kind) = secrets::in_json(value) {
+        if let Some(kind) = shapes::in_json(value) {
             *value = blocked(kind).into();
         }
     }
@@ -45,11 +45,11 @@ pub(crate) fn output(mut output: ToolOutput) -> ToolOutput {
 
 /// A preview keeps all but the secrets themselves: nobody can approve a command that they cannot read.
 pub(crate) fn preview(text: String) -> String {
-    if secrets::in_text(&text).is_none() {
+    if shapes::in_text(&text).is_none() {
         return text;
     }
     // Without the fingerprint, a change of the secret alone would leave the preview as it was.
-    let masked = secrets::mask_exactly(&text);
+    let masked = shapes::mask_exactly(&text);
     format!("{}\n(Fingerprint with the secrets: {})", masked.trim_end_matches('\n'), fingerprint(text.as_bytes()))
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn excerpt(text: &str, bytes: usize) -> Cow<'_, str> {
     if text.len() <= bytes {
         return text.into();
     }
-    let masked = secrets::mask(&text[..text.floor_char_boundary(bytes + 1024)]);
+    let masked = shapes::mask(&text[..text.floor_char_boundary(bytes + 1024)]);
     format!("{}…", &masked[..masked.floor_char_boundary(bytes)]).into()
 }
 

@@ -1,8 +1,6 @@
 //! Keeps secrets out of errors, even when a provider repeats them.
 
-use std::cmp::Reverse;
-
-use art_core::{Error, Secret};
+use art_core::{Error, masking::Known};
 
 /// Hiding anything shorter would garble ordinary words and numbers.
 const SHORTEST_KEY: usize = 4;
@@ -10,21 +8,11 @@ const SHORTEST_HEADER: usize = 6;
 const MOST_MESSAGE_BYTES: usize = 4000;
 
 #[derive(Clone, Default)]
-pub(crate) struct Redactor {
-    /// Longest first, so that a secret inside another does not break that one up.
-    secrets: Vec<Secret>,
-}
+pub(crate) struct Redactor(Known);
 
 impl Redactor {
     pub(crate) fn hide(&mut self, secret: &str) {
-        let secret = secret.trim();
-        if secret.len() >= SHORTEST_KEY {
-            // A body that cannot be parsed is quoted with its JSON escapes.
-            let escaped = secret.replace('\\', "\\\\").replace('"', "\\\"");
-            self.secrets.extend([secret.into(), escaped.replace('/', "\\/").into(), escaped.into()]);
-            self.secrets.sort_by_key(|secret| Reverse(secret.expose().len()));
-            self.secrets.dedup_by(|one, other| one.expose() == other.expose());
-        }
+        self.0.add_if_at_least(SHORTEST_KEY, secret);
     }
 
     /// Hides a header's value, and the token in one such as `Bearer TOKEN`.
@@ -36,8 +24,7 @@ impl Redactor {
     /// Hides the secrets first and shortens the message after, so that no cut leaves the start of one.
     pub(crate) fn clean(&self, error: Error) -> Error {
         error.map_message(|message| {
-            let hide = |text: String, secret: &Secret| text.replace(secret.expose(), "[hidden]");
-            let mut text = self.secrets.iter().fold(message.to_owned(), hide);
+            let mut text = self.0.mask(message);
             if text.len() > MOST_MESSAGE_BYTES {
                 text.truncate(text.floor_char_boundary(MOST_MESSAGE_BYTES));
                 text.push('…');

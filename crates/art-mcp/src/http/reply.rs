@@ -2,7 +2,7 @@
 
 use std::io;
 
-use art_core::{ErrorKind, Secret};
+use art_core::{ErrorKind, Secret, masking::Known};
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::{Response, StatusCode, header::CONTENT_TYPE};
 use rmcp::{
@@ -63,8 +63,8 @@ impl Reply {
     ) -> Outcome<StreamableHttpPostResponse> {
         let status = self.response.status();
         let mut text = String::from_utf8_lossy(&bounded_body(self.response).await.unwrap_or_default()).into_owned();
-        if let Some(token) = self.token.filter(|token| !token.expose().is_empty()) {
-            text = text.replace(token.expose(), "[hidden]");
+        if let Some(token) = self.token {
+            text = Known::exactly([token.expose()]).mask(&text);
         }
         if had_session && ends_session(status, &text) {
             return Err(StreamableHttpError::SessionExpired);

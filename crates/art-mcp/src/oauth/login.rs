@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use art_core::{Error, ErrorKind, Result, Secret, async_trait};
+use art_core::{Error, ErrorKind, Result, Secret, async_trait, masking::Known};
 use reqwest::Url;
 use rmcp::transport::{CredentialStore, auth::OAuthClientConfig};
 
@@ -87,9 +87,9 @@ impl Login {
         let state = parameter(url, "state").unwrap_or_default();
         let issuer = parameter(url, "iss");
         let exchange = self.authority.manager.exchange_code_for_token_with_issuer(&code, &state, issuer.as_deref());
-        exchange.await.map_err(|error| match &self.client.client_secret {
-            Some(secret) => explain(error).map_message(|message| message.replace(secret, "[hidden]")),
-            None => explain(error),
+        exchange.await.map_err(|error| {
+            let secret = Known::exactly(self.client.client_secret.as_deref());
+            explain(error).map_message(|message| secret.mask(message))
         })?;
         let credentials = self.authority.credentials.load().await.map_err(explain)?;
         let grant = Grant {

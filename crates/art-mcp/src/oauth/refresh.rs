@@ -1,6 +1,6 @@
 //! The tokens of a login, replaced once for every caller in every process.
 
-use art_core::{Error, ErrorKind, Result, Secret, async_trait};
+use art_core::{Error, ErrorKind, Result, Secret, async_trait, masking::Known};
 use reqwest::Url;
 use rmcp::transport::{AuthError, CredentialStore, WWWAuthenticateParams, auth::OAuthClientConfig};
 
@@ -103,12 +103,10 @@ impl StoredTokens {
     }
 
     /// An authorisation server may quote what it refuses.
-    fn without_secrets(&self, mut error: Error, grant: &Grant) -> Error {
+    fn without_secrets(&self, error: Error, grant: &Grant) -> Error {
         let secrets = [grant.access_token(), grant.refresh_token(), self.client_secret(grant)];
-        for secret in secrets.iter().flatten().filter(|secret| !secret.expose().is_empty()) {
-            error = error.map_message(|message| message.replace(secret.expose(), "[hidden]"));
-        }
-        error
+        let secrets = Known::exactly(secrets.iter().flatten().map(Secret::expose));
+        error.map_message(|message| secrets.mask(message))
     }
 
     async fn remember_wanted(&self, scopes: &str) -> Result<()> {

@@ -34,8 +34,7 @@ impl Outcome {
     }
 
     pub(super) fn failed(error: &Error) -> Self {
-        let mut message = error.to_string();
-        redact::mask_lookalikes(&mut message);
+        let message = redact::without_lookalikes(&error.to_string());
         let fields = [("error", message.into()), ("error_kind", json!(error.kind()))];
         Self { error: Some(error.clone()), ..Self::new(JobStatus::Error, fields) }
     }
@@ -58,7 +57,8 @@ impl Outcome {
         ];
         self.fields.extend(shared.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text?.into()))));
         if let Some(key) = payload["llm"]["api_key"].as_str() {
-            self.fields.values_mut().for_each(|field| redact::mask_key_throughout(field, key));
+            let key = redact::known([key]);
+            self.fields.values_mut().for_each(|field| key.mask_json(field));
         }
         self.fields.extend([("status".to_owned(), json!(self.status)), ("job_id".to_owned(), job.id.into())]);
         let (list, detail) = match self.status {
@@ -78,6 +78,9 @@ impl Outcome {
         match self.text("error") {
             Some(error) => line["error"] = error.chars().take(LOGGED_ERROR_CHARS).collect::<String>().into(),
             None => line["status"] = json!(self.status),
+        }
+        if let Some(run) = self.fields.get("run") {
+            line["run"] = json!({"status": run["status"]});
         }
         if let Some(thread) = self.text("thread_id") {
             line["thread_id"] = thread.into();

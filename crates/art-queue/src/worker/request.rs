@@ -27,7 +27,7 @@ impl RunRequest {
         let key = text_field(&llm, "api_key")?;
         let mut payload = payload.clone();
         if let Some(key) = key {
-            redact::mask_key_throughout(&mut payload, key);
+            redact::known([key]).mask_json(&mut payload);
         }
         let text = |name| text_field(&payload, name).map(|text| text.map(str::to_owned));
         let credential = text("credential")?;

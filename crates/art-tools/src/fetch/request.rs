@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use art_core::masking::shapes;
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode,
     header::{self, HeaderMap, HeaderName, HeaderValue},
@@ -10,8 +11,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
-
-use crate::secrets;
 
 const CLIENTS_OWN: [HeaderName; 5] =
     [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::ACCEPT_ENCODING];
@@ -113,9 +112,9 @@ fn refuse_secrets(Arguments { url, headers, body_text, body_json, .. }: &Argumen
     let plain = headers.iter().flatten().flat_map(|(name, value)| [name, value]).chain([url]).chain(body_text);
     let in_either_spelling = |text: &String| {
         let mut decoded = url::form_urlencoded::parse(text.as_bytes()).flat_map(|(name, value)| [name, value]);
-        secrets::in_text(text).or_else(|| decoded.find_map(|part| secrets::in_text(&part)))
+        shapes::in_text(text).or_else(|| decoded.find_map(|part| shapes::in_text(&part)))
     };
-    match plain.filter_map(in_either_spelling).chain(body_json.as_ref().and_then(secrets::in_json)).next() {
+    match plain.filter_map(in_either_spelling).chain(body_json.as_ref().and_then(shapes::in_json)).next() {
         Some(kind) => Err(format!("The request holds what looks like {kind}, so it was not sent.")),
         None => Ok(()),
     }

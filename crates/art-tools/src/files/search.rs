@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use art_core::masking::shapes;
 use ignore::{
     gitignore::{Gitignore, GitignoreBuilder},
     overrides::{Override, OverrideBuilder},
@@ -11,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Job, Outcome, PAGE_BYTES, Place, blocking, reading, text};
-use crate::{FnTool, roots::Roots, secrets};
+use crate::{FnTool, roots::Roots};
 
 const MAX_MATCHES: usize = 200;
 const MAX_ENTRIES: usize = 200_000;
@@ -165,7 +166,7 @@ impl Search<'_> {
 
 /// The part of a line near `at`. A line with a secret gives none: a cut could leave a piece that the scan misses.
 fn around(line: &str, at: usize) -> String {
-    if let Some(kind) = secrets::in_text(line) {
+    if let Some(kind) = shapes::in_text(line) {
         return format!("[BLOCKED: {kind}]");
     }
     let start = line.floor_char_boundary(at.saturating_sub(CONTEXT_BYTES));

@@ -2,15 +2,13 @@
 
 use std::{collections::VecDeque, fmt};
 
+use art_core::masking::shapes;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::{Child, ChildStderr, ChildStdout},
 };
 
-use crate::{
-    sanitise::{MAX_OUTPUT_BYTES, both_ends},
-    secrets,
-};
+use crate::sanitise::{MAX_OUTPUT_BYTES, both_ends};
 
 /// Of each end of a stream. It is more than is shown, so that a secret across the cut is still found.
 const KEPT_BYTES: usize = 50_000;
@@ -83,7 +81,7 @@ fn write_stream(f: &mut fmt::Formatter<'_>, name: &str, text: &str, total: u64, 
         return Ok(());
     }
     // The registry blocks output with a secret, but would miss one that was cut here.
-    let room = if secrets::in_text(text).is_some() { usize::MAX } else { room };
+    let room = if shapes::in_text(text).is_some() { usize::MAX } else { room };
     let shown = both_ends(text, room, total);
     write!(f, "\n{name}:\n{}", shown.strip_suffix('\n').unwrap_or(&shown))
 }

@@ -1,4 +1,4 @@
-//! Finding keys and tokens in text. Each kind is one vectorised search for a marker, so a scan takes linear time.
+//! Keys and tokens that have a known form. Each kind is one vectorised search for a marker, so a scan takes linear time.
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -13,8 +13,12 @@ const MAX_TOKEN_BYTES: usize = 512;
 /// Given where a marker lies in a text, says where the secret lies, if it is one.
 type Confirm = fn(&[u8], Range<usize>) -> Option<Range<usize>>;
 
-const PATTERNS: [(&str, &str, Confirm); 11] = [
+const PATTERNS: [(&str, &str, Confirm); 15] = [
     ("sk-", "an API key", api_key),
+    ("xai-", "an API key", unbroken_key),
+    ("csk-", "an API key", unbroken_key),
+    ("gsk_", "an API key", unbroken_key),
+    ("hf_", "an API key", unbroken_key),
     ("ghp_", "a GitHub token", token),
     ("gho_", "a GitHub token", token),
     ("ghs_", "a GitHub token", token),
@@ -38,12 +42,12 @@ fn findings(text: &str) -> impl Iterator<Item = (&'static str, Range<usize>)> {
 }
 
 /// The kind of a secret in `text`, such as "a JWT".
-pub(crate) fn in_text(text: &str) -> Option<&'static str> {
+pub fn in_text(text: &str) -> Option<&'static str> {
     if text.len() < MIN_TOKEN_BYTES { None } else { findings(text).next().map(|(kind, _)| kind) }
 }
 
 /// The kind of a secret in any name or string of `value`.
-pub(crate) fn in_json(value: &Value) -> Option<&'static str> {
+pub fn in_json(value: &Value) -> Option<&'static str> {
     match value {
         Value::String(text) => in_text(text),
         Value::Array(items) => items.iter().find_map(in_json),
@@ -53,17 +57,26 @@ pub(crate) fn in_json(value: &Value) -> Option<&'static str> {
 }
 
 /// `text` without its secrets, and without whatever might be part of a private key.
-pub(crate) fn mask(text: &str) -> String {
-    mask_with(text, |_, _| true)
+pub fn mask(text: &str) -> String {
+    mask_with(text, |_, _| true, blocked)
 }
 
 /// `text` with only the secrets taken out, so that a person can still judge all the rest.
-pub(crate) fn mask_exactly(text: &str) -> String {
-    mask_with(text, is_line_of_key)
+pub fn mask_exactly(text: &str) -> String {
+    mask_with(text, is_line_of_key, blocked)
+}
+
+/// As [`mask_exactly`], with the mark that people are shown.
+pub fn hide(text: &str) -> String {
+    mask_with(text, is_line_of_key, |_| super::HIDDEN.into())
+}
+
+fn blocked(kind: &str) -> String {
+    format!("[BLOCKED: {kind}]")
 }
 
 /// `is_key` judges a run of base64 that follows a key's header. It also gets the text since the key's last piece.
-fn mask_with(text: &str, is_key: fn(&str, &str) -> bool) -> String {
+fn mask_with(text: &str, is_key: fn(&str, &str) -> bool, mark: fn(&str) -> String) -> String {
     let mut found: Vec<_> = findings(text).collect();
     if let Some(header_end) = found.iter().find(|(kind, _)| *kind == PRIVATE_KEY).map(|(_, header)| header.end) {
         let mut key_end = header_end;
@@ -78,7 +91,7 @@ fn mask_with(text: &str, is_key: fn(&str, &str) -> bool) -> String {
     let (mut masked, mut done) = (String::new(), 0);
     for (kind, place) in found {
         if place.start >= done {
-            masked.extend([&text[done..place.start], "[BLOCKED: ", kind, "]"]);
+            masked.extend([&text[done..place.start], &mark(kind)]);
         }
         done = done.max(place.end);
     }
@@ -135,6 +148,12 @@ fn api_key(text: &[u8], marker: Range<usize>) -> Option<Range<usize>> {
         })
     };
     if starts_a_word(text, marker.start) || is_unbroken() { token(text, marker) } else { None }
+}
+
+/// For a marker that names in code have too.
+fn unbroken_key(text: &[u8], marker: Range<usize>) -> Option<Range<usize>> {
+    let is_unbroken = text.get(marker.end..marker.end + 30)?.iter().all(u8::is_ascii_alphanumeric);
+    if is_unbroken && starts_a_word(text, marker.start) { token(text, marker) } else { None }
 }
 
 fn aws_key_id(text: &[u8], marker: Range<usize>) -> Option<Range<usize>> {
