@@ -9,7 +9,7 @@ use crate::{connection::Connection, failure::storage, rows::column};
 ///
 /// The functions have the format in their names. A step drops those of the format before it, which stops the processes
 /// of an older release that still run.
-pub(crate) const MIGRATIONS: &[&str] = &[include_str!("sql/format-1.sql")];
+pub(crate) const MIGRATIONS: &[&str] = &[concat!(include_str!("sql/format-1.sql"), include_str!("sql/digests-1.sql"))];
 
 const SURVEY: &str = "
     SELECT current_setting('server_encoding'), count(space.oid) > 0, count(class.oid) > 0,

@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use art_core::{
     Result, ThreadId, async_trait,
-    journal::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary},
+    journal::{Journal, Matches, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary, Timestamp, Totals},
 };
 use futures_util::stream::BoxStream;
 use tokio_postgres::types::Type;
@@ -14,6 +14,7 @@ use crate::{
     appends::Appends,
     changes, claims,
     database::Database,
+    digests,
     presence::Presence,
     rows::{self, column, digest},
     select,
@@ -26,7 +27,7 @@ use crate::{
 /// if the server has never answered.
 #[derive(Clone)]
 pub struct PostgresJournal {
-    database: Arc<Database>,
+    pub(crate) database: Arc<Database>,
     appends: Arc<Appends>,
     presence: Arc<Presence>,
 }
@@ -76,6 +77,14 @@ impl Journal for PostgresJournal {
 
     async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
         select::threads(&self.database, filter, query).await
+    }
+
+    async fn search(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
+        digests::search(self, filter, query).await
+    }
+
+    async fn totals(&self, since: Timestamp) -> Result<Totals> {
+        digests::totals(self, since).await
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {

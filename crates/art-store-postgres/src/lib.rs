@@ -19,6 +19,7 @@ mod changes;
 mod claims;
 mod connection;
 mod database;
+mod digests;
 mod failure;
 mod format;
 mod held;

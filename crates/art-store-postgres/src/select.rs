@@ -14,8 +14,8 @@ use crate::{
 
 const SEARCH_PAGE: usize = 2000;
 
-/// The parameters are those of [`page`]. A statement is planned with its values, so unused conditions vanish.
-const CONDITIONS: &str = "
+/// The parameters are those of [`Wanted`]. A statement is planned with its values, so unused conditions vanish.
+pub(crate) const CONDITIONS: &str = "
     ($1 IS NULL OR status = $1) AND ($2 IS NULL OR agent = $2) AND ($3 IS NULL OR end_user = $3)
     AND ($4 IS NULL OR parent = $4) AND ($5 IS NULL OR due <= $5)
     AND ($6 IS NULL OR era <= $6 / 4096 AND recency < $6)";
@@ -50,24 +50,47 @@ async fn page(
     offset: usize,
     limit: usize,
 ) -> Result<Vec<Row>> {
-    let status = filter.status.map(|status| status.to_string());
-    let agent = filter.agent.as_deref().map(digest);
-    let user = filter.user.as_deref().map(digest);
-    let parent = filter.parent.as_ref().map(|parent| digest(parent.as_str()));
-    let due_by = filter.due_by.map(|moment| integer(moment.as_millis()));
-    let parameters: [Parameter; _] = [
-        (&status, Type::TEXT),
-        (&agent, Type::BYTEA),
-        (&user, Type::BYTEA),
-        (&parent, Type::BYTEA),
-        (&due_by, Type::INT8),
-        (&before, Type::INT8),
-    ];
     // Few threads are due. An order that no index has keeps the planner from looking for them among all the others.
-    let order = if due_by.is_some() { "recency DESC" } else { "era DESC, recency DESC" };
-    let (schema, offset, limit) = (&database.schema, integer(offset), integer(limit).min(i64::MAX - integer(offset)));
-    let sql = format!(
-        "SELECT summary, recency FROM {schema}.threads WHERE {CONDITIONS} ORDER BY {order} OFFSET {offset} LIMIT {limit}"
-    );
-    database.read(&sql, &parameters).await
+    let order = if filter.due_by.is_some() { "recency DESC" } else { "era DESC, recency DESC" };
+    let (schema, window) = (&database.schema, window(offset, limit));
+    let sql = format!("SELECT summary, recency FROM {schema}.threads WHERE {CONDITIONS} ORDER BY {order} {window}");
+    database.read(&sql, &Wanted::new(filter, before).parameters()).await
+}
+
+pub(crate) fn window(offset: usize, limit: usize) -> String {
+    format!("OFFSET {} LIMIT {}", integer(offset), integer(limit).min(i64::MAX - integer(offset)))
+}
+
+/// A filter, as the columns have its values.
+pub(crate) struct Wanted {
+    status: Option<String>,
+    agent: Option<Vec<u8>>,
+    user: Option<Vec<u8>>,
+    parent: Option<Vec<u8>>,
+    due_by: Option<i64>,
+    before: Option<i64>,
+}
+
+impl Wanted {
+    pub(crate) fn new(filter: &ThreadFilter, before: Option<i64>) -> Self {
+        Self {
+            status: filter.status.map(|status| status.to_string()),
+            agent: filter.agent.as_deref().map(digest),
+            user: filter.user.as_deref().map(digest),
+            parent: filter.parent.as_ref().map(|parent| digest(parent.as_str())),
+            due_by: filter.due_by.map(|moment| integer(moment.as_millis())),
+            before,
+        }
+    }
+
+    pub(crate) fn parameters(&self) -> [Parameter<'_>; 6] {
+        [
+            (&self.status, Type::TEXT),
+            (&self.agent, Type::BYTEA),
+            (&self.user, Type::BYTEA),
+            (&self.parent, Type::BYTEA),
+            (&self.due_by, Type::INT8),
+            (&self.before, Type::INT8),
+        ]
+    }
 }

@@ -4,13 +4,13 @@ use std::{sync::LazyLock, time::Duration};
 
 use art_core::{
     Error, ErrorKind, Result, ThreadId, async_trait,
-    journal::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary},
+    journal::{Journal, Matches, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary, Timestamp, Totals},
 };
 use art_redis::Link;
 use redis::{FromRedisValue, Script, ScriptInvocation};
 use tokio::time::Instant;
 
-use crate::{append, claim, held::HeldClaims, select};
+use crate::{append, claim, digests, held::HeldClaims, select};
 
 static OPERATIONS: LazyLock<Script> = LazyLock::new(|| {
     Script::new(concat!(include_str!("lua/keys.lua"), include_str!("lua/indexes.lua"), include_str!("lua/journal.lua")))
@@ -34,7 +34,7 @@ pub struct RedisJournal {
     link: Link,
     pub(crate) claims: HeldClaims,
     pub(crate) claim_ttl: Duration,
-    prefix: String,
+    pub(crate) prefix: String,
     pub(crate) retention: Option<Duration>,
 }
 
@@ -139,6 +139,14 @@ impl Journal for RedisJournal {
 
     async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
         select::threads(self, filter, query).await
+    }
+
+    async fn search(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
+        digests::search(self, filter, query).await
+    }
+
+    async fn totals(&self, since: Timestamp) -> Result<Totals> {
+        digests::totals(self, since).await
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {

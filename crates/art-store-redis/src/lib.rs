@@ -19,6 +19,7 @@
 
 mod append;
 mod claim;
+mod digests;
 mod held;
 mod journal;
 mod select;

@@ -9,7 +9,7 @@ use std::{
 
 use art_core::{
     Result, ThreadId, async_trait,
-    journal::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary},
+    journal::{Journal, Matches, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary, Timestamp, Totals},
 };
 use rusqlite::Connection;
 use tokio::{
@@ -21,6 +21,7 @@ use crate::{
     appends::{self, Writer},
     claims::Claims,
     connect::connect,
+    digests,
     fault::Fault,
     files,
     queries::{self, Encoded},
@@ -94,7 +95,7 @@ impl SqliteJournal {
         &self.0.path
     }
 
-    async fn reading<T: Send + 'static>(
+    pub(crate) async fn reading<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Connection) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T> {
@@ -102,7 +103,7 @@ impl SqliteJournal {
         off_thread("read", self.path(), move || work(&mut database)).await
     }
 
-    async fn writing<T: Send + 'static>(
+    pub(crate) async fn writing<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Connection) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T> {
@@ -158,6 +159,14 @@ impl Journal for SqliteJournal {
     async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
         let (filter, query) = (filter.clone(), query.clone());
         self.reading(move |database| select::select(database, &filter, &query)).await
+    }
+
+    async fn search(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
+        digests::search(self, filter, query).await
+    }
+
+    async fn totals(&self, since: Timestamp) -> Result<Totals> {
+        digests::totals(self, since).await
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {

@@ -21,6 +21,7 @@
 mod appends;
 mod claims;
 mod connect;
+mod digests;
 mod fault;
 mod files;
 mod format;

@@ -57,8 +57,14 @@ pub(crate) fn select(
     Ok(page)
 }
 
-/// The SQL of [`ThreadFilter::matches`], with its values. A limit and an offset follow those.
+/// A limit and an offset follow its values.
 fn statement(filter: &ThreadFilter) -> (String, Vec<Value>) {
+    let (conditions, values) = conditions(filter);
+    (format!("SELECT summary FROM threads WHERE {conditions} ORDER BY recency DESC LIMIT ? OFFSET ?"), values)
+}
+
+/// The SQL of [`ThreadFilter::matches`], with its values.
+pub(crate) fn conditions(filter: &ThreadFilter) -> (String, Vec<Value>) {
     let (mut conditions, mut values) = (vec!["true".to_owned()], Vec::new());
     let wanted = [
         ("status", filter.status.map(|status| status.to_string())),
@@ -80,8 +86,7 @@ fn statement(filter: &ThreadFilter) -> (String, Vec<Value>) {
         ));
         values.push(Value::from(integer(moment.as_millis())));
     }
-    let conditions = conditions.join(" AND ");
-    (format!("SELECT summary FROM threads WHERE {conditions} ORDER BY recency DESC LIMIT ? OFFSET ?"), values)
+    (conditions.join(" AND "), values)
 }
 
 #[cfg(test)]

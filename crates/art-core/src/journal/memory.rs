@@ -7,7 +7,10 @@ use std::{
 
 use async_trait::async_trait;
 
-use super::{Journal, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary};
+use super::{
+    Coverage, Journal, Matches, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary, Timestamp, Totals,
+    digest::{Digest, Search, Tally},
+};
 use crate::{Error, ErrorKind, Result, ThreadId};
 
 /// Keeps threads in memory until they are deleted. Clones share them.
@@ -19,6 +22,25 @@ struct Threads {
     by_id: HashMap<ThreadId, Thread>,
     claimed: HashSet<ThreadId>,
     appends: u64,
+    /// The work in the records that the digests have read.
+    tally: Tally,
+}
+
+impl Threads {
+    fn catch_up(&mut self) {
+        for Thread { summary, records, digest, .. } in self.by_id.values_mut() {
+            let digest = digest.get_or_insert_default();
+            let mut tally = Tally::default();
+            digest.add(summary, &records[digest.next_seq() as usize..], &mut tally);
+            self.tally.merge(tally);
+        }
+    }
+
+    fn page(&self, query: &ThreadQuery, is_wanted: impl Fn(&Thread) -> bool) -> Vec<ThreadSummary> {
+        let mut found: Vec<_> = self.by_id.values().filter(|thread| is_wanted(thread)).collect();
+        found.sort_by_key(|thread| std::cmp::Reverse(thread.last_append));
+        found.into_iter().skip(query.offset).take(query.limit).map(|thread| thread.summary.clone()).collect()
+    }
 }
 
 #[derive(Debug)]
@@ -26,6 +48,7 @@ struct Thread {
     summary: ThreadSummary,
     records: Vec<Record>,
     snapshot: Option<String>,
+    digest: Option<Box<Digest>>,
     last_append: u64,
 }
 
@@ -64,7 +87,7 @@ impl Journal for MemoryJournal {
         } else {
             let mut summary = ThreadSummary::new(thread.clone());
             summary.append(records)?;
-            let created = Thread { summary, records: records.to_vec(), snapshot: None, last_append };
+            let created = Thread { summary, records: records.to_vec(), snapshot: None, digest: None, last_append };
             threads.by_id.insert(thread.clone(), created);
         }
         Ok(())
@@ -86,11 +109,21 @@ impl Journal for MemoryJournal {
     }
 
     async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
-        let threads = self.lock();
-        let is_wanted = |thread: &&Thread| filter.matches(&thread.summary) && query.matches(&thread.summary);
-        let mut found: Vec<_> = threads.by_id.values().filter(is_wanted).collect();
-        found.sort_by_key(|thread| std::cmp::Reverse(thread.last_append));
-        Ok(found.into_iter().skip(query.offset).take(query.limit).map(|thread| thread.summary.clone()).collect())
+        Ok(self.lock().page(query, |thread| filter.matches(&thread.summary) && query.matches(&thread.summary)))
+    }
+
+    async fn search(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
+        let (search, mut threads) = (Search::of(query)?, self.lock());
+        threads.catch_up();
+        let has_words = |thread: &Thread| thread.digest.as_ref().is_some_and(|digest| search.matches(&digest.words));
+        let found = threads.page(query, |thread| filter.matches(&thread.summary) && has_words(thread));
+        Ok(Matches::new(found, Coverage::All))
+    }
+
+    async fn totals(&self, since: Timestamp) -> Result<Totals> {
+        let mut threads = self.lock();
+        threads.catch_up();
+        Ok(Totals::new(threads.tally.since(since), Coverage::All))
     }
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {

@@ -4,6 +4,8 @@
 
 mod answering;
 mod config;
+#[doc(hidden)]
+pub mod digest;
 mod entry;
 mod inbox;
 mod listing;
@@ -17,6 +19,7 @@ mod run;
 mod step;
 mod summary;
 mod tool;
+mod totals;
 mod wait;
 
 pub use answering::JournalExt;
@@ -33,4 +36,5 @@ pub use run::{Fork, Parent, RunEnd, RunStart, RunStatus};
 pub use step::{ChildSpending, FailedSteps, FunctionSpending, StepEnd, StepRef, StepStart};
 pub use summary::{ThreadStatus, ThreadSummary};
 pub use tool::{ChangedArguments, ToolEnd};
+pub use totals::{Coverage, HourTotal, Matches, Totals, Work};
 pub use wait::{Decision, Resolution, Signal, Suspension, SuspensionKind};

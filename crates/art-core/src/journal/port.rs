@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures_core::stream::BoxStream;
 use futures_util::future::BoxFuture;
 
-use super::{Record, ThreadFilter, ThreadQuery, ThreadSummary};
+use super::{Matches, Record, ThreadFilter, ThreadQuery, ThreadSummary, Timestamp, Totals, digest::unindexed};
 use crate::{ErrorKind, Result, ThreadId};
 
 /// The summaries that a journal without an index is asked for at once.
@@ -46,6 +46,9 @@ pub trait Journal: Send + Sync {
     /// A host asks every second which threads are due, so a store should answer from an index. The default reads the
     /// summary of every thread.
     async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
+        if *filter == ThreadFilter::default() {
+            return self.list(query).await;
+        }
         let wanted = query.offset.saturating_add(query.limit);
         let mut scan = ThreadQuery { offset: 0, limit: SCAN_PAGE, ..query.clone() };
         let mut found = Vec::new();
@@ -58,6 +61,23 @@ pub trait Journal: Send + Sync {
             found.extend(page.into_iter().filter(|thread| filter.matches(thread)));
         }
         Ok(found.into_iter().skip(query.offset).take(query.limit).collect())
+    }
+
+    /// As [`select`](Self::select), but searches what was asked and answered as well as ids and titles. A thread matches
+    /// if it has every word of the query's search, in any case and order, and perhaps inside longer words. The one that
+    /// was asked or answered last comes first.
+    ///
+    /// The default reads the 100 most recent threads whole, and only the ids and titles of the others.
+    async fn search(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
+        unindexed::search(self, filter, query).await
+    }
+
+    /// The runs and model calls of each hour, from the one that `since` is in. What a store has counted may stay in its
+    /// totals when the thread is deleted.
+    ///
+    /// The default reads the 100 most recent threads whole.
+    async fn totals(&self, since: Timestamp) -> Result<Totals> {
+        unindexed::totals(self, since).await
     }
 
     /// Whether somebody has the thread's claim.
@@ -124,6 +144,14 @@ impl<J: Journal + ?Sized> Journal for Arc<J> {
 
     async fn select(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Vec<ThreadSummary>> {
         (**self).select(filter, query).await
+    }
+
+    async fn search(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
+        (**self).search(filter, query).await
+    }
+
+    async fn totals(&self, since: Timestamp) -> Result<Totals> {
+        (**self).totals(since).await
     }
 
     async fn is_claimed(&self, thread: &ThreadId) -> Result<bool> {

@@ -289,7 +289,7 @@ impl ThreadSummary {
 
     fn take_title(&mut self, message: &Message) {
         if self.title.is_empty() && message.role() == Role::User {
-            let text = message.text();
+            let text = message.question();
             let spaced = text.split_whitespace().flat_map(|word| [" ", word]).skip(1);
             self.title = spaced.flat_map(str::chars).take(TITLE_CHARS).collect();
         }

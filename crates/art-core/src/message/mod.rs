@@ -57,6 +57,12 @@ struct Body {
     parts: Parts,
 }
 
+/// The file's name, if `text` is what `Part::from_file` makes of a text file.
+pub(crate) fn attached_file(text: &str) -> Option<&str> {
+    let file = text.strip_prefix("<file name=\"")?.strip_suffix("\n</file>\n\n")?;
+    Some(file.split_once("\">\n")?.0)
+}
+
 impl Message {
     /// A message of any parts.
     pub fn new(role: Role, parts: impl IntoIterator<Item = Part>) -> Self {
@@ -115,6 +121,15 @@ impl Message {
             Part::ToolResult(result) => Some(result.content.as_str()),
             _ => None,
         }))
+    }
+
+    /// Its text without the attached files, or their names if it has nothing else.
+    #[doc(hidden)]
+    pub fn question(&self) -> String {
+        let texts =
+            || self.parts().iter().filter_map(|part| if let Part::Text(it) = part { Some(&*it.text) } else { None });
+        let typed: String = texts().filter(|text| attached_file(text).is_none()).collect();
+        if typed.trim().is_empty() { texts().filter_map(attached_file).collect::<Vec<_>>().join(", ") } else { typed }
     }
 
     /// Its reasoning parts, joined with nothing between them.

@@ -96,7 +96,8 @@ BEGIN
     RETURN refused;
 END $$;
 
-CREATE FUNCTION @schema@.delete_1(wanted bytea) RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
+CREATE FUNCTION @schema@.delete_1(wanted bytea) RETURNS boolean
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     deleted bigint;
 BEGIN
@@ -104,6 +105,9 @@ BEGIN
     DELETE FROM @schema@.threads WHERE key = wanted RETURNING number INTO deleted;
     DELETE FROM @schema@.records WHERE thread = deleted;
     DELETE FROM @schema@.snapshots WHERE thread = deleted;
+    -- A batch of digests that was read before this is then not stored.
+    UPDATE @schema@.digest_mark SET generation = generation + 1 WHERE deleted IS NOT NULL;
+    DELETE FROM @schema@.digests WHERE thread = wanted;
     RETURN deleted IS NOT NULL;
 END $$;
 
@@ -158,4 +162,4 @@ CREATE FUNCTION @schema@.restore_1(caller bigint, keys bytea[], tickets bigint[]
     ON CONFLICT (key) DO UPDATE SET ticket = greatest(claim.ticket, excluded.ticket) WHERE claim.holder = caller;
     SELECT ARRAY(SELECT mine.ticket FROM unnest(keys, tickets) mine (key, ticket) JOIN @schema@.claims USING (key)
                  WHERE holder <> caller);
-$$
+$$;

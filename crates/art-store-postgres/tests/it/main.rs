@@ -4,6 +4,7 @@
 mod live;
 mod outages;
 mod relay;
+mod searching;
 mod security;
 mod sharing;
 mod storing;

@@ -3,6 +3,7 @@
 mod appends;
 mod indexes;
 mod outages;
+mod searching;
 mod snapshots;
 
 use std::time::Duration;

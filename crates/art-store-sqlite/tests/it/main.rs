@@ -2,6 +2,7 @@
 
 mod bad_conditions;
 mod processes;
+mod searching;
 mod snapshots;
 mod storing;
 

@@ -4,6 +4,7 @@ mod appending;
 mod claiming;
 mod listing;
 mod samples;
+mod searching;
 mod selecting;
 mod snapshots;
 mod waiting;
@@ -55,6 +56,9 @@ pub async fn journal<J: Journal, F: Future<Output = J>>(mut open: impl FnMut() -
         selecting::filters_keep_the_threads_that_match,
         selecting::threads_are_due_while_a_host_has_work_on_them,
         selecting::an_open_run_without_a_claim_is_interrupted,
+        searching::every_question_and_answer_is_searched,
+        searching::a_deleted_thread_is_not_found,
+        searching::work_is_totalled_once,
         claiming::a_claim_is_exclusive_until_released,
         claiming::a_dropped_claim_ends,
         claiming::a_claim_does_not_stop_appends,

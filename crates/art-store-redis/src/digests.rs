@@ -1,0 +1,97 @@
+//! Searches and totals, from what `lua/digests.lua` keeps. Redis has no full-text index, so a search is a bounded scan.
+
+use std::{sync::LazyLock, time::Duration};
+
+use art_core::{
+    Result, async_trait,
+    journal::{
+        Coverage, Matches, ThreadFilter, ThreadQuery, Timestamp, Totals,
+        digest::{Amount, Batch, Digest, Index, Search, Stale, Tally, catch_up, hour_of},
+    },
+};
+use redis::{Script, ScriptInvocation};
+
+use crate::{RedisJournal, journal::parse_summary};
+
+static OPERATIONS: LazyLock<Script> =
+    LazyLock::new(|| Script::new(concat!(include_str!("lua/keys.lua"), include_str!("lua/digests.lua"))));
+
+/// Threads or hours in one request, so that none holds Redis for long.
+const PAGE: usize = 100;
+const MOST_SEARCHED: usize = 10_000;
+
+fn operation(journal: &RedisJournal, name: &str) -> ScriptInvocation<'static> {
+    let mut operation = OPERATIONS.arg(&journal.prefix);
+    operation.arg(name);
+    operation
+}
+
+#[async_trait]
+impl Index for RedisJournal {
+    async fn next_batch(&self) -> Result<Batch> {
+        type Head = (i64, Option<String>, String, String);
+        let (generation, mark, heads): (i64, i64, Vec<Head>) =
+            self.run(operation(self, "next_batch").arg(PAGE), Duration::ZERO).await?;
+        let mut batch = Batch { generation, mark, is_last: heads.len() < PAGE, ..Batch::default() };
+        for (order, summary, bookmark, words) in heads {
+            batch.mark = order;
+            if let Some(Ok(summary)) = summary.as_deref().map(parse_summary) {
+                batch.threads.push(Stale::new(order, summary, Digest::stored(&bookmark, words)));
+            }
+        }
+        Ok(batch)
+    }
+
+    async fn store_batch(&self, batch: Batch) -> Result<bool> {
+        let mut store = operation(self, "store_batch");
+        store.arg(batch.generation).arg(batch.mark).arg(batch.threads.len());
+        for Stale { summary, digest, .. } in &batch.threads {
+            store.arg(summary.id.as_str()).arg(summary.created_at.as_millis());
+            store.arg(digest.bookmark()).arg(&digest.words);
+        }
+        for Amount { hour, name, amount } in batch.tally.into_amounts() {
+            store.arg(hour).arg(name).arg(amount);
+        }
+        self.run(&store, Duration::ZERO).await
+    }
+}
+
+pub(crate) async fn search(journal: &RedisJournal, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
+    let search = Search::of(query)?;
+    let mut coverage = catch_up(journal).await?;
+    let (mut found, mut next, mut searched) = (Vec::new(), Some("+inf".to_owned()), 0);
+    while found.len() < query.offset.saturating_add(query.limit)
+        && let Some(from) = next
+    {
+        if searched == MOST_SEARCHED {
+            coverage = if coverage == Coverage::All { Coverage::Newest(MOST_SEARCHED) } else { coverage };
+            break;
+        }
+        let mut scan = operation(journal, "search");
+        scan.arg(from).arg(PAGE).arg(&search.words);
+        let (page, rest): (Vec<String>, Option<String>) = journal.run(&scan, Duration::ZERO).await?;
+        for json in page {
+            found.extend(Some(parse_summary(&json)?).filter(|summary| filter.matches(summary)));
+        }
+        next = rest;
+        searched += PAGE;
+    }
+    Ok(Matches::new(found.into_iter().skip(query.offset).take(query.limit).collect(), coverage))
+}
+
+pub(crate) async fn totals(journal: &RedisJournal, since: Timestamp) -> Result<Totals> {
+    let coverage = catch_up(journal).await?;
+    let (mut amounts, mut from) = (Vec::new(), hour_of(since));
+    loop {
+        let hours: Vec<(i64, Vec<(String, i64)>)> =
+            journal.run(operation(journal, "totals").arg(from).arg(PAGE), Duration::ZERO).await?;
+        let is_last = hours.len() < PAGE;
+        for (hour, sums) in hours {
+            amounts.extend(sums.into_iter().map(|(name, amount)| Amount { hour, name, amount }));
+            from = hour + 1;
+        }
+        if is_last {
+            return Ok(Totals::new(Tally::of(amounts).since(since), coverage));
+        }
+    }
+}
