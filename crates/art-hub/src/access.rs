@@ -43,17 +43,24 @@ impl Access {
     }
 }
 
+/// Marks a request to a server that asks for a token.
+#[derive(Clone)]
+pub(crate) struct SignedIn;
+
 /// Refuses a request for an unknown host, from another site's page, or without the token.
 pub(crate) async fn guard(
     State(access): State<Arc<Access>>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
     access.0.check_site(&request).map_err(|why| Failure::new(StatusCode::FORBIDDEN, why))?;
     let path = request.uri().path();
-    let is_public = matches!(path, "/healthz" | "/login") || path.starts_with("/assets/");
+    let is_public = matches!(path, "/healthz" | "/login" | "/logout") || path.starts_with("/assets/");
     if !is_public && !access.0.is_signed_in(request.headers()) {
         return Err(Failure::new(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`"));
+    }
+    if access.0.token.is_some() {
+        request.extensions_mut().insert(SignedIn);
     }
     Ok(next.run(request).await)
 }

@@ -11,7 +11,7 @@ use axum::{
 };
 
 use crate::{
-    Access, Server, assets, health, login, queue,
+    Access, Server, assets, health, login, overview, queue,
     respond::{Failure, explain_failures},
     server::guarded,
     threads,
@@ -60,10 +60,12 @@ impl Hub {
             .route("/", get(async || Redirect::to("/threads")))
             .route("/healthz", get(health::check))
             .route("/metrics", get(health::metrics))
+            .route("/threads/{journal}/{thread}/records/{seq}/pictures/{index}", get(threads::picture))
             .merge(data_routes(""))
             .merge(data_routes("/api"))
             .with_state(Arc::new(self))
-            .route("/login", post(login::submit).with_state(Arc::clone(&access)))
+            .route("/login", get(login::show).post(login::submit).with_state(Arc::clone(&access)))
+            .route("/logout", post(login::sign_out).with_state(Arc::clone(&access)))
             .merge(assets::routes())
             .fallback(async || Failure::not_found("there is no page at this address"));
         Server::bind(address, &access, guarded(routes, &access).layer(middleware::from_fn(explain_failures))).await
@@ -75,8 +77,23 @@ impl Hub {
     }
 
     pub(crate) fn journal(&self, name: &str) -> Result<&dyn Journal, Failure> {
+        self.shared_journal(name).map(|journal| &**journal)
+    }
+
+    /// The journal of that name, or without one all of them.
+    pub(crate) fn journals_named<'a>(
+        &'a self,
+        name: Option<&'a str>,
+    ) -> Result<Vec<(&'a str, &'a dyn Journal)>, Failure> {
+        match name {
+            Some(name) => Ok(vec![(name, self.journal(name)?)]),
+            None => Ok(self.journals.iter().map(|(name, journal)| (name.as_str(), &**journal)).collect()),
+        }
+    }
+
+    pub(crate) fn shared_journal(&self, name: &str) -> Result<&Arc<dyn Journal>, Failure> {
         let found = self.journals.iter().find(|(known, _)| known == name);
-        found.map(|(_, journal)| &**journal).ok_or_else(|| Failure::not_found(format!("there is no journal {name}")))
+        found.map(|(_, journal)| journal).ok_or_else(|| Failure::not_found(format!("there is no journal {name}")))
     }
 }
 
@@ -89,6 +106,9 @@ fn data_routes(prefix: &str) -> Router<Arc<Hub>> {
         ("/threads/{journal}/{thread}/calls/{seq}", get(threads::prompt)),
         ("/threads/{journal}/{thread}/records/{seq}", get(threads::record)),
         ("/threads/{journal}/{thread}/decision", post(threads::decide)),
+        ("/threads/{journal}/{thread}/fork", post(threads::fork)),
+        ("/waiting", get(threads::waiting)),
+        ("/overview", get(overview::overview)),
         ("/jobs", get(queue::jobs)),
         ("/jobs/{job}", get(queue::job)),
         ("/jobs/{job}/cancel", post(queue::cancel)),

@@ -17,12 +17,14 @@
 
 mod access;
 mod assets;
+mod excerpt;
 mod health;
 mod hub;
 mod links;
 mod login;
 mod metrics;
 mod monitor;
+mod overview;
 mod paging;
 mod queue;
 mod redact;

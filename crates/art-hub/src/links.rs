@@ -42,3 +42,8 @@ pub(crate) fn thread(journal: &str, thread: &ThreadId) -> String {
 pub(crate) fn job(id: &str) -> String {
     format!("/jobs/{}", segment(id))
 }
+
+/// The page at `url`, with what was only guessed to be a secret.
+pub(crate) fn revealed(url: &str) -> String {
+    format!("{url}{}reveal=true", if url.contains('?') { '&' } else { '?' })
+}

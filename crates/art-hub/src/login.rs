@@ -1,4 +1,4 @@
-//! The form that turns the token into a cookie.
+//! Signing in, which turns the token into a cookie, and signing out.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use axum::{
 };
 use serde::Deserialize;
 
-use crate::{Access, respond};
+use crate::{Access, respond::Frame};
 
 #[derive(Template)]
 #[template(path = "login.html")]
@@ -29,7 +29,19 @@ pub(crate) struct Attempt {
 
 /// The form, which leads on to `next`.
 pub(crate) fn form(next: &str, was_wrong: bool) -> Response {
-    (StatusCode::UNAUTHORIZED, respond::page("Sign in", "", false, &LoginPage { next, was_wrong })).into_response()
+    (StatusCode::UNAUTHORIZED, page(next, was_wrong)).into_response()
+}
+
+fn page(next: &str, was_wrong: bool) -> Response {
+    Frame { title: "Sign in", ..Frame::default() }.around(&LoginPage { next, was_wrong })
+}
+
+pub(crate) async fn show(State(access): State<Arc<Access>>, headers: HeaderMap) -> Response {
+    if access.0.is_signed_in(&headers) { Redirect::to("/").into_response() } else { page("/", false) }
+}
+
+pub(crate) async fn sign_out(State(access): State<Arc<Access>>, headers: HeaderMap) -> impl IntoResponse {
+    ([(header::SET_COOKIE, access.0.sign_out(&headers))], Redirect::to("/login"))
 }
 
 pub(crate) async fn submit(State(access): State<Arc<Access>>, headers: HeaderMap, form: Form<Attempt>) -> Response {

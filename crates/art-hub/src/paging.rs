@@ -1,6 +1,16 @@
 //! The links between the pages of a long list.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
+
+/// The number of a record or a picture in a path.
+pub(crate) struct Position(pub(crate) u64);
+
+impl<'de> Deserialize<'de> for Position {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        text.parse().map(Self).map_err(|_| D::Error::custom(format!("`{text}` is not a whole number from 0 up")))
+    }
+}
 
 /// The query of a paged route.
 #[derive(Deserialize)]
@@ -21,6 +31,11 @@ pub(crate) struct Pager {
     /// The query parameters that every link keeps, each with a closing `&`.
     #[serde(skip)]
     pub(crate) kept: String,
+    #[serde(skip)]
+    opens_at_end: bool,
+    /// Whether the address names a position.
+    #[serde(skip)]
+    is_pinned: bool,
 }
 
 impl Pager {
@@ -39,7 +54,18 @@ impl Pager {
             next: has_more.then(|| from.saturating_add(size)),
             size,
             kept: String::new(),
+            opens_at_end: false,
+            is_pinned: false,
         }
+    }
+
+    /// For a list that grows, and that shows its end unless a position is given.
+    pub(crate) fn growing(from: Option<u64>, size: u64, total: u64) -> Self {
+        Self { opens_at_end: true, is_pinned: from.is_some(), ..Self::counted(from.unwrap_or(u64::MAX), size, total) }
+    }
+
+    pub(crate) fn follows_the_end(&self) -> bool {
+        self.opens_at_end && !self.is_pinned
     }
 
     /// The position after the page's last item.
@@ -47,8 +73,13 @@ impl Pager {
         self.from.saturating_add(self.size).min(self.total.unwrap_or(u64::MAX))
     }
 
-    /// The position of the last page, if that is known and is another page.
-    pub(crate) fn last(&self) -> Option<u64> {
-        self.next.and(self.total).map(|total| total.saturating_sub(self.size))
+    /// The query of the last page, if that is known and is another page.
+    pub(crate) fn last(&self) -> Option<String> {
+        let total = self.total?;
+        if self.opens_at_end {
+            // Without a position, the page goes on following the end.
+            return (self.next.is_some() || self.is_pinned).then(|| self.kept.clone());
+        }
+        self.next.map(|_| format!("{}from={}", self.kept, total.saturating_sub(self.size)))
     }
 }

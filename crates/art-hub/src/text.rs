@@ -1,55 +1,7 @@
-//! Text, numbers and times as people read them.
+//! Numbers and times as people read them.
 
 use art_core::{Usage, journal::Timestamp};
 use serde::Serialize;
-use serde_json::Value;
-
-use crate::redact;
-
-const GIST_CHARS: usize = 160;
-
-/// A labelled piece of text from a user, a model or a tool: without keys, and of bounded length.
-#[derive(Serialize)]
-pub(crate) struct Excerpt {
-    pub(crate) label: String,
-    pub(crate) text: String,
-    pub(crate) omitted_chars: u64,
-    #[serde(skip)]
-    pub(crate) is_folded: bool,
-    /// The page that has all of it.
-    #[serde(skip)]
-    pub(crate) source: Option<String>,
-}
-
-impl Excerpt {
-    pub(crate) fn new(label: impl Into<String>, text: &str, max_chars: usize) -> Self {
-        let mut text = redact::text(text);
-        let rest = text.split_off(text.char_indices().nth(max_chars).map_or(text.len(), |(end, _)| end));
-        Self { label: label.into(), text, omitted_chars: rest.chars().count() as u64, is_folded: false, source: None }
-    }
-
-    pub(crate) fn folded(self) -> Self {
-        Self { is_folded: true, ..self }
-    }
-
-    pub(crate) fn linked_to(self, source: &str) -> Self {
-        Self { source: Some(source.to_owned()), ..self }
-    }
-}
-
-/// The beginning of `text` on one line, without keys.
-pub(crate) fn gist(text: &str) -> String {
-    let text = redact::text(text);
-    let mut letters = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
-    let mut gist: String = letters.by_ref().take(GIST_CHARS).collect();
-    gist.extend(letters.next().map(|_| '…'));
-    gist
-}
-
-/// JSON text indented, or anything else as it is.
-pub(crate) fn indented(json: &str) -> String {
-    serde_json::from_str::<Value>(json).map_or_else(|_| json.to_owned(), |value| format!("{value:#}"))
-}
 
 /// The word that stands for a unit variant in JSON.
 pub(crate) fn json_name(variant: &impl Serialize) -> String {
@@ -85,15 +37,23 @@ pub(crate) fn ago(moment: &Timestamp) -> String {
 
 /// RFC 3339, in UTC.
 pub(crate) fn utc(moment: &Timestamp) -> String {
-    let moment = i64::try_from(moment.as_millis()).ok().and_then(|it| jiff::Timestamp::from_millisecond(it).ok());
-    moment.map(|moment| moment.to_string()).unwrap_or_default()
+    on_the_calendar(moment).map(|moment| moment.to_string()).unwrap_or_default()
 }
 
-/// Such as `1,200 in · 45 out`. A count that is not known is left out.
+/// Such as `Mar 5, 14:00`, in UTC.
+pub(crate) fn day_and_hour(moment: &Timestamp) -> String {
+    on_the_calendar(moment).map(|moment| moment.strftime("%b %-d, %H:%M").to_string()).unwrap_or_default()
+}
+
+fn on_the_calendar(moment: &Timestamp) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_millisecond(moment.as_millis().try_into().ok()?).ok()
+}
+
+/// Such as `1,200 in · 45 out · $0.0041`. What is not known is left out.
 pub(crate) fn tokens(usage: &Usage) -> String {
     let counts = [(usage.input_tokens, "in"), (usage.output_tokens, "out")];
     let known = counts.iter().filter_map(|(tokens, way)| Some(format!("{} {way}", count(tokens.as_ref()?))));
-    known.collect::<Vec<_>>().join(" · ")
+    known.chain(usage.cost.as_ref().map(ToString::to_string)).collect::<Vec<_>>().join(" · ")
 }
 
 #[cfg(test)]
@@ -107,11 +67,5 @@ mod tests {
             [999, 1250, 61_000, 7_260_000].each_ref().map(duration),
             ["999 ms", "1.2 s", "1 min 1 s", "2 h 1 min"]
         );
-    }
-
-    #[test]
-    fn an_excerpt_is_cut_between_characters_and_after_keys_are_hidden() {
-        let excerpt = Excerpt::new("", "né sk-aaaaaaaaaaaaaaaaaaaaaaaa", 6);
-        assert_eq!((excerpt.text.as_str(), excerpt.omitted_chars), ("né [hi", 5));
     }
 }

@@ -14,6 +14,7 @@ pub(crate) const CANCEL_REQUESTED: &str = "jobs:cancel:requested";
 pub(crate) const SUSPENDED: &str = "jobs:suspended";
 pub(crate) const WAITING: &str = "jobs:waiting";
 pub(crate) const UNCLOSED: &str = "runs:unclosed";
+pub(crate) const LEASES: &str = "workers:leases";
 pub(crate) const REGISTRY: &str = "workers:registry";
 
 /// The prefix of every key, with its colon.
@@ -53,6 +54,10 @@ impl Keys {
 
     pub(crate) fn job_worker(&self, id: &str) -> String {
         [&self.0, "job:worker:", id].concat()
+    }
+
+    pub(crate) fn retried(&self, id: &str) -> String {
+        [&self.0, "job:retried:", id].concat()
     }
 
     pub(crate) fn open_run(&self, id: &str) -> String {

@@ -26,6 +26,8 @@ mod scripts;
 mod unclosed;
 mod worker;
 
+#[doc(hidden)]
+pub use client::JobOfThread;
 pub use client::{Client, Depths, JobDetail, JobPage, JobState, JobSummary, WorkerInfo};
 pub use job::{Job, JobKind};
 pub use result::{JobResult, JobStatus};

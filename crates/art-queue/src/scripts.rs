@@ -20,6 +20,7 @@ macro_rules! script {
 
 script!(CANCEL, "lua/cancel.lua");
 script!(EXPECT_ANSWER, "lua/expect_answer.lua");
+script!(RETRY, "lua/retry.lua");
 script!(WAKE, "lua/wake.lua");
 
 script!(ADOPT_CALLBACKS, "lua/worker.lua", "lua/adopt_callbacks.lua");

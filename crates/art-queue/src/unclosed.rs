@@ -31,10 +31,13 @@ impl UnclosedRun {
         serde_json::json!([self.thread, self.run]).to_string()
     }
 
+    pub(crate) async fn is_listed(&self, queue: &Client) -> Result<bool> {
+        queue.link.command(cmd("SISMEMBER").arg(queue.keys.named(keys::UNCLOSED)).arg(self.member())).await
+    }
+
     /// Ends the run, if it is in the set.
     pub(crate) async fn close(&self, queue: &Client, threads: &Threads) -> Result<()> {
-        let set = queue.keys.named(keys::UNCLOSED);
-        if !queue.link.command::<bool>(cmd("SISMEMBER").arg(set).arg(self.member())).await? {
+        if !self.is_listed(queue).await? {
             return Ok(());
         }
         match threads.get(&self.thread).cancel_run(&self.run).await {

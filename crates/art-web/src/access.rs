@@ -82,9 +82,26 @@ impl Access {
     /// The `Set-Cookie` value that signs a browser in, if `offered` is the token.
     pub fn sign_in(&self, offered: &str, headers: &HeaderMap) -> Option<String> {
         let token = self.token.as_ref().filter(|token| same_secret(offered.trim(), token.expose()))?;
+        Some(self.cookie(&self.session(token, headers), headers))
+    }
+
+    /// The `Set-Cookie` value that signs a browser out.
+    pub fn sign_out(&self, headers: &HeaderMap) -> String {
+        self.cookie("; Max-Age=0", headers)
+    }
+
+    fn cookie(&self, value: &str, headers: &HeaderMap) -> String {
         let over_tls = text(headers, "origin").is_some_and(|origin| origin.starts_with("https://"));
         let secure = if over_tls { "; Secure" } else { "" };
-        Some(format!("art_{}={}; Path=/; HttpOnly; SameSite=Strict{secure}", self.server, self.session(token)))
+        format!("{}={value}; Path=/; HttpOnly; SameSite=Strict{secure}", self.cookie_name(headers))
+    }
+
+    /// A browser shares its cookies between the ports of a host, so the name tells servers apart.
+    fn cookie_name(&self, headers: &HeaderMap) -> String {
+        match text(headers, "host").and_then(|host| host.parse::<Authority>().ok()?.port_u16()) {
+            Some(port) => format!("art_{}_{port}", self.server),
+            None => format!("art_{}", self.server),
+        }
     }
 
     /// A name that we do not know may be a stranger's, pointed at this machine to make their page our origin.
@@ -107,13 +124,13 @@ impl Access {
         let mut cookies = cookies.flat_map(|line| line.split(';')).filter_map(|pair| pair.trim().split_once('='));
         bearer.is_some_and(|(_, offered)| same_secret(offered.trim(), token.expose()))
             || cookies.any(|(name, offered)| {
-                name.strip_prefix("art_") == Some(self.server) && same_secret(offered, &self.session(token))
+                name == self.cookie_name(headers) && same_secret(offered, &self.session(token, headers))
             })
     }
 
     /// What a browser keeps in place of the token.
-    fn session(&self, token: &Secret) -> String {
-        let digest = Sha256::digest(format!("art-{} session\0{}", self.server, token.expose()));
+    fn session(&self, token: &Secret, headers: &HeaderMap) -> String {
+        let digest = Sha256::digest(format!("{} session\0{}", self.cookie_name(headers), token.expose()));
         digest.iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }

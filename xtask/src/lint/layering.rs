@@ -21,7 +21,7 @@ fn rule(package: &str) -> Option<MayUse> {
         _ if package.starts_with("art-providers-") => &["art-core", "art-http", "art-models"],
         "art-host" => &["art-core", "art-agent"],
         "art-queue" => &["art-core", "art-agent", "art-host", "art-redis"],
-        "art-hub" => &["art-core", "art-queue", "art-web"],
+        "art-hub" => &["art-core", "art-agent", "art-queue", "art-web"],
         "art-serve" => &["art-core", "art-agent", "art-host", "art-web"],
         "art-runtime" | "art-cli" => return Some(MayUse::Any),
         _ => return None,

@@ -97,6 +97,11 @@ impl TraceEntry {
 }
 
 impl IntentRequest<'_> {
+    /// The prompt that [`decide`](Self::decide) sends.
+    pub fn llm_input(&self) -> String {
+        prompt::write(self)
+    }
+
     /// Makes at most one model call, with the prompt as one user message. A reply that failed, is empty or
     /// did not end in a known, complete way is an error.
     pub async fn decide(&self, engine: &dyn ReasoningEngine, options: &CallOptions) -> Result<Intent> {

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use art_core::Result;
 use art_queue::{Client, Depths, JobState, JobSummary};
 use askama::Template;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use serde::{Deserialize, Serialize};
 
 use super::{client, show_or_explain, without_keys};
 use crate::{
     Hub,
     paging::Pager,
-    respond::{Format, Reply, View, in_time},
+    respond::{Format, Params, Reply, View, in_time},
 };
 
 const PAGE_JOBS: u64 = 50;
@@ -45,13 +45,15 @@ impl View for JobList {
 impl JobList {
     async fn read(queue: &Client, Filter { state, from }: Filter) -> Result<Self> {
         let counts = queue.depths().await?;
-        let page = state.map(|state| Pager {
-            kept: format!("state={state}&"),
-            ..Pager::counted(from, PAGE_JOBS, counts.of(state))
+        let page = state.map(|state| {
+            let mut page = Pager::counted(from, PAGE_JOBS, counts.of(state));
+            page.kept = format!("state={state}&");
+            page
         });
         let (from, size) = page.as_ref().map_or((0, OVERVIEW_JOBS), |page| (page.from, page.size));
         let mut jobs: Vec<JobSummary> = Vec::new();
-        for &wanted in JobState::ALL.iter().filter(|&&it| state.is_none_or(|only| only == it) && counts.of(it) > 0) {
+        // Also the states that were empty when counted, or a job that has just entered one would vanish for a moment.
+        for &wanted in JobState::ALL.iter().filter(|&&it| state.is_none_or(|only| only == it)) {
             let found = queue.jobs(wanted, from as usize, size as usize).await?.jobs;
             // A job that moved on between two reads is shown where it is now.
             jobs.retain(|earlier| earlier.id.is_none() || found.iter().all(|job| job.id != earlier.id));
@@ -65,6 +67,6 @@ impl JobList {
     }
 }
 
-pub(crate) async fn jobs(State(hub): State<Arc<Hub>>, format: Format, Query(filter): Query<Filter>) -> Reply {
+pub(crate) async fn jobs(State(hub): State<Arc<Hub>>, format: Format, Params(filter): Params<Filter>) -> Reply {
     show_or_explain(&hub, format, in_time(async { JobList::read(client(&hub)?, filter).await }).await)
 }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use art_queue::WorkerInfo;
 use askama::Template;
-use axum::extract::{Query, State};
+use axum::extract::State;
 use serde::Serialize;
 
 use super::{client, show_or_explain};
 use crate::{
     Hub,
     paging::{Paged, Pager},
-    respond::{Format, Reply, View, in_time},
+    respond::{Format, Params, Reply, View, in_time},
 };
 
 const PAGE_WORKERS: u64 = 50;
@@ -44,7 +44,7 @@ impl WorkerList {
     }
 }
 
-pub(crate) async fn workers(State(hub): State<Arc<Hub>>, format: Format, Query(paged): Query<Paged>) -> Reply {
+pub(crate) async fn workers(State(hub): State<Arc<Hub>>, format: Format, Params(paged): Params<Paged>) -> Reply {
     let all = in_time(async { client(&hub)?.workers().await }).await;
     show_or_explain(&hub, format, all.map(|all| WorkerList::new(all, paged.from.unwrap_or(0))))
 }

@@ -13,7 +13,9 @@ pub(super) struct Bar {
 }
 
 pub(super) fn draw(steps: &mut [Step]) {
-    let is_timed = |step: &&mut Step| matches!(step.kind, Kind::Model | Kind::Tool) && step.duration_ms.is_some();
+    let is_timed = |step: &&mut Step| {
+        matches!(step.kind, Kind::Model | Kind::Tool | Kind::Step) && step.duration_ms.is_some() && !step.has_waited
+    };
     let timed: Vec<_> = steps.iter_mut().filter(is_timed).collect();
     let spans: Vec<_> = timed.iter().map(|step| (step.at.as_millis(), step.duration_ms.unwrap_or(0))).collect();
     for (step, bar) in timed.into_iter().zip(lay_out(&spans)) {

@@ -3,79 +3,27 @@
 use std::sync::Arc;
 
 use art_core::{
-    ThreadId,
-    journal::{Decision, JournalExt, Suspension, SuspensionKind, Timestamp},
+    ErrorKind,
+    journal::{Decision, Entry, JournalExt, Resolution},
 };
-use axum::extract::{Path, State};
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use axum::{
+    extract::{Path, State},
+    http::StatusCode,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::Thread;
 use crate::{
     Hub,
+    excerpt::gist,
     links::Segment,
-    redact,
     respond::{Failure, Format, Input, Reply, in_time},
-    text::indented,
+    text::day_and_hour,
 };
 
-const MOST_SHOWN: usize = 50;
-
-/// An open suspension. Nothing of it is cut, since a person must see all that they approve.
-#[derive(Clone, Serialize)]
-pub(super) struct Question {
-    pub(super) id: String,
-    pub(super) kind: SuspensionKind,
-    pub(super) tool: String,
-    pub(super) reason: String,
-    pub(super) arguments: String,
-    pub(super) preview: Option<String>,
-    pub(super) expires_at: Option<Timestamp>,
-    pub(super) agent: Option<String>,
-    /// The thread of the child that asks.
-    pub(super) child: Option<ThreadId>,
-    /// Whether a yes needs a value, which the form cannot give.
-    pub(super) needs_value: bool,
-}
-
-impl Question {
-    /// None in a child's thread, whose waits are answered in the top one.
-    pub(super) async fn open_in(thread: &Thread<'_>) -> Result<Vec<Self>, Failure> {
-        if thread.summary.parent.is_some() || thread.summary.open_suspension.is_none() {
-            return Ok(Vec::new());
-        }
-        let open = in_time(thread.journal.suspensions(&thread.summary.id)).await?;
-        Ok(open.into_iter().take(MOST_SHOWN).map(Self::new).collect())
-    }
-
-    fn new(open: Suspension) -> Self {
-        Self {
-            id: open.id,
-            kind: open.kind,
-            tool: open.request.call.name().to_owned(),
-            reason: redact::call(&open.request.reason),
-            arguments: redact::call(&indented(open.request.call.arguments())),
-            preview: open.request.preview.as_deref().map(redact::call),
-            expires_at: open.expires_at,
-            agent: open.agent,
-            child: open.child,
-            needs_value: open.answer_schema.is_some()
-                || matches!(open.kind, SuspensionKind::ToolResult | SuspensionKind::Signal),
-        }
-    }
-
-    pub(super) fn is_timer(&self) -> bool {
-        self.kind == SuspensionKind::Timer
-    }
-
-    pub(super) fn is_overdue(&self) -> bool {
-        self.expires_at.is_some_and(|limit| limit <= Timestamp::now())
-    }
-
-    pub(super) fn is_approval(&self) -> bool {
-        self.kind == SuspensionKind::Approval
-    }
-}
+/// How far back to look for the answer that came first.
+const RECORDS_SEARCHED: u64 = 500;
 
 #[derive(Deserialize)]
 pub(crate) struct Answer {
@@ -84,6 +32,27 @@ pub(crate) struct Answer {
     approved: bool,
     #[serde(default)]
     reason: String,
+    /// The value that a yes may need, from a program.
+    answer: Option<Value>,
+    /// The same from a form: JSON, or else a string.
+    #[serde(default)]
+    answer_text: String,
+    /// Whether the form was on the page of all that waits.
+    #[serde(default)]
+    from_waiting: bool,
+}
+
+impl Answer {
+    fn decision(&self) -> Decision {
+        let mut decision = if self.approved { Decision::approve() } else { Decision::deny() };
+        decision.reason = Some(self.reason.trim().to_owned()).filter(|reason| !reason.is_empty());
+        if self.approved {
+            let typed = Some(self.answer_text.trim()).filter(|text| !text.is_empty());
+            let typed = typed.map(|text| serde_json::from_str(text).unwrap_or_else(|_| text.into()));
+            decision.answer = self.answer.clone().or(typed);
+        }
+        decision
+    }
 }
 
 pub(crate) async fn decide(
@@ -93,21 +62,45 @@ pub(crate) async fn decide(
     Input(answer): Input<Answer>,
 ) -> Reply {
     let thread = Thread::open(&hub, journal, id).await?;
-    let mut decision = if answer.approved { Decision::approve() } else { Decision::deny() };
-    decision.reason = Some(answer.reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-    let id = &thread.summary.id;
-    let requeued = match hub.queue_of(&thread.journal_name) {
-        Some(queue) => in_time(queue.decide(thread.journal, id, &answer.suspension, decision)).await?,
-        None => in_time(thread.journal.resolve(id, &answer.suspension, decision)).await.map(|_| false)?,
+    let (id, wait) = (&thread.summary.id, &answer.suspension);
+    let outcome = match thread.queue {
+        Some(queue) => in_time(queue.decide(thread.journal, id, wait, answer.decision())).await,
+        None => in_time(thread.journal.resolve(id, wait, answer.decision())).await.map(|_| false),
     };
-    format.done(&thread.url, json!({"requeued": requeued}))
+    let failure = match outcome {
+        Ok(requeued) => {
+            return format
+                .done(if answer.from_waiting { "/waiting" } else { &thread.url }, json!({"requeued": requeued}));
+        }
+        Err(error) if error.kind() == ErrorKind::InvalidState => match earlier_answer(&thread, &answer).await? {
+            Some(told) => Failure::new(StatusCode::CONFLICT, told).titled("This was decided already"),
+            None => Failure::from(error).titled("This no longer waits for an answer"),
+        },
+        Err(error) => Failure::from(error).titled("Your answer was not taken"),
+    };
+    Err(failure.back_to("the thread", &thread.url))
 }
 
-/// The command that continues a thread, safe to paste into a shell whatever its id.
-pub(super) fn resume_command(thread: &ThreadId) -> String {
-    let id = thread.as_str();
-    if !id.starts_with('-') && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:".contains(letter)) {
-        return format!("art resume {id}");
-    }
-    format!("art resume -- '{}'", id.replace('\'', r"'\''"))
+/// Says which answer counted.
+async fn earlier_answer(thread: &Thread<'_>, late: &Answer) -> Result<Option<String>, Failure> {
+    let first = thread.summary.records.saturating_sub(RECORDS_SEARCHED);
+    // The other answer may be newer than the summary.
+    let records = in_time(thread.journal.read(&thread.summary.id, first, 2 * RECORDS_SEARCHED as usize)).await?;
+    let earlier = records.iter().rev().find_map(|record| match record.entry() {
+        Entry::Resolved(resolution) if resolution.suspension == late.suspension => Some((record.at, resolution)),
+        _ => None,
+    });
+    let Some((at, Resolution { decision, timed_out, withdrawn, .. })) = earlier else { return Ok(None) };
+    let (what, note) = match (timed_out, withdrawn, decision.approved) {
+        (true, ..) => ("denied because nobody answered in time", None),
+        (_, true, _) => ("withdrawn", None),
+        (.., true) => ("approved", decision.reason.as_deref()),
+        (.., false) => ("denied", decision.reason.as_deref()),
+    };
+    let note = note.map(|note| format!(", with the note “{}”", gist(note))).unwrap_or_default();
+    let yours = if late.approved { "approval" } else { "denial" };
+    Ok(Some(format!(
+        "it was {what} on {} UTC{note}. That answer counts, and your {yours} changed nothing",
+        day_and_hour(&at)
+    )))
 }

@@ -2,28 +2,35 @@
 
 mod bars;
 mod decision;
+mod fork;
 mod list;
 mod parts;
 mod prompt;
+mod question;
 mod record;
+mod standing;
 mod step;
 mod steps;
 mod timeline;
+mod waiting;
 
 use art_core::{
     ThreadId,
-    journal::{Journal, Record, ThreadSummary},
+    journal::{Journal, JournalExt, Record},
 };
+use art_queue::Client;
 pub(crate) use decision::decide;
+pub(crate) use fork::fork;
 pub(crate) use list::list;
 pub(crate) use prompt::prompt;
-pub(crate) use record::record;
+pub(crate) use record::{picture, record};
+use standing::Standing;
 pub(crate) use timeline::timeline;
+pub(crate) use waiting::waiting;
 
 use crate::{
     Hub, links,
     links::Segment,
-    redact,
     respond::{Failure, in_time},
 };
 
@@ -31,17 +38,21 @@ use crate::{
 struct Thread<'a> {
     journal: &'a dyn Journal,
     journal_name: String,
-    summary: ThreadSummary,
+    /// The queue whose workers run it, if any does.
+    queue: Option<&'a Client>,
+    summary: Standing,
     url: String,
 }
 
 impl<'a> Thread<'a> {
     async fn open(hub: &'a Hub, Segment(journal_name): Segment, Segment(id): Segment) -> Result<Self, Failure> {
-        let (journal, id) = (hub.journal(&journal_name)?, ThreadId::from(id));
-        let summary = in_time(journal.summary(&id)).await?.map(without_keys);
-        let summary =
+        let (journal, queue, id) = (hub.journal(&journal_name)?, hub.queue_of(&journal_name), ThreadId::from(id));
+        let summary = in_time(journal.summary(&id)).await?;
+        let mut summary =
             summary.ok_or_else(|| Failure::not_found(format!("journal {journal_name} has no thread {id}")))?;
-        Ok(Self { journal, url: links::thread(&journal_name, &id), journal_name, summary })
+        summary.status = in_time(journal.status(&summary)).await?;
+        let summary = in_time(Standing::of(journal, queue, summary)).await?;
+        Ok(Self { journal, queue, url: links::thread(&journal_name, &id), journal_name, summary })
     }
 
     async fn read(&self, from: u64, count: u64) -> Result<Vec<Record>, Failure> {
@@ -57,16 +68,6 @@ impl<'a> Thread<'a> {
         let Some(seq) = seq else { return Ok(None) };
         Ok(self.read(seq, 1).await?.pop())
     }
-}
-
-fn without_keys(mut summary: ThreadSummary) -> ThreadSummary {
-    summary.title = redact::text(&summary.title);
-    summary
-}
-
-/// What a thread is called: its first question, or its id until it has one.
-fn name(summary: &ThreadSummary) -> &str {
-    if summary.title.is_empty() { summary.id.as_str() } else { &summary.title }
 }
 
 fn record_url(thread_url: &str, seq: u64) -> String {

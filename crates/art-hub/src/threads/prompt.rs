@@ -4,29 +4,29 @@ use std::sync::Arc;
 
 use art_core::{
     Role,
-    journal::{Entry, Record, ThreadSummary, Timestamp},
+    journal::{Entry, Record, Timestamp},
 };
 use askama::Template;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, State};
 use serde::Serialize;
 
-use super::{Thread, parts, record_url};
+use super::{Standing, Thread, parts::Excerpts};
 use crate::{
     Hub,
+    excerpt::{Excerpt, Extent},
     links::Segment,
-    paging::{Paged, Pager},
-    respond::{Failure, Format, Reply, View},
-    text::Excerpt,
+    paging::{Paged, Pager, Position},
+    respond::{Failure, Format, Params, Reply, View},
 };
 
 const PAGE_RECORDS: u64 = 100;
-const EXCERPT_CHARS: usize = 100_000;
+const EXTENT: Extent = Extent::up_to(100_000);
 
 #[derive(Template, Serialize)]
 #[template(path = "prompt.html")]
 struct PromptPage {
     journal: String,
-    thread: ThreadSummary,
+    thread: Standing,
     seq: u64,
     at: Timestamp,
     /// On the first page only.
@@ -57,8 +57,8 @@ impl View for PromptPage {
 pub(crate) async fn prompt(
     State(hub): State<Arc<Hub>>,
     format: Format,
-    Path((journal, id, seq)): Path<(Segment, Segment, u64)>,
-    Query(Paged { from }): Query<Paged>,
+    Path((journal, id, Position(seq))): Path<(Segment, Segment, Position)>,
+    Params(Paged { from }): Params<Paged>,
 ) -> Reply {
     let thread = Thread::open(&hub, journal, id).await?;
     let record = thread.follow(Some(seq)).await?;
@@ -97,12 +97,12 @@ fn stretches(spans: &[(u64, u64)], page: &Pager) -> Vec<(u64, u64)> {
 
 fn sent(record: &Record, thread_url: &str) -> Option<Sent> {
     let message = record.message()?;
-    let parts = parts::excerpts(&message, EXCERPT_CHARS, &record_url(thread_url, record.seq));
+    let parts = Excerpts { thread_url, extent: EXTENT }.message(record.seq, &message);
     Some(Sent { seq: record.seq, role: message.role(), parts })
 }
 
 fn offered(record: &Record) -> Vec<Excerpt> {
     let Entry::ToolsOffered(tools) = record.entry() else { return Vec::new() };
     let described = tools.iter().map(|tool| (&tool.name, format!("{}\n\n{:#}", tool.description, tool.parameters)));
-    described.map(|(name, text)| Excerpt::new(name, &text, EXCERPT_CHARS).folded()).collect()
+    described.map(|(name, text)| EXTENT.excerpt(name, &text).folded()).collect()
 }

@@ -9,7 +9,7 @@ use art_core::{
 use serde::Serialize;
 
 use super::bars::Bar;
-use crate::text::{Excerpt, json_name};
+use crate::{excerpt::Excerpt, text::json_name};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,6 +18,9 @@ pub(super) enum Kind {
     Message,
     Model,
     Tool,
+    /// A step of a durable function.
+    Step,
+    Handoff,
     Wait,
     Note,
     End,
@@ -50,6 +53,18 @@ pub(super) struct Step {
     /// The thread of the child that it starts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) child: Option<ThreadId>,
+    /// The row that it is a part of: the call whose step it is, or the child whose wait it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) within: Option<u64>,
+    /// The record at which the thread can be forked so that the copy ends with this step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) fork_at: Option<u64>,
+    /// Whether it goes on when its run is resumed.
+    #[serde(skip)]
+    pub(super) is_durable: bool,
+    /// Whether its time includes a suspension of the run.
+    #[serde(skip)]
+    pub(super) has_waited: bool,
     #[serde(skip)]
     pub(super) bar: Option<Bar>,
 }
@@ -72,6 +87,10 @@ impl Step {
             has_prompt: false,
             end_seq: None,
             child: None,
+            within: None,
+            fork_at: None,
+            is_durable: false,
+            has_waited: false,
             bar: None,
         }
     }

@@ -1,43 +1,60 @@
 //! One thread: its steps, its todo list, and what it waits for.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use art_core::journal::{Entry, Plan, ThreadStatus, ThreadSummary, Timestamp};
+use art_core::{
+    ThreadId,
+    journal::{Entry, Plan, Record, ThreadStatus, Timestamp},
+};
 use askama::Template;
-use axum::extract::{Path, Query, State};
-use serde::Serialize;
+use axum::extract::{Path, State};
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Thread, bars,
-    decision::{Question, resume_command},
+    Standing, Thread, bars,
+    parts::Excerpts,
+    question::Question,
+    standing::{CANCELLED, DECIDED, resume_command, shell_word},
     step::{RUNNING, Step, WAITING, millis_between},
     steps,
 };
 use crate::{
     Hub,
+    excerpt::{Extent, gist},
     links::Segment,
-    paging::{Paged, Pager},
+    paging::Pager,
     redact,
-    respond::{Failure, Format, Reply, View},
-    text::gist,
+    respond::{Failure, Format, Params, Reply, View, in_time},
 };
 
 const PAGE_RECORDS: u64 = 200;
 /// Read on both sides of a page, so that a step that crosses its edge is shown whole.
 const MARGIN_RECORDS: u64 = 20;
 const MAX_TODO_ITEMS: usize = 100;
-const QUIET_AFTER: Duration = Duration::from_secs(120);
+const EXTENT: Extent = Extent::up_to(8_000);
+
+#[derive(Deserialize)]
+pub(crate) struct Stretch {
+    from: Option<u64>,
+    /// Whether the rows go into the page of the thread's parent.
+    #[serde(default)]
+    inline: bool,
+}
 
 #[derive(Template, Serialize)]
 #[template(path = "timeline.html")]
 struct Timeline {
     journal: String,
-    thread: ThreadSummary,
+    thread: Standing,
     /// The first of `suspensions`.
     suspension: Option<Question>,
     suspensions: Vec<Question>,
     /// Whether the last word is a decision that no process has acted on.
     awaits_resume: bool,
+    /// The job of its last run.
+    job: Option<String>,
+    /// The thread that it is a copy of, if nothing has happened in it since.
+    forked_from: Option<ThreadId>,
     plan: Option<Plan>,
     steps: Vec<Step>,
     page: Pager,
@@ -46,20 +63,23 @@ struct Timeline {
     /// How to continue the thread, unless a worker does.
     #[serde(skip)]
     resume: Option<String>,
+    /// Keeps the ids of its rows apart from those of its parent's.
+    #[serde(skip)]
+    id_prefix: String,
 }
 
 impl View for Timeline {
     const SECTION: &str = "Threads";
 
     fn title(&self) -> String {
-        super::name(&self.thread).to_owned()
+        self.thread.name().to_owned()
     }
 }
 
 impl Timeline {
-    /// A journal cannot tell a slow run from a killed one.
-    fn is_quiet(&self) -> bool {
-        self.thread.status == ThreadStatus::Running && Timestamp::now().since(self.thread.updated_at) > QUIET_AFTER
+    fn command_to_ask(&self) -> String {
+        let program = if self.resume.is_some() { "art run" } else { "art jobs submit" };
+        format!("{program} --thread={} \"…\"", shell_word(&self.thread.id))
     }
 }
 
@@ -67,25 +87,34 @@ pub(crate) async fn timeline(
     State(hub): State<Arc<Hub>>,
     format: Format,
     Path((journal, id)): Path<(Segment, Segment)>,
-    Query(Paged { from }): Query<Paged>,
+    Params(Stretch { from, inline }): Params<Stretch>,
 ) -> Reply {
     let thread = Thread::open(&hub, journal, id).await?;
     let summary = &thread.summary;
-    let page = Pager::counted(from.unwrap_or(u64::MAX), PAGE_RECORDS, summary.records);
+    let page = Pager::growing(from, PAGE_RECORDS, summary.records);
     let first = page.from.saturating_sub(MARGIN_RECORDS);
     let records = thread.read(first, page.end() - first + MARGIN_RECORDS).await?;
     let last = records.last().filter(|last| last.seq + 1 == summary.records);
-    let mut steps = steps::of(&records, &thread.url);
+    let mut steps = steps::of(&records, Excerpts { thread_url: &thread.url, extent: EXTENT });
     steps.retain(|step| (page.from..page.end()).contains(&step.seq));
     steps.iter_mut().for_each(|step| settle(step, summary, last.is_some()));
     bars::draw(&mut steps);
-    let suspensions = Question::open_in(&thread).await?;
+    steps::nest(&mut steps);
+    let suspensions = in_time(Question::open_in(thread.journal, summary)).await?;
+    let forked_from = last.and_then(original_of);
+    let job = match thread.queue.filter(|_| forked_from.is_none()) {
+        Some(queue) => in_time(queue.job_of(thread.journal, summary)).await?.map(|job| job.id),
+        None => None,
+    };
     format.show(Timeline {
         suspension: suspensions.first().cloned(),
         suspensions,
-        awaits_resume: summary.parent.is_none() && last.is_some_and(|last| matches!(last.entry(), Entry::Resolved(_))),
+        awaits_resume: summary.parent.is_none() && summary.state == DECIDED,
+        job,
+        forked_from,
         plan: plan(&thread).await?,
-        resume: hub.queue_of(&thread.journal_name).is_none().then(|| resume_command(&summary.id)),
+        resume: thread.queue.is_none().then(|| resume_command(&summary.id, "")),
+        id_prefix: if inline { format!("{}-", crate::links::encoded(summary.id.as_str())) } else { String::new() },
         steps,
         page,
         journal: thread.journal_name,
@@ -94,15 +123,23 @@ pub(crate) async fn timeline(
     })
 }
 
+fn original_of(record: &Record) -> Option<ThreadId> {
+    if let Entry::Forked(fork) = record.entry() { Some(fork.from.clone()) } else { None }
+}
+
 /// Says what became of a step whose end was not read.
-fn settle(step: &mut Step, thread: &ThreadSummary, read_to_the_end: bool) {
+fn settle(step: &mut Step, thread: &Standing, read_to_the_end: bool) {
     if !step.is(RUNNING) && !step.is(WAITING) {
         return;
     }
     if !read_to_the_end {
         step.state = Some("continues".into());
+    } else if thread.state == CANCELLED {
+        step.state = Some(CANCELLED.into());
     } else if thread.status == ThreadStatus::Running {
         step.duration_ms = Some(millis_between(step.at, Timestamp::now()));
+    } else if step.is(RUNNING) {
+        step.state = Some(if thread.is_suspended() { WAITING } else { "interrupted" }.into());
     }
 }
 

@@ -99,7 +99,7 @@ async fn another_site_cannot_decide() {
 #[tokio::test]
 async fn nothing_changes_on_get() {
     let (site, journal) = suspended(Access::new()).await;
-    for path in [&format!("{DECISION}?{APPROVAL}"), "/jobs/a/cancel", "/jobs/a/retry"] {
+    for path in [&format!("{DECISION}?{APPROVAL}"), "/threads/local/t/fork", "/jobs/a/cancel", "/jobs/a/retry"] {
         assert_eq!(site.get(path).await.status, 405, "{path}");
         assert_eq!(site.get(&format!("/api{path}")).await.status, 405, "{path}");
     }
@@ -109,7 +109,9 @@ async fn nothing_changes_on_get() {
 #[tokio::test]
 async fn a_token_guards_all_but_health_and_assets() {
     let (site, journal) = suspended(Access::new().with_token(TOKEN)).await;
-    for path in ["/threads", "/threads/local/t", "/api/threads", "/jobs", "/workers", "/metrics"] {
+    for path in
+        ["/threads", "/threads/local/t", "/api/threads", "/jobs", "/workers", "/waiting", "/overview", "/metrics"]
+    {
         let refusal = send(site.request(Method::GET, path).bearer_auth("not-the-token")).await;
         assert_eq!((refusal.status, refusal.body.contains("Tidy up")), (401, false), "{path}");
         assert_eq!(site.get(&format!("{path}?token={TOKEN}")).await.status, 401, "{path}");
@@ -171,7 +173,12 @@ async fn markup_stays_text() {
 #[tokio::test]
 async fn a_key_that_strayed_into_a_thread_is_hidden() {
     for (path, page) in pages_saying("LAB_API_KEY=not4realkey0").await {
-        assert!(!page.contains("not4realkey0") && page.contains("LAB_API_KEY=[hidden]"), "{path}: {page}");
+        // A call that waits for approval hides nothing on a guess.
+        let has_form = path.ends_with("/t");
+        assert!(page.contains("not4realkey0") == has_form && page.contains("LAB_API_KEY=[hidden]"), "{path}: {page}");
+    }
+    for (path, page) in pages_saying("Use sk-aaaaaaaaaaaaaaaaaaaaaaaa").await {
+        assert!(!page.contains("sk-aaaa") && page.contains("Use [hidden]"), "{path}: {page}");
     }
 }
 
@@ -184,6 +191,10 @@ async fn malformed_requests_are_told_why() {
         ("/threads/local/%FF", 400),
         ("/threads/local/t/calls/x", 400),
         ("/jobs?state=sleeping", 400),
+        ("/threads?status=sleeping", 400),
+        ("/overview?range=year", 400),
+        (&format!("/threads?q={}", "a+".repeat(33)), 400),
+        ("/waiting?journal=elsewhere", 404),
         ("/threads/local/t/calls/0", 404),
         ("/threads/local/t/records/18446744073709551615", 404),
         ("/threads/elsewhere", 404),
@@ -191,6 +202,7 @@ async fn malformed_requests_are_told_why() {
     ] {
         let (page, json) = (site.get(path).await, site.get(&format!("/api{path}")).await);
         assert_eq!((page.status, json.status), (status, status), "{path}");
+        assert!(!json.body.contains("deserialize") && !json.body.contains("parse"), "{}", json.body);
         assert!(page.body.contains("<h1>") && json.body.starts_with(r#"{"error":{"#), "{path}: {}", json.body);
     }
     assert_eq!(send(site.form(DECISION, "suspension=wait&approved=maybe")).await.status, 422);

@@ -8,8 +8,8 @@ use std::sync::{
 use art_core::{
     Result, ThreadId, ToolCall, ToolOutput, async_trait,
     journal::{
-        Entry, ItemChange, ItemStatus, Journal, MemoryJournal, Plan, Record, ThreadClaim, ThreadQuery, ThreadSummary,
-        TodoItem,
+        Entry, ItemChange, ItemStatus, Journal, MemoryJournal, Plan, Record, RunEnd, RunStatus, ThreadClaim,
+        ThreadQuery, ThreadSummary, TodoItem,
     },
 };
 use art_hub::Hub;
@@ -82,17 +82,19 @@ async fn walk(site: &Site, path: &str, list: &str) -> Vec<Value> {
 
 #[tokio::test]
 async fn every_page_reads_only_what_it_shows() {
-    let (journal, short, (long, call)) = (Arc::new(Counting::default()), Story::asking("Hello"), long_story());
+    let (journal, mut short, (long, call)) = (Arc::new(Counting::default()), Story::asking("Hello"), long_story());
+    short.add(Entry::RunEnded(RunEnd::new(RunStatus::Success)));
     for number in 1..10_000 {
         short.save(&journal, &format!("t{number}")).await;
     }
     long.save(&journal, "long").await;
+    let _claim = journal.claim(&"long".into()).await.unwrap();
     let site = Site::of(Hub::new().with_journal("local", Arc::clone(&journal))).await;
 
     for (path, summaries, records) in [
         ("/threads", 50 + 1, 0),
         ("/threads?from=9990", 10, 0),
-        ("/threads?q=stars", 1, 0),
+        ("/threads?q=stars&titles=true", 1, 0),
         // A page, its margins, the plan and its one item.
         ("/threads/local/long", 1, 200 + 20 + 2),
         ("/threads/local/long?from=2000", 1, 200 + 2 * 20 + 2),
@@ -108,7 +110,7 @@ async fn every_page_reads_only_what_it_shows() {
             (summaries, records),
             "{path}"
         );
-        assert!(page.len() < 200_000, "{path} has {} bytes", page.len());
+        assert!(page.len() < 250_000, "{path} has {} bytes", page.len());
     }
     assert_eq!(walk(&site, "/threads?q=t99&", "threads").await.len(), 111);
     assert!(site.page("/threads?q=t99").await.contains("?q=t99&#38;from=50"));

@@ -1,11 +1,13 @@
+use art_agent::Agent;
 use art_core::{
-    Error, ErrorKind, Message, Notice, NoticeKind, Part, Text, ToolCall, ToolOutput, ToolSpec,
+    Error, ErrorKind, Media, Message, Notice, NoticeKind, Part, Role, Text, ToolCall, ToolOutput, ToolSpec,
     journal::{
-        Decision, Entry, ItemChange, ItemStatus, JournalExt, Lane, MemoryJournal, ModelFailure, ModelRequest, Plan,
-        PromptRef, RunEnd, RunStatus, TodoItem,
+        Decision, Entry, ItemChange, ItemStatus, Journal, JournalExt, Lane, MemoryJournal, ModelFailure, ModelRequest,
+        Plan, PromptRef, RunEnd, RunStatus, TodoItem,
     },
 };
 use art_hub::Hub;
+use art_testkit::{ScriptedModel, ScriptedReply};
 use serde_json::json;
 
 use crate::support::{Site, Story, column};
@@ -87,11 +89,17 @@ async fn a_call_that_a_killed_process_left_open_is_not_shown_as_running() {
     story.request();
     story.add(Entry::RunResumed);
     story.request();
-    let (site, _) = showing(&story).await;
+    let (site, journal) = showing(&story).await;
 
+    let claim = journal.claim(&"t".into()).await.unwrap();
     let steps = &site.json("/threads/local/t").await["steps"];
     assert_eq!(column(steps, "state"), json!([null, null, null, "interrupted", null, "running"]));
-    assert!(site.page("/threads/local/t").await.contains("<code>art resume t</code> continues it"));
+    assert_eq!(site.json("/threads?q=hello&status=interrupted").await["threads"], json!([]));
+    claim.release().await;
+    let steps = &site.json("/threads/local/t").await["steps"];
+    assert_eq!(column(steps, "state"), json!([null, null, null, "interrupted", null, "interrupted"]));
+    assert!(site.page("/threads/local/t").await.contains("<pre>art resume t</pre>"));
+    assert_eq!(column(&site.json("/threads?q=hello&status=interrupted").await["threads"], "id"), json!(["t"]));
 }
 
 #[tokio::test]
@@ -158,7 +166,8 @@ async fn a_decision_is_recorded_once_and_only_for_the_call_that_was_seen() {
 
     assert_eq!(decide("an-earlier-wait").await.status, 409);
     assert_eq!(decide("wait").await.body, r#"{"requeued":false}"#);
-    assert_eq!(decide("wait").await.status, 409);
+    let late = decide("wait").await;
+    assert!(late.status == 409 && late.body.contains("it was denied on"), "{}", late.body);
 
     let records = journal.read_all(&"t".into()).await.unwrap();
     let [.., last] = &records[..] else { panic!("no records") };
@@ -176,4 +185,47 @@ async fn the_resume_command_quotes_an_odd_id() {
     let site = Site::of(Hub::new().with_journal("local", journal)).await;
     let page = site.page("/threads/local/it's;x").await.replace("&#39;", "'");
     assert!(page.contains(r"art resume -- 'it'\''s;x'"), "{page}");
+}
+
+#[tokio::test]
+async fn only_a_picture_is_served_and_as_what_it_is() {
+    let (gif, mut story) = (b"GIF89a and so on", Story::asking("Look."));
+    let media = [
+        Media::from_bytes("text/html", gif),
+        Media::from_bytes("image/png", "<svg onload=alert(1)></svg>"),
+        Media::from_bytes("application/pdf", "%PDF-1.7 and so on"),
+        Media::from_url("image/png", "https://other.example/a.png"),
+    ];
+    story.add(Message::new(Role::User, media.map(Part::Image)).into());
+    let call = story.request();
+    let (site, _) = showing(&story).await;
+
+    let picture = site.get("/threads/local/t/records/3/pictures/0").await;
+    assert_eq!((picture.headers["content-type"].as_bytes(), picture.body.as_bytes()), (&b"image/gif"[..], &gif[..]));
+    for index in 1..5 {
+        assert_eq!(site.get(&format!("/threads/local/t/records/3/pictures/{index}")).await.status, 404);
+    }
+    assert_eq!(site.page(&format!("/threads/local/t/calls/{call}")).await.matches("<figure>").count(), 1);
+}
+
+#[tokio::test]
+async fn a_fork_is_refused_where_a_call_is_open_or_its_id_is_taken() {
+    let (site, journal) = showing(&Story::default()).await;
+    let model = ScriptedModel::new([ScriptedReply::tool_call("clock", json!({})), ScriptedReply::text("Noon.")]);
+    let agent = Agent::builder(model, "lab:small".parse().unwrap()).journal(journal.clone()).build();
+    agent.run("What time is it?").thread("t").await.unwrap();
+    let steps = site.json("/threads/local/t").await["steps"].take();
+    let fork = |point| site.post("/api/threads/local/t/fork", point);
+
+    let steps = steps.as_array().unwrap();
+    let points: Vec<_> = steps.iter().filter_map(|step| step["fork_at"].as_u64()).collect();
+    assert_eq!(points.len(), 4, "{steps:?}");
+    for at in points {
+        assert_eq!(fork(json!({"at": at, "id": format!("copy{at}")})).await.body, format!(r#"{{"id":"copy{at}"}}"#));
+    }
+    let asking = steps.iter().find(|step| step["kind"] == "model").unwrap();
+    let refusal = fork(json!({"at": asking["end_seq"]})).await;
+    assert!(refusal.status == 409 && refusal.body.contains("nearest settled"), "{}", refusal.body);
+    assert_eq!(fork(json!({"id": "t"})).await.status, 409);
+    assert_eq!(site.post("/api/threads/local/none/fork", json!({})).await.status, 404);
 }

@@ -1,11 +1,16 @@
 //! Cancelling jobs, which needs no worker.
 
+use std::time::Duration;
+
 use art_agent::Threads;
 use art_core::{Result, journal::Journal};
 use serde_json::{Value, json};
 
 use super::{Client, JobState, unknown_job, views};
 use crate::{JobKind, job, scripts, unclosed::UnclosedRun};
+
+/// A job is in no list while a worker takes it. One that stays so has ended, and its result has expired.
+const LONGEST_HANDOVER: Duration = Duration::from_millis(250);
 
 impl Client {
     /// Cancels a queued, running or suspended job. Returns `false` if it had ended already.
@@ -31,8 +36,12 @@ impl Client {
 
     /// The runs that the job may have left open, or `None` if it had ended.
     async fn cancel_job(&self, id: &str) -> Result<Option<Vec<UnclosedRun>>> {
-        let found = self.find(id).await?.ok_or_else(|| unknown_job(id))?;
-        if !matches!(found.state, None | Some(JobState::Queued | JobState::Running | JobState::Suspended)) {
+        let mut found = self.find(id).await?.ok_or_else(|| unknown_job(id))?;
+        if found.state.is_none() {
+            tokio::time::sleep(LONGEST_HANDOVER).await;
+            found = self.find(id).await?.ok_or_else(|| unknown_job(id))?;
+        }
+        if !matches!(found.state, Some(JobState::Queued | JobState::Running | JobState::Suspended)) {
             return Ok(None);
         }
         let envelope = found.envelope();

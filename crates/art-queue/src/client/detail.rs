@@ -37,10 +37,12 @@ impl Client {
         let Some(found) = self.find(id).await? else { return Ok(None) };
         let mut summary = JobSummary::new(found.state, found.envelope(), found.entry);
         summary.id = Some(id.to_owned());
-        if matches!(found.state, Some(JobState::Queued | JobState::Running)) {
-            self.mark_cancel_requests(std::slice::from_mut(&mut summary)).await?;
-        }
+        self.complete(std::slice::from_mut(&mut summary)).await?;
         let (job, result) = without_keys(found.job, found.result);
+        // The first release did not log it.
+        if let (None, Some(result)) = (summary.run_status, &result) {
+            summary.run_status = serde_json::from_value(result["run"]["status"].clone()).ok();
+        }
         Ok(Some(JobDetail { summary, job, result }))
     }
 

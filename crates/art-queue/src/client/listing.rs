@@ -53,9 +53,7 @@ impl Client {
                 JobState::Canceled => self.described(state, self.logged(keys::CANCELED, span).await?).await?,
             });
         }
-        if matches!(state, JobState::Queued | JobState::Running) && !jobs.is_empty() {
-            self.mark_cancel_requests(&mut jobs).await?;
-        }
+        self.complete(&mut jobs).await?;
         Ok(JobPage { jobs, total })
     }
 
@@ -118,13 +116,22 @@ impl Client {
         Ok(joined.map(|(entry, job)| JobSummary::new(Some(state), object(job.map(Vec::as_slice)), entry)).collect())
     }
 
-    pub(super) async fn mark_cancel_requests(&self, jobs: &mut [JobSummary]) -> Result<()> {
+    /// Adds what neither a job nor its result says.
+    pub(super) async fn complete(&self, jobs: &mut [JobSummary]) -> Result<()> {
         let mut reads = redis::pipe();
-        for job in &*jobs {
-            reads.sismember(self.keys.named(keys::CANCEL_REQUESTED), job.id.as_deref().unwrap_or_default());
+        for id in jobs.iter().map(|job| job.id.as_deref().unwrap_or_default()) {
+            reads.sismember(self.keys.named(keys::CANCEL_REQUESTED), id).get(self.keys.retried(id));
         }
-        let flags: Vec<bool> = self.link.pipeline(&reads).await?;
-        jobs.iter_mut().zip(flags).for_each(|(job, flag)| job.cancel_requested = flag);
+        let marks: Vec<(bool, Option<String>)> = self.link.pipeline(&reads).await?;
+        let is_running = |job: &JobSummary| job.state == Some(JobState::Running);
+        let busy = jobs.iter().filter(|job| is_running(job)).filter_map(|job| job.worker_id.clone());
+        let workers = self.signs_of_life(busy.collect()).await?;
+        for (job, (is_flagged, retried_as)) in jobs.iter_mut().zip(marks) {
+            let worker = workers.iter().find(|worker| job.worker_id.as_ref() == Some(&worker.id));
+            job.is_stalled = is_running(job) && worker.is_some_and(|worker| !worker.alive);
+            job.cancel_requested = is_flagged && matches!(job.state, Some(JobState::Queued | JobState::Running));
+            job.retried_as = retried_as;
+        }
         Ok(())
     }
 }

@@ -11,10 +11,11 @@ use std::time::Duration;
 
 use art_core::{Error, ErrorKind, Result};
 use art_redis::Link;
+pub use runs::JobOfThread;
 use serde_json::{Value, json};
 pub use views::{Depths, JobDetail, JobPage, JobState, JobSummary, WorkerInfo};
 
-use crate::{Job, JobKind, JobResult, job, keys::Keys};
+use crate::{Job, JobKind, JobResult, job, keys::Keys, scripts};
 
 const META_TTL_SECS: u64 = 3600;
 const FIRST_POLL: Duration = Duration::from_millis(5);
@@ -87,6 +88,16 @@ impl Client {
     /// A run with a thread of its own starts afresh. On a thread that the job named, a run that failed or was canceled
     /// goes on from where it stopped, unless another has begun there since.
     pub async fn retry(&self, id: &str) -> Result<String> {
+        self.queue_again(id, false).await
+    }
+
+    /// As [`retry`](Self::retry), but a job that has been retried already is not queued again: this returns the id of
+    /// that retry.
+    pub async fn retry_once(&self, id: &str) -> Result<String> {
+        self.queue_again(id, true).await
+    }
+
+    async fn queue_again(&self, id: &str, only_once: bool) -> Result<String> {
         let found = self.find(id).await?.ok_or_else(|| unknown_job(id))?;
         let mut envelope = found.envelope();
         if !envelope.is_object() {
@@ -103,8 +114,9 @@ impl Client {
         envelope["job_id"] = new_id.as_str().into();
         envelope["retry_of"] = id.into();
         envelope["created_at"] = job::now_text().into();
-        self.enqueue(found.kind, &new_id, &envelope).await?;
-        Ok(new_id)
+        let mut retry = scripts::RETRY.arg(self.keys.prefix());
+        retry.arg(id).arg(new_id).arg(found.kind.queue()).arg(envelope.to_string()).arg(only_once);
+        self.link.script(&retry).await
     }
 
     async fn enqueue(&self, kind: JobKind, id: &str, envelope: &Value) -> Result<()> {

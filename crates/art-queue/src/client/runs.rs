@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use art_core::{
     Error, ErrorKind, Result, ThreadId,
-    journal::{Decision, Entry, Journal, JournalExt, Record, RunStatus, ThreadStatus},
+    journal::{Decision, Entry, Journal, JournalExt, Record, RunStatus, ThreadStatus, ThreadSummary},
 };
 use futures_core::Stream;
 use futures_util::{TryStreamExt, stream};
@@ -12,12 +12,42 @@ use redis::cmd;
 use serde_json::Value;
 
 use super::{Client, unknown_job};
-use crate::scripts;
+use crate::{scripts, unclosed::UnclosedRun};
 
 const FOLLOW_POLL: Duration = Duration::from_millis(100);
 const FOLLOW_PAGE: usize = 256;
 
+/// The job of a thread's last run.
+#[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct JobOfThread {
+    pub id: String,
+    /// Whether it was canceled, and no worker has ended its run yet.
+    pub is_canceled: bool,
+}
+
 impl Client {
+    /// For the hub. `None` if no job began the thread's last run.
+    #[doc(hidden)]
+    pub async fn job_of(&self, journal: &dyn Journal, thread: &ThreadSummary) -> Result<Option<JobOfThread>> {
+        let (Some(seq), None) = (thread.last_run, &thread.parent) else { return Ok(None) };
+        let Some(record) = journal.read(&thread.id, seq, 1).await?.pop() else { return Ok(None) };
+        let (Some(run), Entry::RunStarted(start)) = (&record.trace_id, record.entry()) else { return Ok(None) };
+        // The first release did not mark its runs, but named them after their jobs.
+        if !start.host["job_id"].is_string() && self.find(run.as_str()).await?.is_none() {
+            return Ok(None);
+        }
+        let is_open = thread.has_open_run();
+        let is_canceled = is_open && UnclosedRun::new(&thread.id, run).is_listed(self).await?;
+        // A retry goes on with the run of its first try.
+        let holder = if is_open && !is_canceled { self.first_in_line(&thread.id).await? } else { None };
+        Ok(Some(JobOfThread { id: holder.unwrap_or_else(|| run.to_string()), is_canceled }))
+    }
+
+    async fn first_in_line(&self, thread: &ThreadId) -> Result<Option<String>> {
+        self.link.command(cmd("LINDEX").arg(self.keys.line(thread)).arg(0)).await
+    }
+
     /// Answers a suspension that `thread` waits on, and puts its run back on the queue.
     ///
     /// `journal` is the one that the workers use. Returns `false` if no job was waiting on the thread: the answer is
@@ -31,6 +61,11 @@ impl Client {
         suspension: &str,
         decision: Decision,
     ) -> Result<bool> {
+        if let Some(summary) = journal.summary(thread).await?
+            && let Some(JobOfThread { id, is_canceled: true }) = self.job_of(journal, &summary).await?
+        {
+            return Err(Error::new(ErrorKind::InvalidState, format!("job {id} was canceled, so it takes no answer")));
+        }
         self.expect_answer(thread).await?;
         let resolved = journal.resolve(thread, suspension, decision).await;
         let suspended = ThreadStatus::Stopped(RunStatus::Suspended);
@@ -76,9 +111,7 @@ impl Client {
     pub async fn signal(&self, journal: &dyn Journal, id: &str, name: &str, value: Value) -> Result<()> {
         let thread = self.thread_of(id).await?;
         // Otherwise the signal would go to the run of another job on that thread.
-        let first_in_line: Option<String> =
-            self.link.command(cmd("LINDEX").arg(self.keys.line(&thread)).arg(0)).await?;
-        if first_in_line.as_deref() != Some(id) {
+        if self.first_in_line(&thread).await?.as_deref() != Some(id) {
             return Err(Error::new(ErrorKind::InvalidState, format!("job {id} has not begun, or has ended")));
         }
         self.expect_answer(&thread).await?;

@@ -2,7 +2,10 @@
 
 use std::{fmt, str::FromStr};
 
-use art_core::{Error, ErrorKind, ThreadId, journal::Timestamp};
+use art_core::{
+    Error, ErrorKind, ThreadId,
+    journal::{RunStatus, Timestamp},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -148,6 +151,12 @@ pub struct JobSummary {
     pub error: Option<String>,
     /// Whether it has been told to stop and has not yet.
     pub cancel_requested: bool,
+    /// Whether it counts as running although its worker is dead. The next living worker puts it back on the queue.
+    pub is_stalled: bool,
+    /// How a whole run came to its stop. A job is also completed if its run stopped at a limit.
+    pub run_status: Option<RunStatus>,
+    /// The job that it was last retried as.
+    pub retried_as: Option<String>,
 }
 
 impl JobSummary {
@@ -172,7 +181,8 @@ impl JobSummary {
             created_at: created_at.and_then(|at| at.as_millisecond().try_into().ok()).map(Timestamp::from_millis),
             ended_at: ending["ts"].as_f64().map(from_unix_seconds),
             error: text(&ending["error"]),
-            cancel_requested: false,
+            run_status: RunStatus::deserialize(&ending["run"]["status"]).ok(),
+            ..Self::default()
         }
     }
 }

@@ -4,6 +4,8 @@
 ---@type integer, boolean, string
 local lease_ms, may_reap, seconds = tonumber(ARGV[3]), ARGV[4] == '1', ARGV[5]
 local HEARTBEAT_TTL, BATCH = 30, 64
+-- Dead workers, by the time at which they leave the register.
+local departures = key('workers:departures')
 
 ---@param dead string a holder
 ---@return integer
@@ -19,6 +21,7 @@ local function reap(dead)
   redis.call('ZREM', leases, dead)
   redis.call('DEL', key('claims', dead, 'stored'))
   redis.call('SET', key('workers:gone', worker_of(dead)), 1, 'EX', HOUR)
+  redis.call('ZADD', departures, now() + HOUR * 1000, worker_of(dead))
   return jobs
 end
 
@@ -53,6 +56,12 @@ if may_reap then
 end
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', suspended, 0, now(), 'LIMIT', 0, BATCH)) do wake(id) end
 for _, thread in ipairs(redis.call('ZRANGEBYSCORE', lines, 0, now(), 'LIMIT', 0, BATCH)) do check_line(thread) end
+for _, dead in ipairs(redis.call('ZRANGEBYSCORE', departures, 0, now(), 'LIMIT', 0, BATCH)) do
+  redis.call('ZREM', departures, dead)
+  -- One that has come back registers again with its next beat.
+  redis.call('SREM', key('workers:registry'), dead)
+  redis.call('DEL', key('workers:last_seen', dead))
+end
 
 local worker = worker_of(holder)
 redis.call('SADD', key('workers:registry'), worker)

@@ -39,7 +39,14 @@ pub(super) async fn work(
         let message = format!("{} gave no whole reply in {:?}", options.provider(), settings.step_timeout);
         Error::new(ErrorKind::Timeout, message)
     };
-    let intent = decided.map_err(too_slow)??;
+    let intent = match decided.map_err(too_slow).flatten() {
+        Ok(intent) => intent,
+        Err(error) => {
+            let mut failure = Outcome::failed(&error);
+            failure.fields.insert("llm_input".into(), request.llm_input().into());
+            return Ok(failure);
+        }
+    };
     let has_asked_a_model = !intent.llm_input.is_empty();
     if let Some(cost) = intent.usage.cost.clone().or_else(|| has_asked_a_model.then(Cost::unpriced)) {
         counters.count_cost(cost.known_usd, cost.usd().is_none().into());

@@ -7,13 +7,19 @@ use art_hub::{Access, Metrics, Monitor};
 use art_queue::{Client, Worker};
 use art_runtime::Runtime;
 
+const TOKEN: &str = "ART_HUB_TOKEN";
 /// A scrape has the worker's own numbers even while Redis hangs.
 const REDIS_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Takes the port, and serves until the process ends.
 pub(crate) async fn start(address: SocketAddr, runtime: &Runtime, worker: &Worker) -> Result<()> {
     let queue = runtime.config().queue_client()?;
-    let access = runtime.config().variable("ART_HUB_TOKEN").into_iter().fold(Access::new(), Access::with_token);
+    let mut access = Access::new();
+    match runtime.config().variable(TOKEN) {
+        Some(token) => access = access.with_token(token),
+        None if std::env::var_os(TOKEN).is_some() => tracing::warn!("{TOKEN} is empty, so /metrics asks for no token"),
+        None => {}
+    }
     let (sources, worker) = ((queue, runtime.clone(), worker.clone()), worker.clone());
     let monitor =
         Monitor::new(move || measure(sources.clone())).with_health(move || std::future::ready(worker.health()));

@@ -102,3 +102,13 @@ pub(crate) fn require_key(provider: &ProviderInfo) -> Result<(), Failure> {
     let error = Error::new(ErrorKind::Auth, format!("{} needs an API key; set {variable}", provider.name));
     Err(Failure { error, exit: Exit::Usage })
 }
+
+/// A server's token. An empty one is usually a command that failed to print it, and must not leave the server open.
+pub(crate) fn token<'a>(config: &'a Config, variable: &str) -> Result<Option<&'a str>, Failure> {
+    match config.variable(variable) {
+        None if std::env::var_os(variable).is_some() => {
+            Err(Failure::usage(format!("{variable} is empty; set {variable} to a token, or unset it to ask for none")))
+        }
+        token => Ok(token),
+    }
+}

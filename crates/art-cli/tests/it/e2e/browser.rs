@@ -97,6 +97,39 @@ impl Browser {
         self.act_on(selector, "click", json!({})).await;
     }
 
+    pub(super) async fn double_click(&self, selector: &str) {
+        let origin = self.post("/element", json!({"using": "css selector", "value": selector})).await.unwrap();
+        let [down, up] = ["pointerDown", "pointerUp"].map(|action| json!({"type": action, "button": 0}));
+        let actions = json!([{"type": "pointerMove", "origin": origin, "x": 0, "y": 0}, down, up, down, up]);
+        self.post("/actions", json!({"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]}))
+            .await
+            .unwrap();
+    }
+
+    pub(super) async fn back(&self) {
+        self.post("/back", json!({})).await.unwrap();
+    }
+
+    /// Waits until a JavaScript expression is true.
+    pub(super) async fn wait_until(&self, condition: &str) {
+        let script = json!({"script": format!("return {condition}"), "args": []});
+        let attempt = async || match self.post("/execute/sync", script.clone()).await? {
+            Value::Bool(true) => Ok(()),
+            other => Err(format!("it is {other}")),
+        };
+        self.eventually(&format!("find that {condition}"), attempt).await;
+    }
+
+    /// Checks that two elements share a line, on a phone and on a wide screen, and that nothing overflows.
+    pub(super) async fn assert_side_by_side(&self, one: &str, other: &str) {
+        let [one, other] = [one, other].map(|it| format!("document.querySelector({it:?}).getBoundingClientRect().top"));
+        for width in [360, 1200] {
+            self.emulate(width, 800, "light").await;
+            let layout = format!("[{one} === {other}, document.documentElement.scrollWidth <= innerWidth]");
+            assert_eq!(self.evaluate(&layout).await, json!([true, true]), "at {width} px");
+        }
+    }
+
     pub(super) async fn type_into(&self, selector: &str, text: &str) {
         self.act_on(selector, "value", json!({"text": text})).await;
     }
@@ -123,9 +156,24 @@ impl Browser {
     /// Keeps a picture of the page if `ART_SCREENSHOTS` names a folder.
     pub(super) async fn screenshot(&self, name: &str) {
         let Some(folder) = std::env::var_os("ART_SCREENSHOTS") else { return };
-        let picture = self.send(Method::GET, "/screenshot", json!({})).await.unwrap();
-        let bytes = BASE64_STANDARD.decode(picture.as_str().unwrap()).unwrap();
+        let bytes = BASE64_STANDARD.decode(self.picture().await).unwrap();
         std::fs::write(std::path::Path::new(&folder).join(format!("{name}.png")), bytes).unwrap();
+    }
+
+    /// As [`screenshot`](Self::screenshot), narrow and wide, dark and light.
+    pub(super) async fn screenshots(&self, name: &str) {
+        if std::env::var_os("ART_SCREENSHOTS").is_none() {
+            return;
+        }
+        for (width, scheme) in [(390, "dark"), (390, "light"), (1200, "dark"), (1200, "light")] {
+            self.emulate(width, 900, scheme).await;
+            self.screenshot(&format!("{name}-{width}-{scheme}")).await;
+        }
+    }
+
+    /// The page as a PNG file, in base64.
+    pub(super) async fn picture(&self) -> String {
+        self.send(Method::GET, "/screenshot", json!({})).await.unwrap().as_str().unwrap().to_owned()
     }
 
     pub(super) async fn emulate(&self, width: u32, height: u32, scheme: &str) {

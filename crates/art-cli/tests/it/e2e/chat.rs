@@ -10,9 +10,9 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{
-    MARKUP, TOKEN,
     browser::{Browser, ENTER},
     daemon::Daemon,
+    fleet::{MARKUP, TOKEN},
 };
 
 const ESCAPE: &str = "\u{E00C}";

@@ -1,7 +1,8 @@
 //! `art hub`
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
+use art_core::journal::{Journal, Timestamp};
 use art_hub::{Access, Hub};
 use serde_json::json;
 
@@ -12,6 +13,8 @@ use crate::{
     interrupt::Interrupt,
     terminal,
 };
+
+const COUNT_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -26,7 +29,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let config = global.load_config()?;
     let mut access = args.allow_host.into_iter().fold(Access::new(), Access::with_host);
-    match config.variable("ART_HUB_TOKEN") {
+    match connect::token(&config, "ART_HUB_TOKEN")? {
         Some(token) => access = access.with_token(token),
         None if !args.listen.ip().to_canonical().is_loopback() => {
             let why = format!("other machines can reach {}, so it needs a token; set ART_HUB_TOKEN", args.listen);
@@ -37,6 +40,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let (queue, workers_journal) = (config.queue_client()?, config.queue_journal()?);
     let name = if config.store.is_some() { "postgres" } else { "local" };
     let hub = Hub::new().with_journal(name, connect::runtime(config)?.store().await?);
+    tokio::spawn(keep_totals_current(workers_journal.clone()));
     let server = hub.with_queue(queue).with_queue_journal("redis", workers_journal).bind(args.listen, access).await?;
 
     let (interrupt, url) = (Interrupt::listen(), format!("http://{}", server.address()));
@@ -47,4 +51,13 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     }
     server.serve(&interrupt.token).await?;
     Ok(Exit::Success)
+}
+
+/// The workers' threads may expire, and one that has done so before anybody asked for the totals is never counted.
+async fn keep_totals_current(journal: impl Journal) {
+    loop {
+        tokio::time::sleep(COUNT_EVERY).await;
+        // The pages say so when the store cannot be read.
+        drop(journal.totals(Timestamp::now()).await);
+    }
 }

@@ -62,7 +62,7 @@ pub(crate) struct AgentsArgs {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let config = global.load_config()?;
-    let token = config.variable(TOKEN).map(str::to_owned);
+    let token = connect::token(&config, TOKEN)?.map(str::to_owned);
     if token.is_none() && !args.listen.ip().to_canonical().is_loopback() {
         return Err(Failure::usage(format!(
             "other machines can reach {}, so it needs a token; set {TOKEN}",

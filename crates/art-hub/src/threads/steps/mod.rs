@@ -1,25 +1,28 @@
 //! Pairs a stretch of records into steps: a request with its reply, a tool's start with its output.
 
-use std::collections::HashMap;
+mod tree;
+
+use std::collections::{HashMap, HashSet};
 
 use art_core::{
     CallId, CallRef, FinishReason, Message, Notice, Role, ToolContent,
     journal::{
-        Entry, Lane, ModelFailure, ModelReply, Record, Resolution, RunEnd, RunStart, StepEnd, StepStart, Suspension,
+        Entry, Lane, ModelFailure, ModelReply, Record, Resolution, RunEnd, RunStart, StepRef, Suspension,
         SuspensionKind, ToolEnd,
     },
 };
+pub(super) use tree::nest;
 
 use super::{
-    parts, record_url,
+    parts::Excerpts,
     step::{Kind, RUNNING, Step, WAITING, millis_between},
 };
 use crate::{
+    excerpt::{Excerpt, gist, indented},
     redact,
-    text::{Excerpt, count, duration, gist, indented, json_name},
+    text::{count, duration, json_name},
 };
 
-const EXCERPT_CHARS: usize = 8_000;
 const SLEEP: &str = "Sleep";
 
 /// What a later record refers to a step by.
@@ -27,20 +30,31 @@ const SLEEP: &str = "Sleep";
 enum Key {
     Model(Lane),
     Tool(CallId),
+    Step(StepRef),
     Wait(String),
 }
 
 struct Builder<'a> {
-    thread_url: &'a str,
+    excerpts: Excerpts<'a>,
     steps: Vec<Step>,
     open: Vec<(Key, usize)>,
-    arguments: HashMap<CallId, String>,
+    /// Each call's arguments, and the record that has them.
+    arguments: HashMap<CallId, (u64, String)>,
+    /// The calls that have no output yet. While there is one, the thread cannot be forked.
+    unanswered: HashSet<CallId>,
     run: Option<usize>,
 }
 
 /// The steps of `records`. An end whose start is not among them is a step of its own.
-pub(super) fn of(records: &[Record], thread_url: &str) -> Vec<Step> {
-    let mut builder = Builder { thread_url, steps: Vec::new(), open: Vec::new(), arguments: HashMap::new(), run: None };
+pub(super) fn of(records: &[Record], excerpts: Excerpts<'_>) -> Vec<Step> {
+    let mut builder = Builder {
+        excerpts,
+        steps: Vec::new(),
+        open: Vec::new(),
+        arguments: HashMap::new(),
+        unanswered: HashSet::new(),
+        run: None,
+    };
     records.iter().for_each(|record| builder.add(record));
     builder.steps
 }
@@ -50,7 +64,7 @@ impl Builder<'_> {
         match record.entry() {
             Entry::RunStarted(start) => self.run_started(record, start),
             Entry::RunResumed => {
-                self.interrupt();
+                self.pause("interrupted", RUNNING);
                 self.push(record, Kind::Note, "Resumed");
             }
             // What an agent tells the model in its other lanes belongs to the prompts, and is shown there.
@@ -69,18 +83,17 @@ impl Builder<'_> {
                 self.note(record, "Plan", format!("{}\n{}", plan.approach, items.collect::<String>()).trim());
             }
             Entry::RunEnded(end) => self.run_ended(record, end),
-            Entry::RunSuspended => self.stop_open_work("suspended"),
-            Entry::HandedOff(start) => self.note(record, "Handoff", &format!("To {}", who_runs(start))),
-            Entry::StepStarted(StepStart { step, child: Some(child), .. }) => {
-                let shown = self.push(record, Kind::Note, "Child");
-                shown.gist = gist(&step.name);
-                shown.child = Some(child.clone());
+            Entry::RunSuspended => self.pause("suspended", WAITING),
+            Entry::HandedOff(start) => {
+                self.push(record, Kind::Handoff, "Handoff").gist = gist(&format!("To {}", who_runs(start)))
             }
+            Entry::StepStarted(start) => self.step_started(record, start),
+            Entry::ChildSpent(spending) => self.child_spent(spending),
             Entry::StepFinished(end) => self.step_finished(record, end),
             Entry::Signalled(signal) => self.note(record, "Signal", &format!("{}: {:#}", signal.name, signal.value)),
             Entry::Substituted(substitute) => self.note(record, "Replaced in prompts", &substitute.message.text()),
             Entry::ArgumentsChanged(change) => {
-                self.arguments.insert(change.call.clone(), change.arguments.clone());
+                self.arguments.insert(change.call.clone(), (record.seq, change.arguments.clone()));
                 self.note(record, "Arguments changed", &indented(&change.arguments));
             }
             Entry::Received(received) => self.note(record, "Inbox", &received.message.text()),
@@ -102,12 +115,16 @@ impl Builder<'_> {
     }
 
     fn begin(&mut self, key: Key, record: &Record, title: &str) -> &mut Step {
+        if let Some(lasting) = self.find(&key).filter(|&index| self.steps[index].is_durable) {
+            return &mut self.steps[lasting];
+        }
         if let Some(earlier) = self.take(&key) {
             self.steps[earlier].state = Some("interrupted".into());
         }
         let (kind, state) = match key {
             Key::Model(_) => (Kind::Model, RUNNING),
             Key::Tool(_) => (Kind::Tool, RUNNING),
+            Key::Step(_) => (Kind::Step, RUNNING),
             Key::Wait(_) => (Kind::Wait, WAITING),
         };
         self.open.push((key, self.steps.len()));
@@ -129,19 +146,36 @@ impl Builder<'_> {
         step
     }
 
-    /// The calls and tools that are still open will never end. A wait outlives its process.
-    fn interrupt(&mut self) {
-        self.stop_open_work("interrupted");
+    fn find(&self, key: &Key) -> Option<usize> {
+        self.open.iter().find(|(open, _)| open == key).map(|(_, index)| *index)
     }
 
-    fn stop_open_work(&mut self, state: &str) {
+    /// The calls and steps that are still open will never end. A wait outlives its process.
+    fn interrupt(&mut self) {
         for (_, index) in self.open.extract_if(.., |(key, _)| !matches!(key, Key::Wait(_))) {
-            self.steps[index].state = Some(state.into());
+            self.steps[index].state = Some("interrupted".into());
         }
     }
 
+    /// Ends the open work with the state `ended`, but for children and durable functions, which are `lasting`.
+    fn pause(&mut self, ended: &str, lasting: &str) {
+        self.open.retain(|(key, index)| {
+            if matches!(key, Key::Wait(_)) {
+                return true;
+            }
+            let step = &mut self.steps[*index];
+            step.state = Some(if step.is_durable { lasting } else { ended }.into());
+            step.has_waited = true;
+            step.is_durable
+        });
+    }
+
     fn excerpt(&self, record: &Record, label: &str, text: &str) -> Excerpt {
-        Excerpt::new(label, text, EXCERPT_CHARS).linked_to(&record_url(self.thread_url, record.seq))
+        self.excerpts.text(record.seq, label, text)
+    }
+
+    fn fork_point(&self, record: &Record) -> Option<u64> {
+        self.unanswered.is_empty().then_some(record.seq)
     }
 
     fn note(&mut self, record: &Record, title: &str, text: &str) {
@@ -170,7 +204,9 @@ impl Builder<'_> {
         let texts = [("Error", &error), ("Reason", &end.reason), ("Answer", &end.response)];
         let excerpts = texts.iter().filter_map(|(label, text)| Some(self.excerpt(record, label, text.as_ref()?)));
         let excerpts: Vec<_> = excerpts.collect();
+        self.unanswered.clear();
         let step = self.push(record, Kind::End, "End");
+        step.fork_at = Some(record.seq);
         step.gist = excerpts.first().map(|first| gist(&first.text)).unwrap_or_default();
         (step.state, step.duration_ms) = (Some(end.status.to_string()), took);
         (step.usage, step.excerpts) = (end.usage.clone(), excerpts);
@@ -183,16 +219,19 @@ impl Builder<'_> {
             Role::Assistant => "Assistant",
             _ => "Message",
         };
-        let excerpts = parts::excerpts(message, EXCERPT_CHARS, &record_url(self.thread_url, record.seq));
+        let excerpts = self.excerpts.message(record.seq, message);
+        let fork_at = self.fork_point(record).filter(|_| message.role() == Role::User);
         let step = self.push(record, Kind::Message, title);
-        (step.gist, step.excerpts) = (gist(&message.text()), excerpts);
+        step.gist = gist(&message.question());
+        step.excerpts = excerpts;
+        step.fork_at = fork_at;
     }
 
     fn notice(&mut self, record: &Record, notice: &Notice) {
         let call = Key::Model(record.lane.clone());
         let shown = Notice::new(notice.kind, redact::text(&notice.message));
-        match self.open.iter().find(|(key, _)| *key == call) {
-            Some((_, index)) => self.steps[*index].notices.push(shown),
+        match self.find(&call) {
+            Some(index) => self.steps[index].notices.push(shown),
             None => {
                 let step = self.push(record, Kind::Note, "Notice");
                 (step.gist, step.notices) = (gist(&notice.message), vec![shown]);
@@ -201,8 +240,11 @@ impl Builder<'_> {
     }
 
     fn replied(&mut self, record: &Record, ModelReply { message, metadata, .. }: &ModelReply) {
-        self.arguments.extend(message.tool_calls().map(|call| (call.id().clone(), call.arguments().to_owned())));
-        let excerpts = parts::excerpts(message, EXCERPT_CHARS, &record_url(self.thread_url, record.seq));
+        for call in message.tool_calls() {
+            self.arguments.insert(call.id().clone(), (record.seq, call.arguments().to_owned()));
+            self.unanswered.insert(call.id().clone());
+        }
+        let (excerpts, fork_at) = (self.excerpts.message(record.seq, message), self.fork_point(record));
         let called: Vec<_> = message.tool_calls().map(|call| call.name()).collect();
         let step = self.end(&Key::Model(record.lane.clone()), record, Kind::Model, "Model");
         step.gist = match message.text() {
@@ -211,6 +253,7 @@ impl Builder<'_> {
         };
         (step.usage, step.excerpts) = (metadata.usage.clone(), excerpts);
         step.duration_ms = step.duration_ms.or(metadata.generation_ms);
+        step.fork_at = fork_at;
         step.note("Served by", metadata.served_by.clone());
         step.note("First token", metadata.first_token_ms.as_ref().map(duration));
         step.note("Cached tokens", metadata.usage.cached_tokens.as_ref().map(count));
@@ -234,23 +277,30 @@ impl Builder<'_> {
 
     /// A call's arguments are in the reply that made it, which may lie before these records.
     fn arguments_of(&self, call: &CallRef) -> Option<Excerpt> {
-        self.arguments.get(call.id()).map(|json| Excerpt::new("Arguments", &indented(json), EXCERPT_CHARS))
+        self.arguments.get(call.id()).map(|(seq, json)| self.excerpts.text(*seq, "Arguments", &indented(json)))
     }
 
     fn tool_started(&mut self, record: &Record, call: &CallRef) {
         let arguments = self.arguments_of(call);
         let step = self.begin(Key::Tool(call.id().clone()), record, call.name());
         step.gist = arguments.as_ref().map(|arguments| gist(&arguments.text)).unwrap_or_default();
-        step.excerpts.extend(arguments);
+        step.excerpts = arguments.into_iter().collect();
     }
 
     fn tool_finished(&mut self, record: &Record, end: &ToolEnd) {
         let output = self.excerpt(record, "Output", &end.output.render());
-        let arguments = self.arguments_of(&end.call);
+        let (arguments, attachments) =
+            (self.arguments_of(&end.call), self.excerpts.media(record.seq, &end.output.attachments));
+        self.unanswered.remove(end.call.id());
+        let fork_at = self.fork_point(record);
         let step = self.end(&Key::Tool(end.call.id().clone()), record, Kind::Tool, end.call.name());
         step.gist = gist(&output.text);
-        step.excerpts = arguments.into_iter().chain([output]).collect();
-        (step.usage, step.duration_ms) = (end.usage.clone(), end.duration_ms.or(step.duration_ms));
+        step.excerpts = arguments.into_iter().chain([output]).chain(attachments).collect();
+        step.usage += &end.usage;
+        step.fork_at = fork_at;
+        if !step.has_waited {
+            step.duration_ms = end.duration_ms.or(step.duration_ms);
+        }
         step.state = match end.output.content {
             ToolContent::Error(_) => Some("failed".into()),
             ToolContent::Rejected(_) | ToolContent::NeedsApproval(_) => Some("denied".into()),
@@ -258,35 +308,43 @@ impl Builder<'_> {
         };
     }
 
-    fn step_finished(&mut self, record: &Record, StepEnd { step, value, error, .. }: &StepEnd) {
-        let outcome = match error {
-            Some(error) => self.excerpt(record, "Error", error.message()),
-            None => self.excerpt(record, "Result", &format!("{value:#}")),
-        };
-        let shown = self.push(record, Kind::Note, "Step");
-        shown.gist = gist(&step.name);
-        shown.state = error.as_ref().map(|_| "failed".into());
-        shown.excerpts = vec![outcome];
-    }
-
-    fn suspended(&mut self, record: &Record, Suspension { id, kind, request, .. }: &Suspension) {
+    fn suspended(&mut self, record: &Record, wait: &Suspension) {
+        let Suspension { id, kind, request, .. } = wait;
+        let within = wait.step.as_ref().and_then(|step| self.row_above(step));
         // A tool that asks a question stops there, and the answer becomes its output.
-        if let Some(asker) = self.take(&Key::Tool(request.call.id().clone())) {
+        if wait.step.is_none()
+            && let Some(asker) = self.take(&Key::Tool(request.call.id().clone()))
+        {
             self.steps[asker].state = Some("asked".into());
         }
-        let arguments = self.excerpt(record, "Arguments", &indented(request.call.arguments()));
-        let excerpts = vec![self.excerpt(record, "", &request.reason), arguments];
-        let step =
-            self.begin(Key::Wait(id.clone()), record, if *kind == SuspensionKind::Timer { SLEEP } else { "Decision" });
-        (step.gist, step.excerpts) = (gist(&format!("{}: {}", request.call.name(), request.reason)), excerpts);
+        let mut excerpts = vec![self.excerpt(record, "", &request.reason)];
+        let (title, summary) = match kind {
+            SuspensionKind::Timer => (SLEEP, request.reason.clone()),
+            SuspensionKind::Signal => ("Signal", request.reason.clone()),
+            _ => {
+                excerpts.extend(request.preview.iter().map(|text| self.excerpt(record, "What it would do", text)));
+                excerpts.push(self.excerpt(record, "Arguments", &indented(request.call.arguments())));
+                ("Decision", format!("{}: {}", request.call.name(), request.reason))
+            }
+        };
+        let step = self.begin(Key::Wait(id.clone()), record, title);
+        step.gist = gist(&summary);
+        step.excerpts = excerpts;
+        step.within = within;
+        step.note("Asked by", wait.agent.clone());
     }
 
-    fn resolved(&mut self, record: &Record, Resolution { suspension, decision, timed_out, .. }: &Resolution) {
+    fn resolved(
+        &mut self,
+        record: &Record,
+        Resolution { suspension, decision, timed_out, withdrawn, .. }: &Resolution,
+    ) {
         let reason = decision.reason.as_ref().map(|reason| self.excerpt(record, "Answer", reason));
         let value = decision.answer.as_ref().map(|json| self.excerpt(record, "Value", &format!("{json:#}")));
         let edited = decision.arguments.as_ref().map(|json| self.excerpt(record, "Changed to", &format!("{json:#}")));
         let step = self.end(&Key::Wait(suspension.clone()), record, Kind::Wait, "Decision");
         let state = match (timed_out, decision.approved) {
+            _ if *withdrawn => "withdrawn",
             _ if step.title == SLEEP => "over",
             (true, _) => "timed_out",
             (false, true) if value.is_some() => "answered",
@@ -300,6 +358,7 @@ impl Builder<'_> {
 
 fn who_runs(start: &RunStart) -> String {
     match &start.name {
+        Some(name) if start.agent == "workflow" => format!("{name}, a workflow"),
         Some(name) => format!("{name}, a {} agent on {}", start.agent, start.model),
         None => format!("{} agent on {}", start.agent, start.model),
     }

@@ -1,0 +1,129 @@
+//! Everything that waits for a person, in every journal.
+
+use std::sync::Arc;
+
+use art_core::{
+    Result,
+    journal::{Journal, JournalExt, RunStatus, ThreadFilter, ThreadQuery, ThreadStatus, ThreadSummary},
+};
+use art_queue::Client;
+use askama::Template;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Standing,
+    question::{Question, is_for_a_person},
+    standing::resume_command,
+};
+use crate::{
+    Hub, redact,
+    respond::{Format, Params, Reply, View, in_time},
+};
+
+const PAGE_THREADS: usize = 20;
+/// Children, and runs that wait for a time or a signal, are suspended too, and are passed over.
+const MOST_SCANNED: usize = 200;
+
+#[derive(Deserialize)]
+pub(crate) struct Place {
+    journal: Option<String>,
+    #[serde(default)]
+    from: u32,
+}
+
+#[derive(Template, Serialize)]
+#[template(path = "waiting.html")]
+struct WaitingPage {
+    journals: Vec<Waits>,
+}
+
+/// What waits in one journal.
+#[derive(Default, Serialize)]
+struct Waits {
+    journal: String,
+    threads: Vec<Asker>,
+    /// The `?from=` at which this journal's list goes on.
+    next: Option<usize>,
+    /// Why the journal could not be read.
+    error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Asker {
+    thread: Standing,
+    suspensions: Vec<Question>,
+    /// How to continue the thread, unless a worker does.
+    #[serde(skip)]
+    resume: Option<String>,
+}
+
+impl View for WaitingPage {
+    const SECTION: &str = "Waiting";
+
+    fn title(&self) -> String {
+        "Waiting".into()
+    }
+}
+
+impl WaitingPage {
+    fn is_empty(&self) -> bool {
+        self.journals.iter().all(|waits| waits.threads.is_empty() && waits.next.is_none())
+    }
+}
+
+impl Waits {
+    async fn read(&mut self, journal: &dyn Journal, queue: Option<&Client>, from: usize) -> Result<()> {
+        let having = |status| ThreadFilter::default().with_status(status);
+        // One branch of a team can wait while the others work.
+        if from == 0 {
+            let query = ThreadQuery::page(0, MOST_SCANNED);
+            for thread in journal.select(&having(ThreadStatus::Running), &query).await? {
+                self.add(journal, queue, thread).await?;
+            }
+        }
+        let (suspended, mut offset) = (having(ThreadStatus::Stopped(RunStatus::Suspended)), from);
+        loop {
+            let threads = journal.select(&suspended, &ThreadQuery::page(offset, PAGE_THREADS + 1)).await?;
+            let is_last = threads.len() <= PAGE_THREADS;
+            for thread in threads {
+                if offset > from && self.threads.len() >= PAGE_THREADS || offset - from == MOST_SCANNED {
+                    self.next = Some(offset);
+                    return Ok(());
+                }
+                self.add(journal, queue, thread).await?;
+                offset += 1;
+            }
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn add(&mut self, journal: &dyn Journal, queue: Option<&Client>, mut thread: ThreadSummary) -> Result<()> {
+        let is_listed = self.threads.iter().any(|asker| asker.thread.id == thread.id);
+        if thread.parent.is_some() || thread.open_suspension.is_none() || is_listed {
+            return Ok(());
+        }
+        thread.status = journal.status(&thread).await?;
+        let thread = Standing::of(journal, queue, thread).await?;
+        let mut suspensions = Question::open_in(journal, &thread).await?;
+        suspensions.retain(|question| is_for_a_person(question.kind));
+        if !suspensions.is_empty() {
+            let resume = queue.is_none().then(|| resume_command(&thread.id, ""));
+            self.threads.push(Asker { thread, suspensions, resume });
+        }
+        Ok(())
+    }
+}
+
+pub(crate) async fn waiting(State(hub): State<Arc<Hub>>, format: Format, Params(place): Params<Place>) -> Reply {
+    let mut journals = Vec::new();
+    for (name, journal) in hub.journals_named(place.journal.as_deref())? {
+        let mut waits = Waits { journal: name.to_owned(), ..Waits::default() };
+        let outcome = in_time(waits.read(journal, hub.queue_of(name), place.from as usize)).await;
+        waits.error = outcome.err().map(|error| redact::text(error.message()));
+        journals.push(waits);
+    }
+    format.show(WaitingPage { journals })
+}
