@@ -117,6 +117,8 @@ function operations.append(thread, before, after, token, retention, has_waits, p
   if before == '' then redis.call('DEL', key('records', thread)) end
   for at = 10, #ARGV do redis.call('RPUSH', key('records', thread), ARGV[at]) end
   note_append(thread, after)
+  -- Most appends end here: nothing expires, and no thread is tied to another.
+  if retention == '0' and parent == '' and not has_parent and redis.call('EXISTS', by_expiry) == 0 then return false end
   if parent ~= '' and redis.call('EXISTS', key('head', parent)) == 1 then
     tie_to_parent(thread, parent, deadline_after(retention))
   else
