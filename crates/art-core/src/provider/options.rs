@@ -190,7 +190,9 @@ impl AdapterOptions {
 
     /// For agents: whether both have the same base URL or none, whatever its password and query.
     pub fn has_address_of(&self, other: &Self) -> bool {
-        self.base_url.as_deref().map(public_url) == other.base_url.as_deref().map(public_url)
+        // An HTTP client ends the host at a backslash, so it takes `http://one\@other` to `one`.
+        let address = |url: &str| if url.contains('\\') { url.to_owned() } else { public_url(url) };
+        self.base_url.as_deref().map(address) == other.base_url.as_deref().map(address)
     }
 
     fn has_secret_url(&self) -> bool {

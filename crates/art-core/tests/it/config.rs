@@ -47,3 +47,15 @@ fn secrets_are_neither_printed_nor_stored_and_come_back_from_the_registered_opti
     assert_eq!(registered.lacks_secret_of(loaded.options()), None);
     assert_eq!(with(loaded.options().clone().or(&registered)), with(registered));
 }
+
+#[test]
+fn an_address_is_the_same_only_if_a_client_goes_to_the_same_host() {
+    let at = |url| AdapterOptions::new().with_base_url(url);
+    let home = at("https://home/v1");
+    assert!(at("https://user:word@home/v1?token=1").has_address_of(&home));
+    for other in
+        [r"https://other\@home/v1", "https://other/@home/v1", "https://other?@home/v1", "https://other#@home/v1"]
+    {
+        assert!(!at(other).has_address_of(&home), "{other}");
+    }
+}
