@@ -7,6 +7,7 @@ use futures_util::TryStreamExt;
 use tokio::{sync::mpsc, task::JoinHandle, time::timeout};
 use tokio_postgres::{
     AsyncMessage, Client, Notification, Row,
+    error::SqlState,
     types::{ToSql, Type},
 };
 
@@ -19,9 +20,13 @@ use crate::{
 pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
 /// A large request gets a second more for each of these.
 const BYTES_A_SECOND: usize = 1 << 20;
+/// Where the server's default isolation is strict, a statement that races another is undone, and is sent again at once.
+const RACES_LOST: usize = 10;
 const NOTIFICATIONS_KEPT: usize = 4096;
 
 pub(crate) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
+
+type Answer = Result<Vec<Row>, tokio_postgres::Error>;
 
 pub(crate) struct Connection {
     client: Client,
@@ -64,14 +69,31 @@ impl Connection {
     /// Runs one statement in one round trip. `bytes` is about the size of its parameters.
     pub(crate) async fn query(&self, sql: &str, parameters: &[Parameter<'_>], bytes: usize) -> Result<Vec<Row>> {
         let limit = ANSWER_TIMEOUT + Duration::from_secs((bytes / BYTES_A_SECOND) as u64);
-        let parameters = parameters.to_vec();
-        let mut stream = pin!(within(limit, self.client.query_typed_raw(sql, parameters)).await?);
+        for _ in 0..RACES_LOST {
+            match self.query_once(sql, parameters, limit).await? {
+                Err(error) if error.code() == Some(&SqlState::T_R_SERIALIZATION_FAILURE) => {}
+                outcome => return outcome.map_err(from_driver),
+            }
+        }
+        self.query_once(sql, parameters, limit).await?.map_err(from_driver)
+    }
+
+    /// The outer error is the server's silence.
+    async fn query_once(&self, sql: &str, parameters: &[Parameter<'_>], limit: Duration) -> Result<Answer> {
+        let sent =
+            timeout(limit, self.client.query_typed_raw(sql, parameters.to_vec())).await.map_err(|_| silence())?;
+        let mut stream = match sent {
+            Ok(stream) => pin!(stream),
+            Err(error) => return Ok(Err(error)),
+        };
         let mut rows = Vec::new();
         // The stream ends after the commit.
-        while let Some(row) = within(limit, stream.try_next()).await? {
-            rows.push(row);
+        loop {
+            match timeout(limit, stream.try_next()).await.map_err(|_| silence())? {
+                Ok(Some(row)) => rows.push(row),
+                end => return Ok(end.map(|_| rows)),
+            }
         }
-        Ok(rows)
     }
 
     /// Runs statements that have no parameters, in one round trip.

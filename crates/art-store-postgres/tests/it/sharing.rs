@@ -22,7 +22,10 @@ async fn journals_share_a_schema() {
     let server =
         PostgresServer::start_with(["default_transaction_isolation=serializable", "max_connections=40"]).unwrap();
     a_thousand_runs_share_connections_and_commits(&server).await;
-    one_of_racing_processes_wins(&server).await;
+    // A journal's first statement is the least patient, so new ones race several times.
+    for round in 0..8 {
+        one_of_racing_processes_wins(&server, format!("t{round}").into()).await;
+    }
     a_remembered_thread_may_have_changed(&server).await;
     changes_are_heard_by_the_others(&server).await;
 }
@@ -39,14 +42,13 @@ async fn a_thousand_runs_share_connections_and_commits(server: &PostgresServer) 
     eventually(async || sql(server, "SELECT count(*) FROM many.claims").await == "0").await;
 }
 
-async fn one_of_racing_processes_wins(server: &PostgresServer) {
+async fn one_of_racing_processes_wins(server: &PostgresServer, thread: ThreadId) {
     let journals = [(); 4].map(|()| in_schema(server, "race"));
-    let thread = "t".into();
-    for seq in 0..10 {
+    for seq in 0..2 {
         let records = [said(seq)];
         let appends = join_all(journals.iter().map(|journal| journal.append(&thread, &records))).await;
         let refusals: Vec<_> = appends.iter().filter_map(|outcome| Some(outcome.as_ref().err()?.kind())).collect();
-        assert_eq!(refusals, [ErrorKind::Conflict; 3]);
+        assert_eq!(refusals, [ErrorKind::Conflict; 3], "{appends:?}");
         let claims = join_all(journals.iter().map(|journal| journal.claim(&thread))).await;
         let refusals: Vec<_> = claims.iter().filter_map(|outcome| Some(outcome.as_ref().err()?.kind())).collect();
         assert_eq!(refusals, [ErrorKind::ThreadBusy; 3]);
