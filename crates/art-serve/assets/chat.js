@@ -88,7 +88,7 @@ function chatLink({ thread_id: id, title, agent, status }) {
   const link = element(
     "a",
     { href: addressOf(agent, id), "aria-current": id === chat.id && "page" },
-    element("span", { class: "title" }, title.replace(/^<file name="(.*?)">.*/, "$1") || "Untitled"),
+    element("span", { class: "title" }, title || "Untitled"),
     mark && element("span", { class: "state", "data-state": status }, mark),
   );
   return element("li", {}, link);

@@ -130,7 +130,7 @@ async fn the_chat_page_keeps_text_as_text_attaches_stops_and_edits() {
     let call = ScriptedReply::tool_call("calculator", json!({"expression": MARKUP}));
     stage.say(&browser, MARKUP, [call, ScriptedReply::text(hostile)]).await;
     browser.see(".markdown pre", MARKUP).await;
-    browser.see("#chats", "notes.txt").await;
+    browser.see("#chats", MARKUP).await;
     let found = "[window.ran, document.querySelectorAll('#messages img, #chats img, [href^=javascript]').length]";
     assert_eq!(browser.evaluate(found).await, json!([null, 0]));
 
