@@ -130,7 +130,7 @@ pub(super) async fn work_is_totalled_once(journal: &dyn Journal) -> Result<()> {
     copy.push(Record::new(7, Entry::Forked(Fork::new("t".into(), 7))));
     journal.append(&"fork".into(), &copy).await?;
 
-    let (all, late) = futures_util::try_join!(totals(journal, 0), totals(journal, 3 * HOUR + 500))?;
+    let (all, late) = futures_util::future::try_join(totals(journal, 0), totals(journal, 3 * HOUR + 500)).await?;
     let third_hour =
         [("3 billing lab:small".to_owned(), [1, 1, 42, 0, 0]), ("3 billing lab:spare".to_owned(), [0, 0, 0, 1, 100])];
     assert_eq!(late, third_hour);
