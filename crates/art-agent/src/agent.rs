@@ -97,6 +97,14 @@ impl Agent {
         Run::new(self.clone(), Opening::Resume(thread.into()))
     }
 
+    /// Prepares a run that replaces the thread's history with a summary, which is its answer. The journal keeps the
+    /// originals.
+    ///
+    /// If there is nothing new to summarise, or no summary can be made, the run is partial and the history stays.
+    pub fn compact(&self, thread: impl Into<ThreadId>) -> Run {
+        Run::new(self.clone(), Opening::Compact(thread.into()))
+    }
+
     /// The agent's stored threads, and subscriptions to what happens in them.
     pub fn threads(&self) -> &Threads {
         &self.parts.threads

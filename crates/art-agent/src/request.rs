@@ -34,6 +34,7 @@ impl Request {
 pub(crate) enum Opening {
     Message(Message),
     Resume(ThreadId),
+    Compact(ThreadId),
 }
 
 /// What the caller has set for this run alone.

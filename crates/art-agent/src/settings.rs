@@ -199,6 +199,9 @@ pub(crate) struct StoredSettings {
     /// What a workflow's steps are stored under.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) call: Option<CallId>,
+    /// Whether the run has no question, and only summarises the history.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) only_compacts: bool,
 }
 
 /// Raised whenever the same records would lead `decide` to another move, so that a replay knows which runs to hold

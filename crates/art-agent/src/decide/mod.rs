@@ -19,6 +19,7 @@ use art_core::{
 
 pub(crate) use answer::{Conclusion, conclude, describe_output, shortfall};
 pub(crate) use calls::{is_durable, needs_no_run, unknown_outcome};
+pub(crate) use compaction::compact_on_request;
 pub(crate) use failure::{Failure, is_outage};
 pub(crate) use reply::judge;
 pub(crate) use strategy::{Manner, Strategy};

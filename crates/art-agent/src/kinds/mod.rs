@@ -2,12 +2,13 @@
 
 pub(crate) mod pes;
 mod snapshot;
+mod summary;
 mod tool_loop;
 mod workflow;
 
 use art_core::{Result, Schema, journal::Record};
 
-use self::{pes::Pes, tool_loop::ToolLoop, workflow::Workflow};
+use self::{pes::Pes, summary::Summary, tool_loop::ToolLoop, workflow::Workflow};
 use crate::{
     AgentKind,
     decide::{Entries, Move, Strategy, View},
@@ -40,7 +41,11 @@ impl Machine {
 
     /// That of the agent that has the last run.
     pub(crate) fn strategy(&self) -> &dyn Strategy {
-        self.strategy_of(self.thread.run.as_ref().map(|run| run.settings().agent).unwrap_or_default())
+        match &self.thread.run {
+            Some(run) if run.stored.only_compacts => &Summary,
+            Some(run) => self.strategy_of(run.settings().agent),
+            None => self.strategy_of(AgentKind::default()),
+        }
     }
 
     pub(crate) fn apply(&mut self, record: &Record) -> Result<()> {

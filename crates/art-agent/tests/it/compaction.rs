@@ -193,3 +193,55 @@ async fn the_engines_window_holds_as_soon_as_it_is_known() {
     assert!(model.prompts().iter().all(|prompt| all_text(prompt).len() < 4 * WINDOW));
     assert_replays(&agent, "t", &result).await;
 }
+
+#[tokio::test]
+async fn a_requested_compaction_leaves_the_summary_alone_and_replays() {
+    let model =
+        ScriptedModel::from_fn(|_, options| if is_summary(options) { say("Ann likes tea.") } else { say("Noted.") });
+    let agent = builder(&model).build();
+    assert_eq!(agent.compact("t").await.unwrap_err().error().kind(), ErrorKind::NotFound);
+    for message in ["I am Ann.", "I like tea."] {
+        agent.run(message).thread("t").await.unwrap();
+    }
+
+    let compacted = agent.compact("t").await.unwrap();
+
+    assert_eq!((compacted.status, compacted.answer()), (RunStatus::Success, Some("Ann likes tea.")));
+    assert_eq!(compacted.model_calls, 1);
+    assert!(last_text(&model.prompts()[2]).ends_with("User: I like tea.\nAssistant: Noted."));
+    assert_replays(&agent, "t", &compacted).await;
+    let again = agent.compact("t").await.unwrap();
+    assert_eq!((again.status, again.model_calls), (RunStatus::Partial, 0));
+    let next = agent.run("And?").thread("t").await.unwrap();
+    assert_eq!(all_text(&model.prompts()[3]), "Summary of what came before:\nAnn likes tea.\nAnd?");
+    assert_replays(&agent, "t", &next).await;
+}
+
+#[tokio::test]
+async fn a_requested_compaction_that_fails_keeps_the_history() {
+    let model =
+        ScriptedModel::from_fn(|_, options| if is_summary(options) { fail(ErrorKind::Auth) } else { say("Noted.") });
+    let agent = builder(&model).build();
+    agent.run("I am Ann.").thread("t").await.unwrap();
+
+    let failed = agent.compact("t").await.unwrap();
+
+    assert_eq!((failed.status, failed.answer()), (RunStatus::Partial, None));
+    assert!(notices(&agent, "t").await[0].contains("it broke"));
+    assert_replays(&agent, "t", &failed).await;
+    agent.run("And?").thread("t").await.unwrap();
+    assert_eq!(all_text(model.prompts().last().unwrap()), "I am Ann.\nNoted.\nAnd?");
+}
+
+#[tokio::test]
+async fn a_requested_compaction_that_was_cancelled_is_resumed_as_one() {
+    let model = ScriptedModel::from_fn(|_, options| if is_summary(options) { say("Ann.") } else { say("Noted.") });
+    let agent = builder(&model).build();
+    agent.run("I am Ann.").thread("t").await.unwrap();
+    let token = art_core::CancelToken::new();
+    token.cancel();
+
+    assert_eq!(agent.compact("t").cancel_token(token).await.unwrap().status, RunStatus::Cancelled);
+
+    assert_eq!(agent.resume("t").await.unwrap().answer(), Some("Ann."));
+}

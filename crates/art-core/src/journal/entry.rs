@@ -105,6 +105,7 @@ impl Entry {
                     || start.credential.is_some()
                     || !start.context.is_null()
                     || start.settings.pointer("/params/provider_tools").is_some()
+                    || start.settings.get("only_compacts").is_some()
             }
             Self::ToolsOffered(tools) => tools.iter().any(|tool| tool.kind != ToolKind::Plain),
             Self::ModelRequested(request) => request.changed_by_hook,

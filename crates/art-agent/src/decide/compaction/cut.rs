@@ -48,6 +48,17 @@ impl Space {
             is_hopeless: window.is_some_and(|window| always_stays > window),
         }
     }
+
+    /// For a summary of everything. Where no window is known, the summariser is first given all of it at once.
+    pub(super) fn on_request(view: View, exchange: &Exchange) -> Self {
+        let mut space = Self::new(view, exchange, &Rules::default(), false);
+        if view.run.settings().context_window.is_none() {
+            space.limit = space.limit.saturating_mul(2);
+        }
+        space.room = space.limit.saturating_sub(exchange.preamble_tokens());
+        space.task = None;
+        space
+    }
 }
 
 /// What a summary replaces.
@@ -77,6 +88,13 @@ impl<'a> Cut<'a> {
         }
         let is_summary_too_long = tokens_of(all.iter().copied()) > space.limit / 2;
         (has_news(&all) || is_summary_too_long).then(|| Self::of(exchange, all))
+    }
+
+    /// Everything but a question that has had no answer, unless that is only a summary.
+    pub(super) fn whole(exchange: &'a Exchange) -> Option<Self> {
+        let all = oldest(exchange, None, 0);
+        let has_news = !exchange.unsummarised.is_empty() || all.iter().any(|item| !exchange.is_summary(item));
+        has_news.then(|| Self::of(exchange, all))
     }
 
     pub(super) fn of_summary(exchange: &'a Exchange) -> Self {

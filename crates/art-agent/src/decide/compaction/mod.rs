@@ -4,6 +4,7 @@
 //! stopgap of shortened messages, and the next summary reads those whole. Either way there is a notice.
 
 mod cut;
+mod requested;
 mod transcript;
 
 use art_core::{
@@ -12,6 +13,7 @@ use art_core::{
 };
 
 use self::cut::{Cut, Space};
+pub(crate) use self::requested::compact_on_request;
 use super::{Failure, Move, Rules, Turn, View, advance, leave_out, shortfall, warning};
 use crate::{
     state::{Cause, Cursor, Exchange, Item, Piece, tokens_of},

@@ -20,7 +20,8 @@ use crate::{
     settings::{EDITION, StoredSettings},
 };
 
-pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -> Result<Taken> {
+/// A run without a question compacts the thread.
+pub(super) async fn begin(log: &mut Log, request: &Request, question: Option<Message>) -> Result<Taken> {
     let given = &request.given;
     if !given.decisions.is_empty() {
         return Err(Error::new(ErrorKind::InvalidConfig, "a decision goes with `resume`, not with a new run"));
@@ -36,12 +37,21 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -
     let unlocked = keys.unlock(model.clone(), &agent).await?;
 
     let output = given.output.clone().or_else(|| agent.parts.output.clone());
-    let settings = resolve_settings(&agent, &model, &context, log, given).await?;
+    let mut settings = resolve_settings(&agent, &model, &context, log, given).await?;
+    let only_compacts = question.is_none();
+    if only_compacts {
+        check_compaction(log, &settings)?;
+        // It neither continues a plan nor settles one.
+        settings.agent = AgentKind::Loop;
+    }
     let history_limit = settings.shown_history();
     if !log.machine.thread.main.can_show(history_limit) {
         log.load_again_whole().await?;
     }
-    let messages = opening_messages(log, &cast, &agent, &context, given, question).await?;
+    let messages = match question {
+        Some(question) => opening_messages(log, &cast, &agent, &context, given, question).await?,
+        None => paired(&given.history),
+    };
     let system = log.machine.system_prompt(&settings, output.as_ref()).map(Message::system);
 
     let mut start = RunStart::new(settings.agent.name(), model.clone());
@@ -63,6 +73,7 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -
         has_own_access,
         tool_user: context.user().filter(|_| given.user_id.is_none()).map(str::to_owned),
         guidance: given.guidance.clone().filter(|_| !agent.parts.handoffs.is_empty()),
+        only_compacts,
     };
     start.settings = stored.to_json()?;
     let entries = [Entry::RunStarted(start)].into_iter().chain(system.into_iter().chain(messages).map(Entry::from));
@@ -76,6 +87,16 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Message) -
     log.trace_id = Some(trace_id);
     log.start_run(entries, history_limit).await?;
     Ok(Taken { cast, agent, context, keys, model: unlocked, output })
+}
+
+fn check_compaction(log: &Log, settings: &RunSettings) -> Result<()> {
+    if log.machine.thread.next_seq == 0 {
+        return Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", log.thread)));
+    }
+    if settings.agent == AgentKind::Workflow {
+        return Err(Error::new(ErrorKind::InvalidConfig, "a workflow has no conversation to compact"));
+    }
+    Ok(())
 }
 
 /// An agent that was handed a thread also gets its later messages.

@@ -83,7 +83,9 @@ async fn claim(threads: &Threads, thread: &ThreadId, is_child: bool) -> Result<T
 fn place_of(Request { agent, opening, given, child, .. }: &Request) -> (ThreadId, Threads) {
     match (child, opening, &given.thread_id) {
         (Some(child), ..) => (child.thread.clone(), child.threads.clone()),
-        (_, Opening::Resume(thread), _) | (_, _, Some(thread)) => (thread.clone(), agent.threads().clone()),
+        (_, Opening::Resume(thread) | Opening::Compact(thread), _) | (_, _, Some(thread)) => {
+            (thread.clone(), agent.threads().clone())
+        }
         _ if let Some(key) = given.key() => (ThreadId::for_key(key, given.user_id.as_deref()), agent.threads().clone()),
         _ if agent.parts.has_own_journal => (ThreadId::generate(), agent.threads().clone()),
         // Nobody could ask for this thread again, so keeping it would only fill memory.
@@ -133,7 +135,8 @@ async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Res
     };
     let watched = last.map(|run| deadlines::ids(&run.waits)).unwrap_or_default();
     let taken = match &request.opening {
-        Opening::Message(question) if !has_begun => begin::begin(&mut log, request, question.clone()).await?,
+        Opening::Message(question) if !has_begun => begin::begin(&mut log, request, Some(question.clone())).await?,
+        Opening::Compact(_) if !has_begun => Box::pin(begin::begin(&mut log, request, None)).await?,
         _ => Box::pin(resume::resume(&mut log, request)).await?,
     };
     if request.child.is_none() {
