@@ -3,13 +3,14 @@
 use std::{fmt, sync::Arc};
 
 use art_agent::{RunEvent, RunResult};
-use art_core::{Error, ErrorKind, Result, ThreadId, TraceId};
+use art_core::{Error, ErrorKind, Message, Result, ThreadId, TraceId};
 
 use crate::{
     Events,
     follow::Until,
     launch::{Launched, Task},
     shared::Shared,
+    start,
 };
 
 /// A run that is stored. It goes on whether or not this is kept.
@@ -73,6 +74,15 @@ impl Handle {
             }
         }
         last.ok_or_else(|| Error::new(ErrorKind::Interrupted, format!("run {} has no result", self.id)))
+    }
+
+    /// Sends the run a [steering](crate::Delivery::Steer) message, and gives that message's id. `None` if the run has
+    /// not begun or has ended.
+    ///
+    /// This also reaches a [launched](crate::Host::launch) run. A message that such a run ends without stays in the
+    /// [inbox](crate::Host::inbox), for the thread's next run.
+    pub async fn steer(&self, message: impl Into<Message>) -> Result<Option<TraceId>> {
+        start::steer(&self.shared, &self.thread, &self.id, message.into()).await
     }
 
     /// Makes dropping the handle of a [launched](crate::Host::launch) run interrupt that run, as a crash would.

@@ -41,6 +41,24 @@ async fn a_steering_message_reaches_the_next_turn_or_else_gets_a_run() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_handle_steers_its_own_run_while_that_is_open() {
+    let world = World::new();
+    let host = art_host::Host::builder(world.journal.clone()).build().unwrap();
+    let agent = world.agent("desk").journal(world.journal.clone()).build();
+    let run = host.launch(agent.run("call work").thread("t")).await.unwrap();
+    let same_run = host.handle("t", run.id());
+    sleep(SECOND).await;
+
+    assert_eq!(host.handle("t", "another").steer("in red").await.unwrap(), None);
+    assert_eq!(run.steer(" ").await.unwrap_err().kind(), ErrorKind::InvalidRequest);
+    assert!(run.steer("in blue").await.unwrap().is_some());
+
+    assert_eq!(run.result().await.unwrap().answer(), Some("re: in blue"));
+    assert_eq!(same_run.steer("in green").await.unwrap(), None);
+    assert_eq!(conversation(&host, "t").await, ["call work", "in blue", "re: in blue"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_interrupting_message_cancels_the_run_and_goes_before_the_queue() {
     let world = World::new();
     let (host, other) = (world.host(), world.host());
