@@ -56,3 +56,5 @@ pub use function::FnTool;
 pub use rate::RollingWindow;
 pub use registry::ToolRegistry;
 pub use returned::{IntoToolOutput, Json};
+#[cfg(all(feature = "shell", unix))]
+pub use shell::ShellWatcher;

@@ -2,12 +2,13 @@
 
 use std::{collections::VecDeque, fmt};
 
-use art_core::masking::shapes;
+use art_core::{ToolContext, masking::shapes};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::{Child, ChildStderr, ChildStdout},
 };
 
+use super::watch::Relay;
 use crate::sanitise::{MAX_OUTPUT_BYTES, both_ends};
 
 /// Of each end of a stream. It is more than is shown, so that a secret across the cut is still found.
@@ -25,11 +26,12 @@ struct Capture<R> {
     start: Vec<u8>,
     end: VecDeque<u8>,
     total: u64,
+    relay: Option<Relay>,
 }
 
 impl Output {
-    pub(super) fn of(child: &mut Child) -> Self {
-        Self { stdout: Capture::new(child.stdout.take()), stderr: Capture::new(child.stderr.take()) }
+    pub(super) fn of(child: &mut Child, context: &ToolContext) -> Self {
+        Self { stdout: Capture::new(child.stdout.take(), context), stderr: Capture::new(child.stderr.take(), context) }
     }
 
     /// Loses nothing if it is dropped and called again.
@@ -43,8 +45,8 @@ impl Output {
 }
 
 impl<R: AsyncRead + Unpin> Capture<R> {
-    fn new(pipe: Option<R>) -> Self {
-        Self { pipe, start: Vec::new(), end: VecDeque::new(), total: 0 }
+    fn new(pipe: Option<R>, context: &ToolContext) -> Self {
+        Self { pipe, start: Vec::new(), end: VecDeque::new(), total: 0, relay: Relay::of(context) }
     }
 
     /// Past the limit it reads on and drops the middle, so that the command is never blocked.
@@ -57,6 +59,9 @@ impl<R: AsyncRead + Unpin> Capture<R> {
             self.end.extend(late);
             self.end.drain(..self.end.len().saturating_sub(KEPT_BYTES));
             self.total += count as u64;
+            if let Some(relay) = &mut self.relay {
+                relay.push(&buffer[..count]);
+            }
         }
     }
 

@@ -4,6 +4,7 @@ mod capture;
 mod confine;
 mod group;
 mod terminal;
+mod watch;
 
 use std::{
     os::unix::process::ExitStatusExt,
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
 pub(crate) use self::confine::can_confine;
+pub use self::watch::ShellWatcher;
 use self::{capture::Output, group::Group};
 use crate::{FnTool, roots::Roots};
 
@@ -127,7 +129,8 @@ impl Shell {
             }
             None => command.spawn(),
         };
-        let (status, output) = supervise(child.map_err(not_started)?, group, Duration::from_secs(seconds)).await;
+        let (status, output) =
+            supervise(child.map_err(not_started)?, group, Duration::from_secs(seconds), &context).await;
         match status {
             Some(Ok(status)) => Ok(format!("{}{}{output}", describe(status), self.hint(&output))),
             Some(Err(error)) => Err(format!("The command's end could not be awaited: {error}.{output}")),
@@ -165,8 +168,13 @@ impl Shell {
 }
 
 /// Waits for the command while reading its output, then ends whatever it left running. No status means a timeout.
-async fn supervise(mut child: Child, group: Group, limit: Duration) -> (Option<std::io::Result<ExitStatus>>, Output) {
-    let mut output = Output::of(&mut child);
+async fn supervise(
+    mut child: Child,
+    group: Group,
+    limit: Duration,
+    context: &ToolContext,
+) -> (Option<std::io::Result<ExitStatus>>, Output) {
+    let mut output = Output::of(&mut child, context);
     let status = tokio::time::timeout(limit, async {
         tokio::select! {
             status = child.wait() => status,
