@@ -91,7 +91,7 @@ impl Generation {
 pub(crate) struct Question {
     /// What to ask; - reads standard input
     pub(crate) prompt: String,
-    /// Add a picture, a PDF or a text file; repeatable
+    /// Add a picture, a PDF or a text file; - is standard input. Repeatable
     #[arg(long, value_name = "FILE")]
     pub(crate) attach: Vec<PathBuf>,
 }

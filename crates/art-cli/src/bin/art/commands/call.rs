@@ -48,6 +48,7 @@ struct Output {
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let question = input::message(&args.question)?;
     input::require_text(&question)?;
+    input::warn_of_ignored_pipe(&args.question, args.generation.schema.as_deref());
     let schema = input::schema(args.generation.schema.as_deref())?;
     let tools = Builtins::new().registry(tool_names(&args.tools))?.offered(&ToolContext::new());
     let (runtime, model) = connect(global.load_config()?, &args.connection)?;

@@ -32,6 +32,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let message = input::message(&args.question)?;
+    input::warn_of_ignored_pipe(&args.question, args.session.generation.schema.as_deref());
     // On a thread, a PES agent takes an empty prompt to mean "go on with the list".
     if args.session.agent.thread.is_none() {
         input::require_text(&message)?;
