@@ -2,6 +2,8 @@
 
 #[cfg(target_os = "linux")]
 mod approval;
+#[cfg(target_os = "linux")]
+mod chat;
 #[cfg(unix)]
 mod clouds;
 mod commands;
@@ -16,6 +18,7 @@ mod mcp;
 mod office;
 #[cfg(feature = "otlp")]
 mod otlp;
+mod piped;
 mod sandbox;
 #[cfg(unix)]
 mod stores;

@@ -52,6 +52,30 @@ impl Terminal {
         page
     }
 
+    /// Waits for `end`, and gives what was printed up to and with it.
+    pub(crate) async fn raw_until(&self, end: &str) -> String {
+        let find = |unread: &[u8]| unread.windows(end.len()).position(|window| window == end.as_bytes());
+        wait_until(|| find(&self.unread.lock().unwrap()).is_some()).await;
+        let mut unread = self.unread.lock().unwrap();
+        let length = find(&unread).unwrap() + end.len();
+        String::from_utf8_lossy(unread.drain(..length).as_slice()).into_owned()
+    }
+
+    /// Waits until the line editor reads again, and gives what was printed before, without escape sequences.
+    pub(crate) async fn prompt(&self) -> String {
+        const BRACKETED_PASTE_ON: &str = "\u{1b}[?2004h";
+        console::strip_ansi_codes(&self.raw_until(BRACKETED_PASTE_ON).await).into_owned()
+    }
+
+    pub(crate) async fn say(&mut self, line: &str) -> String {
+        self.press(&format!("{line}\r"));
+        self.prompt().await
+    }
+
+    pub(crate) async fn kill(mut self) {
+        self.child.kill().await.unwrap();
+    }
+
     pub(crate) fn press(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }

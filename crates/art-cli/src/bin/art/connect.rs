@@ -84,13 +84,15 @@ fn addressed_model(config: Config, flags: &Connection) -> Result<ProviderConfig,
             "Using a small built-in model. For a stronger one, pass -m PROVIDER:MODEL; `art doctor` lists providers.",
         );
     }
-    if flags.base_url.is_none() && config.fallback.is_empty() {
+    // A model that a thread has kept comes with its address.
+    let mut options = model.options().clone();
+    let given_url = flags.base_url.clone().or(options.base_url.take());
+    if given_url.is_none() && config.fallback.is_empty() {
         require_key(provider)?;
     }
-    let mut options = model.options().clone();
-    options.idle_timeout = flags.idle_timeout;
+    options.idle_timeout = flags.idle_timeout.or(options.idle_timeout);
     // The address goes with the model even when it came from the environment, so that a resumed run still has it.
-    options.base_url = flags.base_url.clone().or_else(|| provider.options.base_url.clone());
+    options.base_url = given_url.or_else(|| provider.options.base_url.clone());
     Ok(model.with_options(options))
 }
 

@@ -3,7 +3,7 @@
 use art_core::CancelToken;
 use tokio::task::JoinHandle;
 
-use crate::exit::Exit;
+use crate::{exit::Exit, terminal};
 
 /// While it lives, the first signal cancels its token and a second ends the process at once.
 pub(crate) struct Interrupt {
@@ -21,6 +21,7 @@ impl Interrupt {
                 () = termination().cancelled() => cancels.cancel(),
             }
             if tokio::signal::ctrl_c().await.is_ok() {
+                terminal::live::end();
                 std::process::exit(Exit::Interrupted as i32);
             }
         });

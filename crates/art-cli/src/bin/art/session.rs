@@ -19,15 +19,18 @@ pub(crate) struct Session {
     /// Whether the agent's own table asks for JSON.
     pub(crate) has_schema: bool,
     /// It has no agents of its own, so a command continues no run but the one that it was asked for.
-    host: Host,
+    pub(crate) host: Host,
     recipe: Recipe,
     toolbox: Toolbox,
 }
 
 impl Session {
     pub(crate) async fn from_flags(global: &Global, args: &SessionArgs) -> Result<Self, Failure> {
+        Self::from_config(global.load_config()?, args).await
+    }
+
+    pub(crate) async fn from_config(mut config: Config, args: &SessionArgs) -> Result<Self, Failure> {
         let SessionArgs { connection, generation, agent: flags } = args;
-        let mut config = global.load_config()?;
         let name = agent_name(&config, flags).await?;
         let tools = match name.as_ref().and_then(|name| config.agents.get_mut(name)) {
             Some(table) => &mut table.tools,
@@ -72,6 +75,10 @@ impl Session {
         Ok(self.agent.run(message).host_data(self.recipe.to_json()?))
     }
 
+    pub(crate) fn compact(&self, thread: &ThreadId) -> Result<Run, Failure> {
+        Ok(self.agent.compact(thread).host_data(self.recipe.to_json()?))
+    }
+
     /// Shows the run as it goes. Ctrl-C cancels it. Also says whether the answer is on the screen already.
     pub(crate) async fn drive(&self, run: Run, streams: bool) -> Result<(RunResult, bool), Failure> {
         let interrupt = Interrupt::listen();
@@ -113,6 +120,11 @@ impl Session {
 
 fn tool_policy(recipe: &Recipe) -> ToolContext {
     let context = ToolContext::new().with_working_directory(recipe.directory());
+    #[cfg(unix)]
+    let context = match terminal::can_ask() {
+        true => context.with_dependency(art_tools::ShellWatcher::new(terminal::live::add_output)),
+        false => context,
+    };
     match (recipe.approves_all, terminal::can_ask()) {
         (true, _) => context.with_approver(Approval::AllowOnce),
         (false, true) => context.with_approver(AskPerson),

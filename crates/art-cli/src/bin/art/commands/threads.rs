@@ -150,7 +150,9 @@ async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(),
     );
     let current = family::current_version(threads, thread.id().as_str()).await?;
     if current != *thread.id() {
-        lines.push(format!("A message was edited or regenerated; the conversation goes on in thread {current}"));
+        lines.push(format!(
+            "A message was edited, regenerated or taken back; the conversation goes on in thread {current}"
+        ));
     }
     let mut story = landmarks(&records);
     story.extend(messages.iter().map(|message| match message.role {

@@ -7,7 +7,7 @@ use art_core::{
 use console::Term;
 use tokio::sync::{Mutex, Notify};
 
-use super::{Line, LineEditor, describe, request::Listing, request_of};
+use super::{Line, LineEditor, describe, live::Pause, request::Listing, request_of};
 use crate::waits;
 
 /// Room under a page for the prompt, which may wrap, and for the answer.
@@ -23,6 +23,7 @@ pub(crate) struct AskPerson;
 impl Approver for AskPerson {
     async fn decide(&self, request: &ApprovalRequest, context: &ToolContext) -> Approval {
         let _prompt = PROMPT.lock().await;
+        let _pause = Pause::begin().await;
         let mut request = request.clone();
         if let Some(delegate) = delegate_of(context) {
             request.reason = format!("{delegate}: {}", request.reason);

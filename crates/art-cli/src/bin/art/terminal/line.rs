@@ -21,9 +21,14 @@ pub(crate) struct LineEditor {
 
 impl LineEditor {
     pub(crate) async fn read(&self, prompt: &'static str) -> Line {
+        self.read_on(prompt, String::new()).await
+    }
+
+    /// Reads a line that begins as `draft`.
+    pub(crate) async fn read_on(&self, prompt: &'static str, draft: String) -> Line {
         let editor = self.clone();
         tokio::select! {
-            read = tokio::task::spawn_blocking(move || editor.read_blocking(prompt)) => match read {
+            read = tokio::task::spawn_blocking(move || editor.read_blocking(prompt, &draft)) => match read {
                 Ok(Ok(text)) => Line::Text(text),
                 Ok(Err(ReadlineError::Interrupted)) => Line::Interrupted,
                 Ok(Err(ReadlineError::Eof)) | Err(_) => Line::Closed,
@@ -37,14 +42,14 @@ impl LineEditor {
     }
 
     /// The editor lives for one line, because it takes over Ctrl-C while it does.
-    fn read_blocking(&self, prompt: &str) -> rustyline::Result<String> {
+    fn read_blocking(&self, prompt: &str, draft: &str) -> rustyline::Result<String> {
         if !super::can_ask() {
             return std::io::stdin().lines().next().ok_or(ReadlineError::Eof)?.map_err(Into::into);
         }
         let mut editor = DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build())?;
         // History is a convenience: a file that is missing or cannot be written must not end the chat.
         let _ = self.history.as_ref().map(|file| editor.load_history(file));
-        let line = editor.readline(prompt)?;
+        let line = editor.readline_with_initial(prompt, (draft, ""))?;
         let _ =
             self.history.as_ref().map(|file| editor.add_history_entry(&line).and_then(|_| editor.append_history(file)));
         Ok(line)

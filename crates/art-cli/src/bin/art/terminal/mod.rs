@@ -4,8 +4,12 @@ mod approval;
 #[cfg(feature = "embedded")]
 pub(crate) mod download;
 mod line;
+pub(crate) mod live;
+mod markdown;
 mod outcome;
+mod output;
 mod request;
+mod transcript;
 mod view;
 mod waits;
 
@@ -18,9 +22,9 @@ use console::Style;
 
 pub(crate) use approval::{AskPerson, ask_about, ask_for_value, prompt_interrupted};
 pub(crate) use line::{Line, LineEditor};
-use outcome::command_line;
-pub(crate) use outcome::{list_sources, report};
+pub(crate) use outcome::{command_line, list_sources, report};
 use request::describe;
+pub(crate) use transcript::{show_earlier_answer, show_question};
 pub(crate) use view::{LiveText, RunView};
 pub(crate) use waits::{Waiter, list_waits, request_of, utc, wait_line};
 
@@ -30,6 +34,10 @@ pub(crate) fn can_ask() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
+fn is_dumb() -> bool {
+    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
+}
+
 /// Whether the answer is shown as it comes. A pipe gets it at the end, so a discarded attempt never reaches a script.
 pub(crate) fn streams(as_json: bool) -> bool {
     !as_json && std::io::stdout().is_terminal()
@@ -37,9 +45,9 @@ pub(crate) fn streams(as_json: bool) -> bool {
 
 /// A reader that has gone away, such as `head`, is no failure.
 pub(crate) fn print(text: &str) -> Result<(), Failure> {
-    let mut out = std::io::stdout().lock();
+    let mut out = std::io::stdout();
     let text = if out.is_terminal() { inert(text) } else { text.into() };
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    match live::above(|| out.write_all(text.as_bytes()).and_then(|()| out.flush())) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(art_core::Error::new(art_core::ErrorKind::Other, format!("cannot write the output: {error}")).into())
         }
@@ -55,6 +63,11 @@ pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
     print_line(&serde_json::json!(value).to_string())
 }
 
+/// What a person has asked a chat for. It is no answer of the model, so a pipe does not get it.
+pub(crate) fn inform(text: &str) {
+    styled(Style::new(), text);
+}
+
 pub(crate) fn note(text: &str) {
     styled(Style::new().dim(), text);
 }
@@ -68,8 +81,13 @@ pub(crate) fn error(text: &str) {
 }
 
 fn styled(style: Style, text: &str) {
+    write_line(&style.for_stderr().apply_to(inert(text)).to_string());
+}
+
+/// `line` must be inert, but for its styles.
+fn write_line(line: &str) {
     // There is nowhere left to report that standard error is closed.
-    let _ = writeln!(std::io::stderr(), "{}", style.for_stderr().apply_to(inert(text)));
+    let _ = live::above(|| writeln!(std::io::stderr(), "{line}"));
 }
 
 /// Text from a model or a tool must not move the cursor or reorder a line: it could hide what a person approves.

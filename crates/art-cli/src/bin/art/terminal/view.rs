@@ -7,7 +7,7 @@ use art_core::{
 };
 use console::Style;
 
-use super::{approval::is_asking, gist, note, print, styled, warn};
+use super::{approval::is_asking, gist, live, note, output, print, styled, warn};
 
 const WIDTH: usize = 100;
 
@@ -24,12 +24,19 @@ impl LiveText {
     }
 
     pub(crate) fn push(&mut self, text: &str) {
-        if self.is_on && !text.is_empty() && print(text).is_ok() {
-            (self.has_text, self.is_mid_line) = (true, !text.ends_with('\n'));
+        if !self.is_on || text.is_empty() {
+            return;
+        }
+        if live::add_to_reply(text) {
+            self.has_text = true;
+        } else if print(text).is_ok() {
+            self.has_text = true;
+            self.is_mid_line = !text.ends_with('\n');
         }
     }
 
     pub(crate) fn end_line(&mut self) {
+        live::end_reply();
         if self.is_mid_line {
             self.push("\n");
         }
@@ -125,7 +132,10 @@ impl RunView {
             None => show_call(label, &record.tool_name, &record.arguments.to_string()),
         }
         let style = if record.output.is_success() { Style::new().dim() } else { Style::new().red() };
-        styled(style, &format!("{label}  {}", gist(&record.output.render(), WIDTH)));
+        live::end_output(&record.id);
+        for row in output::excerpt(&record.output.render()) {
+            styled(style.clone(), &format!("{label}  {row}"));
+        }
         for attachment in &record.attachments {
             note(&format!("{label}  + {}", gist(attachment, WIDTH)));
         }
