@@ -79,7 +79,8 @@ impl Block<'_> {
     fn laid_out(self, columns: usize) -> Option<String> {
         let mut html = String::new();
         pulldown_cmark::html::push_html(&mut html, events::with_addresses(self.events).into_iter());
-        html2text::config::rich().coloured(html.as_bytes(), columns, styled).ok()
+        // html2text miscounts joined emoji at the end of a row, which is a panic where overflows are checked.
+        std::panic::catch_unwind(|| html2text::config::rich().coloured(html.as_bytes(), columns, styled).ok()).ok()?
     }
 }
 
@@ -122,6 +123,7 @@ mod tests {
         assert_eq!(plain(&render("[a](b.md) ![c](d.png) <https://e.f>", 80)), "a (b.md) c (d.png) https://e.f");
         let deep = format!("{} x", ">".repeat(5_000));
         assert_eq!(render(&deep, 80), deep);
+        assert!(render("👨\u{200d}👩\u{200d}👧](\u{200b}```x>  <br>end", 3).contains('👧'));
     }
 
     #[test]
