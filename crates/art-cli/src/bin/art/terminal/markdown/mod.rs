@@ -63,6 +63,7 @@ impl Block<'_> {
         let written = &source[self.start..self.end];
         let rendered = match self.events.first() {
             Some(Event::Start(Tag::CodeBlock(_))) => Some(self.code()),
+            Some(Event::Start(Tag::Table(columns))) if has_extra_cells(written, columns.len()) => None,
             _ if written.len() > MOST_BLOCK_BYTES || self.depth > MOST_DEPTH => None,
             _ => self.laid_out(columns),
         };
@@ -82,6 +83,14 @@ impl Block<'_> {
         // html2text miscounts joined emoji at the end of a row, which is a panic where overflows are checked.
         std::panic::catch_unwind(|| html2text::config::rich().coloured(html.as_bytes(), columns, styled).ok()).ok()?
     }
+}
+
+/// Markdown would drop them, and with them the rest of a command such as `ls | wc`.
+fn has_extra_cells(table: &str, columns: usize) -> bool {
+    table.replace(r"\|", "").lines().any(|row| {
+        let row = row.trim();
+        row.strip_prefix('|').unwrap_or(row).split_terminator('|').count() > columns
+    })
 }
 
 /// A character reference can spell a control character, so the text is made inert once more.
@@ -112,7 +121,7 @@ mod tests {
         let expected =
             "Tea\n\nIt is hot and wet.\n\n* one two three four\n  five six\n  1. deep\n\nls  **/a-very-long-file-name";
         assert_eq!(plain(&render(source, 20)), expected);
-        assert_eq!(plain(&render("a|b\n-|-\n1|22", 20)), "─┬──\na│b \n─┼──\n1│22\n─┴──");
+        assert_eq!(plain(&render("|a|b|\n|-|-|\n|1|22|", 20)), "─┬──\na│b \n─┼──\n1│22\n─┴──");
     }
 
     #[test]
@@ -121,6 +130,8 @@ mod tests {
             assert_eq!(plain(&render(kept, 80)), kept);
         }
         assert_eq!(plain(&render("[a](b.md) ![c](d.png) <https://e.f>", 80)), "a (b.md) c (d.png) https://e.f");
+        let ragged = "|a|b|\n|-|-|\n|count|`ls | wc`|";
+        assert_eq!(render(ragged, 80), ragged);
         let deep = format!("{} x", ">".repeat(5_000));
         assert_eq!(render(&deep, 80), deep);
         assert!(render("👨\u{200d}👩\u{200d}👧](\u{200b}```x>  <br>end", 3).contains('👧'));
