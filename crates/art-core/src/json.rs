@@ -35,3 +35,11 @@ pub(crate) fn text_bytes(value: &Value) -> usize {
         _ => 4,
     }
 }
+
+/// Not part of the API. A copy whose text is the same whether or not the build has serde_json's `preserve_order`.
+#[doc(hidden)]
+pub fn sorted_json(value: &Value) -> Value {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    sorted
+}

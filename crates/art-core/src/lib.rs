@@ -36,7 +36,7 @@ pub use call::{
 pub use cancel::CancelToken;
 pub use error::{Error, ErrorKind, Result};
 pub use ids::{CallId, ThreadId, TraceId};
-pub use json::parse_bounded_json;
+pub use json::{parse_bounded_json, sorted_json};
 #[cfg(feature = "files")]
 #[doc(hidden)]
 pub use message::file::decode_text;

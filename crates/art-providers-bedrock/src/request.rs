@@ -1,6 +1,6 @@
 //! The body of a request to Converse.
 
-use art_core::{CallOptions, Message, ModelParams, Prompt, Reasoning, Result};
+use art_core::{CallOptions, Message, ModelParams, Prompt, Reasoning, Result, sorted_json};
 use art_http::{Choices, JsonBody, conversation::schema_instruction, shared::enforceable};
 use art_models::{
     Model, PromptCache,
@@ -154,7 +154,7 @@ impl Encoder {
             body.warn("this model cannot enforce the output schema, so the prompt asks for it");
             return Ok(Some(Message::system(schema_instruction(schema))));
         };
-        let structure = json!({ "jsonSchema": { "name": "answer", "schema": fitted.to_string() } });
+        let structure = json!({ "jsonSchema": { "name": "answer", "schema": sorted_json(&fitted).to_string() } });
         body.field("outputConfig", &json!({ "textFormat": { "type": "json_schema", "structure": structure } }))?;
         Ok(None)
     }

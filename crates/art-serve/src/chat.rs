@@ -9,6 +9,7 @@ use art_agent::{Decision, Versions};
 use art_core::{
     ErrorKind, Message, ThreadId, ToolSpec, TraceId,
     journal::{JournalExt, Suspension, ThreadSummary},
+    sorted_json,
 };
 use art_host::{Delivery, Handle};
 use http::StatusCode;
@@ -212,7 +213,7 @@ impl Chat {
 }
 
 fn digest(value: &Value, digits: usize) -> String {
-    Sha256::digest(value.to_string())[..digits / 2].iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(sorted_json(value).to_string())[..digits / 2].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn missing(id: &str) -> Failure {

@@ -1,6 +1,6 @@
 //! How a run's last reply becomes its answer.
 
-use art_core::{Error, ErrorKind, FinishReason, Message, Schema};
+use art_core::{Error, ErrorKind, FinishReason, Message, Schema, sorted_json};
 
 use super::View;
 use crate::{
@@ -61,9 +61,9 @@ fn valid_json(text: &str, schema: &Schema) -> Result<String, String> {
     schema.check(&value)?;
     // The model's own text keeps its key order and its numbers' digits.
     let is_bare = serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    Ok(if is_bare { text.into() } else { value.to_string() })
+    Ok(if is_bare { text.into() } else { sorted_json(&value).to_string() })
 }
 
 pub(crate) fn describe_output(schema: &Schema) -> String {
-    format!("Give your final answer as JSON alone, valid against this JSON Schema:\n{}", schema.json())
+    format!("Give your final answer as JSON alone, valid against this JSON Schema:\n{}", sorted_json(schema.json()))
 }

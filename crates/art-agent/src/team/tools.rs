@@ -36,15 +36,12 @@ pub(crate) fn handoff_target(call: &ToolCall) -> &str {
     call.name().strip_prefix(HANDOFF_PREFIX).unwrap_or_default()
 }
 
-/// The task of a delegate's call, or the output that says what is wrong with the call.
-pub(crate) fn task_of(call: &ToolCall) -> Result<String, ToolOutput> {
+/// The task of a delegate's call, or what is wrong with the call.
+pub(crate) fn task_of(call: &ToolCall) -> Result<String, String> {
     let arguments = call.parse_arguments().unwrap_or_default();
     match arguments["task"].as_str().filter(|task| !task.trim().is_empty()) {
         Some(task) => Ok(task.to_owned()),
-        None => Err(ToolOutput::error(format!(
-            "Wrong arguments for `{}`: give the whole task as text, in `task`.",
-            call.name()
-        ))),
+        None => Err(format!("Wrong arguments for `{}`: give the whole task as text, in `task`.", call.name())),
     }
 }
 

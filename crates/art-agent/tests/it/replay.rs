@@ -73,7 +73,7 @@ async fn a_run_under_the_first_releases_rules_need_only_agree_with_its_history()
         agent.threads().get("t").export().await.unwrap().replace(r#""status":"partial""#, r#""status":"success""#);
     assert_eq!(replay("t", &load(&lines)).unwrap_err().error().kind(), ErrorKind::Diverged);
 
-    let lines = lines.replace(r#""edition":1,"#, "");
+    let lines = lines.replace(r#","edition":1"#, "");
     assert_eq!(replay("t", &load(&lines)).unwrap().status, art_agent::RunStatus::Success);
     for (stored, tampered) in
         [(r#""spans":[[1,1]]"#, r#""spans":[[1,2]]"#), (r#""success""#, r#""success","response":"Made up.""#)]

@@ -1,6 +1,6 @@
 //! The scenarios, on the traffic that real servers gave them.
 
-use art_core::{Channel, EventKind};
+use art_core::{Channel, EventKind, sorted_json};
 use art_testkit::Recorder;
 use serde_json::{Value, json};
 use wiremock::{
@@ -23,7 +23,7 @@ async fn replay(name: &str, scenario: Scenario) {
 
     let requests = server.received_requests().await.unwrap();
     let bodies: Vec<Value> = requests.iter().map(|request| request.body_json().unwrap()).collect();
-    insta::assert_snapshot!(format!("{name}_requests"), format!("{:#}", json!(bodies)));
+    insta::assert_snapshot!(format!("{name}_requests"), format!("{:#}", sorted_json(&json!(bodies))));
     insta::assert_snapshot!(format!("{name}_events"), events(&recorder));
 }
 
@@ -65,5 +65,5 @@ fn describe(run: &[EventKind]) -> String {
         }
         other => json!(other),
     };
-    format!("{line}\n")
+    format!("{}\n", sorted_json(&line))
 }

@@ -2,6 +2,7 @@
 
 use art_core::{
     CallOptions, Error, ErrorKind, Message, Part, Prompt, Result, Role, ToolChoice, ToolResult, ToolSet, ToolSpec,
+    sorted_json,
 };
 use serde_json::Value;
 
@@ -45,7 +46,10 @@ impl Offer {
         );
         text.push_str(if self.is_required { MUST_CALL } else { MAY_ANSWER });
         if let Some(schema) = options.output_schema() {
-            text.push_str(&format!("\nYour final answer must be only JSON that fits this schema: {}", schema.json()));
+            text.push_str(&format!(
+                "\nYour final answer must be only JSON that fits this schema: {}",
+                sorted_json(schema.json())
+            ));
         }
         text
     }
@@ -53,7 +57,7 @@ impl Offer {
 
 fn describe(tool: &ToolSpec) -> String {
     let (name, description) = (Value::from(tool.name.as_str()), Value::from(tool.description.as_str()));
-    let parameters = type_first(&tool.parameters);
+    let parameters = type_first(&sorted_json(&tool.parameters));
     let function = format!(r#"{{"name": {name}, "description": {description}, "parameters": {parameters}}}"#);
     format!(r#"{{"type": "function", "function": {function}}}"#)
 }

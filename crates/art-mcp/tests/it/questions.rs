@@ -60,7 +60,8 @@ async fn a_question_is_answered_over_a_later_connection() {
 
     memory.decide(Decision::answer(json!({"seat": "4A"})));
     let output = memory.enter(&tool(&connect(&server).await.unwrap(), "s__t"), &seat_form()).await.unwrap();
-    assert_eq!(output.render(), r#"{"action":"accept","content":{"meal":true,"seat":"4A"}} "s1""#);
+    let answer: serde_json::Value = serde_json::from_str(output.render().strip_suffix(r#" "s1""#).unwrap()).unwrap();
+    assert_eq!(answer, json!({"action": "accept", "content": {"meal": true, "seat": "4A"}}));
     assert_eq!(received(&server, "tools/call").await.len(), 2);
     assert!(!memory.stored().contains("4A"), "a result that was not scanned for secrets is stored");
 }

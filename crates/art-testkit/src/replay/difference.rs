@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use art_core::{Media, Message, Part, Prompt, ToolSet};
+use art_core::{Media, Message, Part, Prompt, ToolSet, sorted_json};
 use serde_json::json;
 use similar::TextDiff;
 
@@ -15,7 +15,9 @@ const MOST_LINES_SHOWN: usize = 80;
 const LONGEST_DIFF: Duration = Duration::from_secs(2);
 
 pub(super) fn describe(prompt: &Prompt, tools: &ToolSet) -> String {
-    let tools = tools.iter().map(|tool| format!("[tool {}]\n{}\n{:#}\n", tool.name, tool.description, tool.parameters));
+    let tools = tools
+        .iter()
+        .map(|tool| format!("[tool {}]\n{}\n{:#}\n", tool.name, tool.description, sorted_json(&tool.parameters)));
     tools.chain(prompt.iter().map(describe_message)).collect()
 }
 

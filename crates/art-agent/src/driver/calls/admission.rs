@@ -51,7 +51,7 @@ impl Driver {
                     Admission::Run(AdmittedCall::new(team::tools::delegate(agent, task, context.clone())))
                 }
                 (Err(error), _) => Admission::Refuse(ToolOutput::error(error.message())),
-                (_, Err(output)) => Admission::Refuse(output),
+                (_, Err(fault)) => Admission::Refuse(ToolOutput::error(fault)),
             });
         }
         match &self.agent.parts.tools {

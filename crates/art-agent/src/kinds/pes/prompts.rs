@@ -3,6 +3,7 @@
 use art_core::{
     Message, ProviderTool, Schema, ToolCall, ToolSet,
     journal::{ItemStatus, Plan, TodoItem},
+    sorted_json,
 };
 
 use super::lane_of;
@@ -60,7 +61,7 @@ fn tool_list(tools: &ToolSet, most_tokens: Option<u64>) -> String {
     const LINE_BYTES: usize = 32;
     let whole: String = tools
         .iter()
-        .map(|tool| format!("- {}: {} Arguments: {}\n", tool.name, tool.description, tool.parameters))
+        .map(|tool| format!("- {}: {} Arguments: {}\n", tool.name, tool.description, sorted_json(&tool.parameters)))
         .collect();
     let Some(most) = most_tokens.filter(|&most| tokens_in(&whole) > most) else { return whole };
     let names: usize = tools.iter().map(|tool| tool.name.len() + LINE_BYTES).sum();
