@@ -6,6 +6,7 @@ use art_core::{
     Citation, ErrorKind, Message, Part, TraceId, Usage,
     journal::{Delivery, Entry, Lane, ModelFailure, Record, RunEnd, RunStart, RunStatus, SuspensionKind, Timestamp},
 };
+use serde_json::Value;
 
 use super::{Exchange, Functions, OpenWait, Waits, spending::Estimate};
 use crate::{RunSettings, ToolCallRecord, budget::Spent, settings::StoredSettings, text::estimate_tokens};
@@ -14,6 +15,7 @@ use crate::{RunSettings, ToolCallRecord, budget::Spent, settings::StoredSettings
 pub(crate) struct RunState {
     /// The record that started it.
     pub(crate) seq: u64,
+    /// Without its `settings`, which `stored` has, and its `host`, which is not the agent's to read.
     pub(crate) start: RunStart,
     pub(crate) trace_id: TraceId,
     /// Those of the agent that has the run now.
@@ -48,9 +50,13 @@ pub(crate) struct RunState {
 
 impl RunState {
     pub(super) fn new(record: &Record, start: &RunStart, stored: StoredSettings) -> Self {
+        // As JSON trees they would take a tenth of an open chat's memory.
+        let mut start = start.clone();
+        start.settings = Value::Null;
+        start.host = Value::Null;
         Self {
             seq: record.seq,
-            start: start.clone(),
+            start,
             trace_id: record.trace_id.clone().unwrap_or_else(TraceId::generate),
             stored,
             last_handoff: None,
