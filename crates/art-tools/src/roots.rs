@@ -18,9 +18,14 @@ pub(crate) struct Resolved {
     pub(crate) root: PathBuf,
     pub(crate) relative: PathBuf,
     is_through_link: bool,
+    root_is_working_directory: bool,
 }
 
 impl Resolved {
+    pub(crate) fn root_shown(&self) -> String {
+        if self.root_is_working_directory { ".".into() } else { self.root.display().to_string() }
+    }
+
     /// A line for a preview if a link makes the path lead elsewhere than it reads, or else nothing.
     pub(crate) fn link_note(&self) -> String {
         if !self.is_through_link {
@@ -58,7 +63,9 @@ impl Roots {
         let is_ours = |place: &&Path| working_directory(context).starts_with(place);
         let is_through_link = full.ancestors().filter(|place| !is_ours(place)).any(Path::is_symlink);
         let under = |root: &PathBuf| {
-            Some(Resolved { relative: real.strip_prefix(root).ok()?.into(), root: root.clone(), is_through_link })
+            let relative = real.strip_prefix(root).ok()?.into();
+            let root_is_working_directory = working_directory(context).canonicalize().is_ok_and(|it| it == *root);
+            Some(Resolved { relative, root: root.clone(), is_through_link, root_is_working_directory })
         };
         let resolved = roots.iter().find_map(under).ok_or_else(|| outside(path, &roots))?;
         if missing.components().any(|component| component == Component::ParentDir) {

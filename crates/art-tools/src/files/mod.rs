@@ -3,6 +3,7 @@
 mod diff;
 mod line_ends;
 pub(crate) mod list;
+mod nearest;
 pub(crate) mod patch;
 mod place;
 pub(crate) mod read;

@@ -11,15 +11,16 @@ use std::{
 use art_core::CallId;
 use cap_std::fs::{Dir, File, FileType, Metadata, OpenOptions};
 
-use super::{MAX_FILE_BYTES, Outcome};
+use super::{MAX_FILE_BYTES, Outcome, nearest};
 use crate::roots::Resolved;
 
 const MAX_FOLDER_ENTRIES: usize = 200_000;
-const NEIGHBOURS_SHOWN: usize = 30;
 
 #[derive(Clone)]
 pub(super) struct Place {
     root: Arc<Dir>,
+    /// The root as the model would write it.
+    root_shown: Arc<str>,
     /// From the root; it starts with `.`.
     pub(super) path: PathBuf,
     /// As the model would write it.
@@ -38,7 +39,16 @@ impl Place {
         let root = Dir::open_ambient_dir(&resolved.root, cap_std::ambient_authority())
             .map_err(|error| format!("The folder {} cannot be opened: {error}.", resolved.root.display()))?;
         let path = Path::new(".").iter().chain(&resolved.relative).collect();
-        Ok(Self { root: Arc::new(root), path, shown: shown.into(), link_note: resolved.link_note() })
+        let root_shown = resolved.root_shown().into();
+        Ok(Self { root: Arc::new(root), root_shown, path, shown: shown.into(), link_note: resolved.link_note() })
+    }
+
+    pub(super) fn root(&self) -> Self {
+        self.beside(".".into(), self.root_shown.to_string())
+    }
+
+    fn beside(&self, path: PathBuf, shown: String) -> Self {
+        Self { root: self.root.clone(), root_shown: self.root_shown.clone(), path, shown, link_note: String::new() }
     }
 
     pub(super) fn child(&self, name: impl AsRef<Path>) -> Self {
@@ -47,18 +57,13 @@ impl Place {
             "." => name.display().to_string(),
             parent => format!("{parent}/{}", name.display()),
         };
-        Self { root: self.root.clone(), path: self.path.join(name), shown, link_note: String::new() }
+        self.beside(self.path.join(name), shown)
     }
 
     /// The folders above, nearest first, up to the root.
     pub(super) fn ancestors(&self) -> impl Iterator<Item = Self> {
         let folders = self.path.ancestors().skip(1).filter(|path| !path.as_os_str().is_empty());
-        folders.map(|path| Self {
-            root: self.root.clone(),
-            path: path.into(),
-            shown: path.display().to_string(),
-            link_note: String::new(),
-        })
+        folders.map(|path| self.beside(path.into(), path.display().to_string()))
     }
 
     pub(super) fn metadata(&self) -> Outcome<Metadata> {
@@ -74,7 +79,7 @@ impl Place {
         Ok(entries)
     }
 
-    fn read_entries(&self) -> io::Result<Vec<Entry>> {
+    pub(super) fn read_entries(&self) -> io::Result<Vec<Entry>> {
         let listed = self.root.read_dir(&self.path)?.take(MAX_FOLDER_ENTRIES + 1).flatten();
         let mut entries: Vec<_> =
             listed.filter_map(|entry| Some(Entry { name: entry.file_name(), kind: entry.file_type().ok()? })).collect();
@@ -155,19 +160,9 @@ impl Place {
 
     pub(super) fn explain(&self, error: &io::Error) -> String {
         match error.kind() {
-            ErrorKind::NotFound => format!("`{}` does not exist.{}", self.shown, self.neighbours().unwrap_or_default()),
+            ErrorKind::NotFound => format!("`{}` does not exist.{}", self.shown, nearest::hint(self)),
             _ => format!("`{}` cannot be used: {error}.", self.shown),
         }
-    }
-
-    /// What the nearest folder that does exist holds, for a model that guessed a name.
-    fn neighbours(&self) -> Option<String> {
-        let (folder, entries) =
-            self.ancestors().find_map(|folder| folder.read_entries().ok().map(|it| (folder, it)))?;
-        let mut names = entries.iter().map(Entry::label).filter(|name| !name.starts_with('.'));
-        let shown = names.by_ref().take(NEIGHBOURS_SHOWN).collect::<Vec<_>>().join(", ");
-        let more = if names.next().is_some() { ", and more" } else { "" };
-        (!shown.is_empty()).then(|| format!(" The folder `{}` holds: {shown}{more}", folder.shown))
     }
 }
 

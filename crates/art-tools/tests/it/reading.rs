@@ -59,7 +59,18 @@ async fn what_is_not_text_is_named() {
     folder.put("export", "a line of text that ends in a NUL\0");
     assert!(read("export").await.starts_with("1\ta line of text"));
     assert_error(&read("docs").await, "is a directory");
-    assert_error(&read("docs/imag.png").await, "does not exist. The folder `./docs` holds: empty, image.png");
+}
+
+#[tokio::test]
+async fn a_missing_file_names_the_nearest_that_exist() {
+    let folder = Folder::new();
+    for path in ["data/old/cities.csv", "cities.json", "docs/image.png", "docs/a.md", ".git/cities.csv"] {
+        folder.put(path, "text");
+    }
+    let read = async |path| folder.call("read_file", json!({"path": path})).await;
+    assert_error(&read("Cities.csv").await, "The nearest that do: `data/old/cities.csv`, `cities.json`.");
+    assert_error(&read("docs/imag.png").await, "does not exist. The nearest that do: `docs/image.png`.");
+    assert_error(&read("docs/new/b.md").await, "does not exist. The folder `./docs` holds: a.md, image.png");
 }
 
 #[cfg(unix)]
