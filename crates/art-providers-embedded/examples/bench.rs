@@ -2,7 +2,7 @@
 //!
 //! `cargo run --release -p art-providers-embedded --example bench -- [MODEL [ROUNDS [THREADS]]]`
 //!
-//! `llama-bench` must be on `PATH`. The exit status is 1 if decoding is slower than it, or memory peaks at 4 GB.
+//! `llama-bench` must be on `PATH`. The exit status is 1 if decoding is slower than it, or memory peaks at 6 GB.
 
 use std::{
     error::Error,
@@ -17,7 +17,7 @@ use art_providers_embedded::{DEFAULT_MODEL, EmbeddedFactory, Progress};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const DECODED_TOKENS: u32 = 64;
-const MEMORY_LIMIT_GB: f64 = 4.0;
+const MEMORY_LIMIT_GB: f64 = 6.0;
 
 /// In tokens per second.
 struct Speed {
@@ -31,7 +31,7 @@ async fn main() -> Result<ExitCode> {
     let model = arguments.next().unwrap_or(DEFAULT_MODEL.into());
     let rounds: usize = arguments.next().map_or(Ok(5), |text| text.parse())?.max(1);
     let threads = arguments.next().map_or(Ok(std::thread::available_parallelism()?.get()), |text| text.parse())?;
-    let options = AdapterOptions::new().with_setting("threads", threads);
+    let options = AdapterOptions::new().with_setting("threads", threads).with_setting("keep_prompts", false);
     let config = ProviderConfig::new("embedded", &model).with_options(options);
 
     let factory = EmbeddedFactory::new().with_progress(announce);

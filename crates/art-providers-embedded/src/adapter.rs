@@ -8,7 +8,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard, mpsc};
 use crate::{
     blocking,
     engine::Engine,
-    request::{self, Request},
+    request::{self, Abilities, Request},
 };
 
 /// A language model in this process's memory. [`EmbeddedFactory`](crate::EmbeddedFactory) loads one.
@@ -19,30 +19,37 @@ pub struct EmbeddedAdapter {
     /// `None` after shutdown.
     engine: Arc<Mutex<Option<Engine>>>,
     context_tokens: usize,
+    abilities: Abilities,
 }
 
 impl EmbeddedAdapter {
     pub(crate) fn new(engine: Engine) -> Self {
-        Self { context_tokens: engine.context_tokens(), engine: Arc::new(Mutex::new(Some(engine))) }
+        Self {
+            context_tokens: engine.context_tokens(),
+            abilities: engine.abilities(),
+            engine: Arc::new(Mutex::new(Some(engine))),
+        }
     }
 }
 
 #[async_trait]
 impl ProviderAdapter for EmbeddedAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
-        let (started, turns, request) = (Instant::now(), request::turns(prompt)?, Request::new(options)?);
+        let started = Instant::now();
+        let request = Request::new(options, self.abilities)?;
+        let conversation = request::conversation(prompt, &request.form, self.abilities)?;
         let mut engine = OwnedMutexGuard::try_map(self.engine.clone().lock_owned().await, Option::as_mut)
             .map_err(|_| Error::new(ErrorKind::InvalidState, "the embedded model has been shut down"))?;
-        let tokens;
-        (tokens, engine) = blocking::run(move |_| Ok((engine.encode(turns)?, engine))).await?;
+        let encoded;
+        (encoded, engine) = blocking::run(move |_| Ok((engine.encode(conversation)?, engine))).await?;
 
         // The context bounds the channel, and a slow reader never holds up the next call.
         let (events, mut receiver) = mpsc::unbounded_channel();
-        for warning in request::warnings(options) {
+        for warning in request::warnings(options, &request.form) {
             let _ = events.send(warning);
         }
         tokio::task::spawn_blocking(move || {
-            let outcome = engine.generate(&tokens, request, &events, started);
+            let outcome = engine.generate(&encoded, request, &events, started);
             let _ = events.send(outcome.map_or_else(EventKind::Error, EventKind::from));
             let _ = events.send(EventKind::End);
         });
@@ -50,7 +57,7 @@ impl ProviderAdapter for EmbeddedAdapter {
     }
 
     fn has_native_tools(&self) -> bool {
-        false
+        self.abilities.takes_tools
     }
 
     fn learned_window(&self) -> Option<u64> {

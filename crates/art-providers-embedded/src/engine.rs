@@ -1,6 +1,6 @@
 //! A loaded model, and the loop that writes a reply with it. Everything here blocks.
 
-use std::{num::NonZeroUsize, path::Path, time::Instant};
+use std::{num::NonZeroUsize, path::Path, sync::Arc, time::Instant};
 
 use art_core::{Error, ErrorKind, EventKind, FinishReason, Metadata, Result, Usage};
 use rayon::ThreadPool;
@@ -9,9 +9,11 @@ use tokio::sync::mpsc::UnboundedSender;
 use crate::{
     blocking::Abandoned,
     gguf::GgufFile,
+    grammar::{Grammar, Grammars},
     llama::{EMBEDDINGS, Llama, Shape},
-    request::Request,
-    text::{Codec, Turn},
+    preambles::{KEPT_TOKENS, Preambles},
+    request::{Abilities, Request},
+    text::{Codec, Conversation, Encoded, ReplyReader},
 };
 
 /// Some models allow 131,072 tokens, which a CPU would take hours to read.
@@ -20,13 +22,16 @@ const DEFAULT_CONTEXT_TOKENS: usize = 8192;
 pub(crate) struct Engine {
     model: Llama,
     codec: Codec,
-    threads: ThreadPool,
+    grammars: Grammars,
+    preambles: Option<Preambles>,
+    threads: Arc<ThreadPool>,
 }
 
 impl Engine {
     pub(crate) fn load(
         path: &Path,
         context: Option<NonZeroUsize>,
+        preambles: Option<Preambles>,
         threads: ThreadPool,
         abandoned: Abandoned<'_>,
     ) -> Result<Self> {
@@ -42,70 +47,110 @@ impl Engine {
         };
         let codec = Codec::from_gguf(file.metadata())?;
         let model = threads.install(|| Llama::load(&mut file, shape, abandoned))?;
-        Ok(Self { model, codec, threads })
+        Ok(Self { model, codec, grammars: Grammars::default(), preambles, threads: Arc::new(threads) })
     }
 
     pub(crate) fn context_tokens(&self) -> usize {
         self.model.context()
     }
 
-    pub(crate) fn encode(&self, turns: Vec<Turn>) -> Result<Vec<u32>> {
-        self.codec.encode(turns, self.model.context())
+    pub(crate) fn abilities(&self) -> Abilities {
+        let template = self.codec.template();
+        Abilities { takes_tools: template.takes_tools(), has_thinking_switch: template.has_thinking_switch() }
     }
 
-    /// Sends the reply's text as it is written, and gives up as soon as nobody listens.
+    pub(crate) fn encode(&self, conversation: Conversation) -> Result<Encoded> {
+        self.codec.encode(conversation, self.model.context())
+    }
+
+    /// Sends the reply as it is written, and gives up as soon as nobody listens.
     pub(crate) fn generate(
         &mut self,
-        prompt: &[u32],
+        prompt: &Encoded,
         request: Request,
         events: &UnboundedSender<EventKind>,
         started: Instant,
     ) -> Result<Metadata> {
-        let Self { model, codec, threads } = self;
         // The whole loop runs inside the pool, so that its threads stay awake from one multiplication to the next.
-        threads.install(|| write_reply(model, codec, prompt, request, events, started))
+        self.threads.clone().install(|| {
+            let elapsed_ms = || u64::try_from(started.elapsed().as_millis()).ok();
+            let mut metadata = Metadata::new();
+            let (scores, cached) = self.read_prompt(prompt, Abandoned(&|| events.is_closed()))?;
+            metadata.first_token_ms = elapsed_ms();
+            let (finish, written) = self.write_reply(prompt, scores, request, events)?;
+            metadata.generation_ms = elapsed_ms();
+            metadata.usage = Usage::new(prompt.tokens.len() as u64, written as u64);
+            metadata.usage.cached_tokens = Some(cached as u64);
+            Ok(metadata.with_finish(finish))
+        })
     }
-}
 
-fn write_reply(
-    model: &mut Llama,
-    codec: &Codec,
-    prompt: &[u32],
-    Request { mut sampler, mut stops, max_tokens }: Request,
-    events: &UnboundedSender<EventKind>,
-    started: Instant,
-) -> Result<Metadata> {
-    let abandoned = Abandoned(&|| events.is_closed());
-    let show = |text: String| {
-        if !text.is_empty() {
-            let _ = events.send(EventKind::text(text));
+    /// The scores of the reply's first token, and how many of the prompt's tokens needed no reading.
+    fn read_prompt(&mut self, prompt: &Encoded, abandoned: Abandoned<'_>) -> Result<(Vec<f32>, usize)> {
+        let Self { model, preambles, .. } = self;
+        let preamble = &prompt.tokens[..prompt.preamble.min(prompt.tokens.len() - 1)];
+        let mut cached = model.rewind_to(&prompt.tokens);
+        if let Some(preambles) = preambles
+            && cached < preamble.len()
+            && KEPT_TOKENS.contains(&preamble.len())
+        {
+            let is_restored = preambles.restore(model, preamble).is_ok();
+            cached = model.rewind_to(&prompt.tokens);
+            if !is_restored {
+                model.read(&preamble[cached..], abandoned)?;
+                let _ = preambles.save(model, preamble);
+            }
         }
-    };
-    let elapsed_ms = || u64::try_from(started.elapsed().as_millis()).ok();
-    let (mut decode, mut metadata) = (codec.decoder(), Metadata::new());
-    let cap = max_tokens.min(model.context() - prompt.len());
+        let known = model.rewind_to(&prompt.tokens);
+        Ok((model.read(&prompt.tokens[known..], abandoned)?, cached))
+    }
 
-    let cached = model.rewind_to(prompt);
-    let mut scores = model.read(&prompt[cached..], abandoned)?;
-    metadata.first_token_ms = elapsed_ms();
-    let mut written = 0;
-    let finish = loop {
-        let token = sampler.pick(&scores)?;
-        written += 1;
-        if codec.is_end(token) {
-            break FinishReason::Stop;
-        }
-        let (text, stopped) = stops.push(&decode(token)?);
-        show(text);
-        if stopped || written == cap {
-            break if stopped { FinishReason::Stop } else { FinishReason::Length };
-        }
-        scores = model.read(&[token], abandoned)?;
-    };
-    show(stops.flush());
+    /// How the reply ended, and after how many tokens.
+    fn write_reply(
+        &mut self,
+        prompt: &Encoded,
+        mut scores: Vec<f32>,
+        Request { mut sampler, mut stops, max_tokens, form }: Request,
+        events: &UnboundedSender<EventKind>,
+    ) -> Result<(FinishReason, usize)> {
+        let Self { model, codec, grammars, .. } = self;
+        let mut has_called = false;
+        let mut send = |event: EventKind| {
+            has_called |= matches!(event, EventKind::ToolCall(_));
+            let _ = events.send(event);
+        };
+        let mut grammar = grammars.for_reply(&form, codec).unwrap_or_else(|error| {
+            send(EventKind::warning(format!("the embedded model cannot be held to a schema: {}", error.message())));
+            None
+        });
+        let mut reader = ReplyReader::new(form.thinks, prompt.starts_thinking, !form.tools.is_empty());
+        let mut decode = codec.decoder();
+        let cap = max_tokens.min(model.context() - prompt.tokens.len());
 
-    metadata.generation_ms = elapsed_ms();
-    metadata.usage = Usage::new(prompt.len() as u64, written as u64);
-    metadata.usage.cached_tokens = Some(cached as u64);
-    Ok(metadata.with_finish(finish))
+        let mut written = 0;
+        let is_cut = loop {
+            let token = match &mut grammar {
+                Some(grammar) => grammar.pick(&mut sampler, scores, codec)?,
+                None => sampler.pick(&scores)?,
+            };
+            written += 1;
+            if codec.is_end(token) {
+                break false;
+            }
+            let (text, is_stopped) = stops.push(&decode(token)?);
+            reader.push(&text).into_iter().for_each(&mut send);
+            let is_whole = is_stopped || grammar.as_ref().is_some_and(Grammar::is_complete);
+            if is_whole || written == cap {
+                break !is_whole;
+            }
+            scores = model.read(&[token], Abandoned(&|| events.is_closed()))?;
+        };
+        reader.push(&stops.flush()).into_iter().chain(reader.finish(is_cut)).for_each(send);
+        let finish = match (is_cut, has_called) {
+            (true, _) => FinishReason::Length,
+            (false, true) => FinishReason::ToolCalls,
+            (false, false) => FinishReason::Stop,
+        };
+        Ok((finish, written))
+    }
 }

@@ -16,7 +16,7 @@ pub(crate) fn unsupported(message: impl Into<String>) -> Error {
 
 pub(crate) fn other_architecture(name: &str) -> Error {
     unsupported(format!(
-        "its architecture is `{name}`, and only `llama` runs embedded; serve it with Ollama or llama-server"
+        "its architecture is `{name}`, and only `llama` and `smollm3` run embedded; serve it with Ollama or llama-server"
     ))
 }
 

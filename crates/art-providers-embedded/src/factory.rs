@@ -13,6 +13,7 @@ use crate::{
     engine::Engine,
     error::internal,
     hub::Home,
+    preambles::Preambles,
     progress::Reporter,
     source::Source,
 };
@@ -27,7 +28,7 @@ const MAX_THREADS: usize = 1024;
 ///
 /// An embedding model is a BERT model of sentence-transformers, in a hub repository or a folder.
 ///
-/// Its settings are `threads` and `context_tokens`. The base URL and the API key are those of the hub, and take the
+/// Its settings are `threads`, `context_tokens` and `keep_prompts`. The base URL and the API key are those of the hub, and take the
 /// place of `HF_ENDPOINT` and `HF_TOKEN`. Register it as a local provider, so that one model is in memory at a time.
 #[derive(Clone)]
 pub struct EmbeddedFactory {
@@ -40,6 +41,7 @@ pub struct EmbeddedFactory {
 struct Settings {
     threads: Option<NonZeroUsize>,
     context_tokens: Option<NonZeroUsize>,
+    keep_prompts: Option<bool>,
 }
 
 impl EmbeddedFactory {
@@ -77,7 +79,12 @@ impl EmbeddedFactory {
         let home = Home::from_env(self.home.clone(), config.options())?;
         let path = Source::parse(config.model_id())?.prepare(&home, &self.report).await?;
         (self.report)(&Progress::Loading);
-        blocking::run(move |abandoned| Engine::load(&path, settings.context_tokens, pool(threads)?, abandoned)).await
+        blocking::run(move |abandoned| {
+            let keeps_prompts = settings.keep_prompts.unwrap_or(true);
+            let preambles = keeps_prompts.then(|| Preambles::new(&home, &path)).transpose()?;
+            Engine::load(&path, settings.context_tokens, preambles, pool(threads)?, abandoned)
+        })
+        .await
     }
 
     async fn load_embedder(&self, config: &ProviderConfig) -> Result<EmbeddedEmbedder> {

@@ -17,8 +17,9 @@
 //! # Ok(()) }
 //! ```
 //!
-//! The adapter has no tool calls of its own: the provider manager offers it tools through text. The factory also
-//! loads embedding models, such as [`DEFAULT_EMBEDDING_MODEL`].
+//! The adapter offers tools through the model's own chat template. Where that takes none, the provider manager offers
+//! them through text. With the cargo feature `constrained`, calls and typed output always fit their schemas. The factory
+//! also loads embedding models, such as [`DEFAULT_EMBEDDING_MODEL`].
 
 mod adapter;
 mod blocking;
@@ -28,9 +29,15 @@ mod engine;
 mod error;
 mod factory;
 mod gguf;
+#[cfg(feature = "constrained")]
+mod grammar;
+#[cfg(not(feature = "constrained"))]
+#[path = "no_grammar.rs"]
+mod grammar;
 mod hub;
 mod llama;
 mod math;
+mod preambles;
 mod progress;
 mod request;
 mod sampler;

@@ -16,6 +16,7 @@
 //! | `tls` (default) | `https` |
 //! | `bedrock`, `vertex`, `azure` | Those clouds, with the search for the machine's credentials |
 //! | `embedded` | A model in this process |
+//! | `constrained` | That model's calls and typed output always fit their schemas |
 //! | `builtin-tools` | The file, search, shell and fetch tools |
 //! | `mcp` | MCP servers as tools |
 //! | `mcp-oauth` | Also the logins that they ask for |

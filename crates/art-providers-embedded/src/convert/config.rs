@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::read_json;
 use crate::{
     error::{malformed, other_architecture, unsupported},
-    llama::{Shape, rope},
+    llama::{Architecture, Shape, rope},
 };
 
 pub(crate) const CONFIG: &str = "config.json";
@@ -45,11 +45,12 @@ impl Config {
     }
 
     fn parse(json: &Value) -> Result<Self> {
-        check_plain_llama(json)?;
+        let architecture = plain_architecture(json)?;
         let stated = Stated::deserialize(json).map_err(|error| malformed(format!("its {CONFIG} is wrong: {error}")))?;
         let rope = stated.rope_scaling.or(stated.rope_parameters).unwrap_or_default();
         let heads = stated.num_attention_heads;
         let shape = Shape {
+            architecture,
             layers: stated.num_hidden_layers,
             width: stated.hidden_size,
             feed_forward: stated.intermediate_size,
@@ -62,28 +63,39 @@ impl Config {
             rope_base: rope["rope_theta"].as_f64().map(|base| base as f32).or(stated.rope_theta).unwrap_or(10_000.0),
         }
         .checked()?;
+        check_rotated_layers(json, &shape)?;
         let rope_divisors = rope_divisors(&rope, &shape)?;
         Ok(Self { shape, tied_embeddings: stated.tie_word_embeddings.unwrap_or(false), rope_divisors })
     }
 }
 
-fn check_plain_llama(json: &Value) -> Result<()> {
+fn plain_architecture(json: &Value) -> Result<Architecture> {
     let class = json["architectures"][0].as_str();
-    match json["model_type"].as_str() {
-        Some("llama") => {}
-        other => return Err(other_architecture(other.or(class).unwrap_or("unnamed"))),
-    }
-    if let Some(class) = class.filter(|class| !class.eq_ignore_ascii_case("LlamaForCausalLM")) {
+    let architecture = Architecture::named(json["model_type"].as_str().or(class))?;
+    let expected_class = format!("{}ForCausalLM", architecture.name());
+    if let Some(class) = class.filter(|class| !class.eq_ignore_ascii_case(&expected_class)) {
         return Err(other_architecture(class));
     }
     if let Some(activation) = json["hidden_act"].as_str().filter(|&name| name != "silu") {
         return Err(unsupported(format!("it uses the `{activation}` activation")));
     }
     let is_set = |key: &&str| !matches!(json[key], Value::Null | Value::Bool(false));
-    match ["attention_bias", "mlp_bias", "quantization_config"].into_iter().find(is_set) {
+    match ["attention_bias", "mlp_bias", "quantization_config", "use_sliding_window"].into_iter().find(is_set) {
         Some(key) => Err(unsupported(format!("its {CONFIG} sets `{key}`, which the embedded provider cannot follow"))),
-        None => Ok(()),
+        None => Ok(architecture),
     }
+}
+
+/// A GGUF file cannot say which layers are rotated, so they must be the architecture's usual ones.
+fn check_rotated_layers(json: &Value, shape: &Shape) -> Result<()> {
+    let stated = |layer: usize| match json["no_rope_layers"][layer].as_u64() {
+        Some(flag) => Some(flag != 0),
+        None => json["no_rope_layer_interval"].as_u64().map(|interval| !(layer as u64 + 1).is_multiple_of(interval)),
+    };
+    if (0..shape.layers).any(|layer| stated(layer).is_some_and(|is| is != shape.architecture.rotates(layer))) {
+        return Err(unsupported("its `no_rope_layers` are not the usual ones of its architecture"));
+    }
+    Ok(())
 }
 
 fn rope_divisors(scaling: &Value, shape: &Shape) -> Result<Option<Vec<f32>>> {

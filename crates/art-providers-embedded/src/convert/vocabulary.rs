@@ -17,7 +17,7 @@ pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
 pub(super) const GENERATION_CONFIG: &str = "generation_config.json";
 pub(super) const TEMPLATE: &str = "chat_template.jinja";
 
-pub(super) fn metadata(folder: &Path) -> Result<Vec<(&'static str, Gguf)>> {
+pub(super) fn metadata(folder: &Path) -> Result<Vec<(String, Gguf)>> {
     let optional = |name| if folder.join(name).exists() { read_json(&folder.join(name)) } else { Ok(Value::Null) };
     let (config, generation, settings) = (optional(CONFIG)?, optional(GENERATION_CONFIG)?, optional(TOKENIZER_CONFIG)?);
     let template = chat_template(folder, &settings)?;
@@ -40,7 +40,7 @@ pub(super) fn metadata(folder: &Path) -> Result<Vec<(&'static str, Gguf)>> {
         (EOS_TOKEN, ends.first().cloned()),
         (END_TOKENS, Some(Gguf::Array(ends))),
     ];
-    Ok(entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect())
+    Ok(entries.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect())
 }
 
 /// One id or a list of them.

@@ -33,7 +33,7 @@ impl TensorHeader {
 }
 
 /// All that comes before the first tensor's data.
-pub(crate) fn header(metadata: &[(&str, Value)], tensors: &[&TensorHeader]) -> Result<Vec<u8>> {
+pub(crate) fn header(metadata: &[(String, Value)], tensors: &[&TensorHeader]) -> Result<Vec<u8>> {
     let mut header = metadata_section(metadata)?;
     header[8..16].copy_from_slice(&(tensors.len() as u64).to_le_bytes());
     let mut offset = 0;
@@ -51,10 +51,10 @@ pub(crate) fn header(metadata: &[(&str, Value)], tensors: &[&TensorHeader]) -> R
 }
 
 /// What candle writes for a file without tensors, less its padding.
-fn metadata_section(metadata: &[(&str, Value)]) -> Result<Vec<u8>> {
+fn metadata_section(metadata: &[(String, Value)]) -> Result<Vec<u8>> {
     // The last value ends in a byte that is not zero, which shows where the padding starts.
-    let last = ("general.quantized_by", Value::String("ART".into()));
-    let entries: Vec<_> = metadata.iter().chain([&last]).map(|(key, value)| (*key, value)).collect();
+    let last = ("general.quantized_by".to_owned(), Value::String("ART".into()));
+    let entries: Vec<_> = metadata.iter().chain([&last]).map(|(key, value)| (key.as_str(), value)).collect();
     let mut section = Cursor::new(Vec::new());
     gguf_file::write(&mut section, &entries, &[]).map_err(internal)?;
     let mut section = section.into_inner();

@@ -47,6 +47,12 @@ impl Cache {
         });
     }
 
+    /// The memory that holds the first `positions` tokens.
+    pub(super) fn state(&mut self, positions: usize) -> impl Iterator<Item = &mut [u8]> {
+        let size = self.head_size;
+        self.heads.iter_mut().flat_map(move |head| head.state(positions, size))
+    }
+
     /// Lets each token from position `start` on attend to itself and all before it.
     pub(super) fn attend(&self, start: usize, queries: &[f32]) -> Vec<f32> {
         let (size, width) = (self.head_size, self.head_size * self.heads.len() * self.queries_per_head);
@@ -76,6 +82,15 @@ impl Head {
             key_scales: Vec::new(),
             value_scales: Vec::new(),
         })
+    }
+
+    fn state(&mut self, positions: usize, size: usize) -> impl Iterator<Item = &mut [u8]> {
+        const ROW: usize = size_of::<Row>();
+        self.key_scales.resize(positions, 0.0);
+        self.value_scales.resize(positions, 0.0);
+        let keys = &mut self.keys[..positions.div_ceil(LANES) * size * ROW];
+        let values = self.values.chunks_exact_mut(self.capacity * ROW).map(move |panel| &mut panel[..positions * ROW]);
+        [keys, cast_slice_mut(&mut self.key_scales), cast_slice_mut(&mut self.value_scales)].into_iter().chain(values)
     }
 
     fn store_key(&mut self, position: usize, key: &[f32], integers: &mut [i16]) {

@@ -10,7 +10,7 @@ mod tiles;
 
 use art_core::Result;
 
-pub(crate) use self::shape::Shape;
+pub(crate) use self::shape::{Architecture, Shape};
 use self::{
     attention::Cache,
     matrix::Matrix,
@@ -53,6 +53,7 @@ struct Layer {
     up: Matrix,
     down: Matrix,
     cache: Cache,
+    rotates: bool,
 }
 
 impl Llama {
@@ -85,6 +86,17 @@ impl Llama {
         let shared = self.remembered.iter().zip(prompt).take_while(|(ours, theirs)| ours == theirs).count();
         self.remembered.truncate(shared.min(prompt.len().saturating_sub(1)));
         self.remembered.len()
+    }
+
+    /// The memory that holds what was read of the first `tokens` tokens. All later ones are forgotten.
+    pub(crate) fn state(&mut self, tokens: usize) -> impl Iterator<Item = &mut [u8]> {
+        self.remembered.truncate(tokens);
+        self.layers.iter_mut().flat_map(move |layer| layer.cache.state(tokens))
+    }
+
+    /// Takes it that the [`state`](Self::state) was filled with that of `tokens`.
+    pub(crate) fn remember(&mut self, tokens: &[u32]) {
+        self.remembered = tokens.to_vec();
     }
 
     /// Reads one or more further tokens, which must fit the context, and scores every token that could come next.
@@ -135,13 +147,18 @@ impl Layer {
             up: matrix("ffn_up", shape.feed_forward, shape.width)?,
             down: matrix("ffn_down", shape.width, shape.feed_forward)?,
             cache: Cache::new(shape)?,
+            rotates: shape.architecture.rotates(index),
         })
     }
 
     fn attend(&mut self, states: &mut [f32], start: usize, rotations: &Rotations, epsilon: f32) -> Result<()> {
         let normed = math::rms_norm(states, &self.attention_norm, epsilon);
-        let queries = rotations.apply(self.query.apply(&normed)?);
-        let keys = rotations.apply(self.key.apply(&normed)?);
+        let mut queries = self.query.apply(&normed)?;
+        let mut keys = self.key.apply(&normed)?;
+        if self.rotates {
+            rotations.apply(&mut queries);
+            rotations.apply(&mut keys);
+        }
         self.cache.store(start, &keys, &self.value.apply(&normed)?);
         math::add(states, &self.attention_output.apply(&self.cache.attend(start, &queries))?);
         Ok(())

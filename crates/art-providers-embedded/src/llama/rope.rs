@@ -25,11 +25,10 @@ pub(super) struct Rotations(Vec<Vec<(f32, f32)>>);
 impl Rope {
     pub(super) fn load(file: &mut GgufFile, shape: &Shape) -> Result<Self> {
         let metadata = file.metadata();
-        let stretch = match metadata.text("llama.rope.scaling.type") {
+        let float = |size| metadata.float(&shape.architecture.key(size));
+        let stretch = match metadata.text(&shape.architecture.key("rope.scaling.type")) {
             Some("none") => None,
-            None | Some("linear") => {
-                metadata.float("llama.rope.scaling.factor").or_else(|| metadata.float("llama.rope.scale_linear"))
-            }
+            None | Some("linear") => float("rope.scaling.factor").or_else(|| float("rope.scale_linear")),
             Some(other) => return Err(unsupported(format!("it uses `{other}` rope scaling"))),
         };
         let stretch = stretch.filter(|&factor| factor > 0.0).unwrap_or(1.0);
@@ -48,7 +47,7 @@ impl Rope {
 
 impl Rotations {
     /// Rotates every head of every token.
-    pub(super) fn apply(&self, mut values: Vec<f32>) -> Vec<f32> {
+    pub(super) fn apply(&self, values: &mut [f32]) {
         let width = values.len() / self.0.len();
         for (token, rotations) in values.chunks_exact_mut(width).zip(&self.0) {
             for head in token.as_chunks_mut().0.chunks_exact_mut(rotations.len()) {
@@ -57,6 +56,5 @@ impl Rotations {
                 }
             }
         }
-        values
     }
 }

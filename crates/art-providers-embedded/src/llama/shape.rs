@@ -8,11 +8,45 @@ use crate::{
     gguf::{Metadata, q8::BLOCK},
 };
 
+const ARCHITECTURE: &str = "general.architecture";
 const MAX_LAYERS: usize = 1024;
 const MAX_DIMENSION: usize = 1 << 24;
 
+/// Llama, and the models that differ from it only a little.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Architecture {
+    Llama,
+    SmolLm3,
+}
+
+impl Architecture {
+    pub(crate) fn named(name: Option<&str>) -> Result<Self> {
+        let known = [Self::Llama, Self::SmolLm3].into_iter().find(|known| Some(known.name()) == name);
+        known.ok_or_else(|| other_architecture(name.unwrap_or("unnamed")))
+    }
+
+    /// As `config.json` and GGUF files spell it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Llama => "llama",
+            Self::SmolLm3 => "smollm3",
+        }
+    }
+
+    /// A GGUF file states each size under the architecture's name.
+    pub(crate) fn key(self, size: &str) -> String {
+        format!("{}.{size}", self.name())
+    }
+
+    /// Whether a layer has rotary position embeddings. SmolLM3 leaves them out of every fourth.
+    pub(crate) fn rotates(self, layer: usize) -> bool {
+        self == Self::Llama || layer % 4 != 3
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Shape {
+    pub(crate) architecture: Architecture,
     pub(crate) layers: usize,
     pub(crate) width: usize,
     pub(crate) feed_forward: usize,
@@ -27,50 +61,54 @@ pub(crate) struct Shape {
 
 impl Shape {
     pub(crate) fn from_gguf(metadata: &Metadata, vocabulary: usize) -> Result<Self> {
-        match metadata.text("general.architecture") {
-            Some("llama") => {}
-            other => return Err(other_architecture(other.unwrap_or("unnamed"))),
-        }
-        if metadata.count("llama.expert_count").is_some_and(|experts| experts > 1) {
+        let architecture = Architecture::named(metadata.text(ARCHITECTURE))?;
+        let count = |size: &str| metadata.count(&architecture.key(size));
+        let float = |size: &str| metadata.float(&architecture.key(size));
+        let required = |size: &str| {
+            count(size).ok_or_else(|| malformed(format!("it does not state `{}`", architecture.key(size))))
+        };
+        if count("expert_count").is_some_and(|experts| experts > 1) {
             return Err(other_architecture("llama with a mixture of experts"));
         }
-        let required = |key: &str| metadata.count(key).ok_or_else(|| malformed(format!("it does not state `{key}`")));
-        let (width, heads) = (required("llama.embedding_length")?, required("llama.attention.head_count")?);
+        let (width, heads) = (required("embedding_length")?, required("attention.head_count")?);
         let shape = Self {
-            layers: required("llama.block_count")?,
+            architecture,
+            layers: required("block_count")?,
             width,
-            feed_forward: required("llama.feed_forward_length")?,
+            feed_forward: required("feed_forward_length")?,
             heads,
-            kv_heads: metadata.count("llama.attention.head_count_kv").unwrap_or(heads),
-            head_size: metadata.count("llama.attention.key_length").unwrap_or(width / heads.max(1)),
+            kv_heads: count("attention.head_count_kv").unwrap_or(heads),
+            head_size: count("attention.key_length").unwrap_or(width / heads.max(1)),
             vocabulary,
-            context: required("llama.context_length")?,
-            norm_epsilon: metadata.float("llama.attention.layer_norm_rms_epsilon").unwrap_or(1e-5),
-            rope_base: metadata.float("llama.rope.freq_base").unwrap_or(10_000.0),
+            context: required("context_length")?,
+            norm_epsilon: float("attention.layer_norm_rms_epsilon").unwrap_or(1e-5),
+            rope_base: float("rope.freq_base").unwrap_or(10_000.0),
         };
-        if metadata.count("llama.rope.dimension_count").is_some_and(|rotated| rotated != shape.head_size) {
+        if count("rope.dimension_count").is_some_and(|rotated| rotated != shape.head_size) {
             return Err(unsupported("it rotates only a part of each attention head"));
         }
         shape.checked()
     }
 
-    pub(crate) fn to_gguf(&self) -> Vec<(&'static str, Value)> {
+    pub(crate) fn to_gguf(&self) -> Vec<(String, Value)> {
         let count = |value: usize| Value::U32(value as u32);
-        vec![
-            ("general.architecture", Value::String("llama".into())),
-            ("llama.block_count", count(self.layers)),
-            ("llama.embedding_length", count(self.width)),
-            ("llama.feed_forward_length", count(self.feed_forward)),
-            ("llama.attention.head_count", count(self.heads)),
-            ("llama.attention.head_count_kv", count(self.kv_heads)),
-            ("llama.attention.key_length", count(self.head_size)),
-            ("llama.attention.value_length", count(self.head_size)),
-            ("llama.rope.dimension_count", count(self.head_size)),
-            ("llama.vocab_size", count(self.vocabulary)),
-            ("llama.context_length", count(self.context)),
-            ("llama.attention.layer_norm_rms_epsilon", Value::F32(self.norm_epsilon)),
-            ("llama.rope.freq_base", Value::F32(self.rope_base)),
-        ]
+        let sizes = [
+            ("block_count", count(self.layers)),
+            ("embedding_length", count(self.width)),
+            ("feed_forward_length", count(self.feed_forward)),
+            ("attention.head_count", count(self.heads)),
+            ("attention.head_count_kv", count(self.kv_heads)),
+            ("attention.key_length", count(self.head_size)),
+            ("attention.value_length", count(self.head_size)),
+            ("rope.dimension_count", count(self.head_size)),
+            ("vocab_size", count(self.vocabulary)),
+            ("context_length", count(self.context)),
+            ("attention.layer_norm_rms_epsilon", Value::F32(self.norm_epsilon)),
+            ("rope.freq_base", Value::F32(self.rope_base)),
+        ];
+        let mut metadata = vec![(ARCHITECTURE.to_owned(), Value::String(self.architecture.name().into()))];
+        metadata.extend(sizes.map(|(size, value)| (self.architecture.key(size), value)));
+        metadata
     }
 
     /// Refuses sizes that the arithmetic cannot work with.

@@ -1,6 +1,8 @@
 //! Between a conversation and tokens.
 
+mod conversation;
 mod gguf_tokenizer;
+mod reply;
 mod stop;
 mod template;
 
@@ -8,13 +10,20 @@ use art_core::{Error, ErrorKind, Result};
 use tokenizers::Tokenizer;
 
 pub(crate) use self::{
+    conversation::{Call, Conversation, Turn},
+    reply::ReplyReader,
     stop::StopFilter,
-    template::{ChatTemplate, Turn},
+    template::ChatTemplate,
 };
 use crate::{
     error::{internal, malformed},
     gguf::{BOS_TOKEN, CHAT_TEMPLATE, END_TOKENS, EOS_TOKEN, Metadata, TOKENIZER_JSON},
 };
+
+pub(crate) const CALL_OPEN: &str = "<tool_call>";
+pub(crate) const CALL_CLOSE: &str = "</tool_call>";
+pub(crate) const THINK_OPEN: &str = "<think>";
+pub(crate) const THINK_CLOSE: &str = "</think>";
 
 /// Control tokens that end a turn in the common chat formats. A GGUF file often names only one of its own.
 const TURN_ENDS: [&str; 6] = ["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|end|>", "<|endoftext|>", "<|end_of_text|>"];
@@ -24,6 +33,15 @@ pub(crate) fn parse_tokenizer(json: &str) -> Result<Tokenizer> {
     let mut tokenizer: Tokenizer = json.parse().map_err(unreadable)?;
     tokenizer.with_padding(None).with_truncation(None).map_err(unreadable)?;
     Ok(tokenizer)
+}
+
+/// A conversation as the model reads it.
+pub(crate) struct Encoded {
+    pub(crate) tokens: Vec<u32>,
+    /// How many tokens at the start depend only on the system prompt and the tools.
+    pub(crate) preamble: usize,
+    /// Whether the template has opened the reply's think tag itself.
+    pub(crate) starts_thinking: bool,
 }
 
 /// A model's tokenizer and chat template.
@@ -61,25 +79,44 @@ impl Codec {
         Ok(Self { tokenizer, template, control_tokens, start_token, end_tokens, longest_token })
     }
 
+    pub(crate) fn template(&self) -> &ChatTemplate {
+        &self.template
+    }
+
+    #[cfg(feature = "constrained")]
+    pub(crate) fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
+    }
+
     /// The tokens of a conversation, which leave room in `context` for at least one more.
-    pub(crate) fn encode(&self, mut turns: Vec<Turn>, context: usize) -> Result<Vec<u32>> {
+    pub(crate) fn encode(&self, mut conversation: Conversation, context: usize) -> Result<Encoded> {
         // Tokenizing is slow and takes much memory, so text that cannot possibly fit is refused by its length.
         let may_fit = |bytes: usize| match bytes / self.longest_token {
             at_least if at_least >= context => Err(overflow(&format!("over {at_least}"), context)),
             _ => Ok(()),
         };
-        may_fit(turns.iter().map(|turn| turn.content.len()).sum())?;
-        turns.iter_mut().for_each(|turn| self.defuse(&mut turn.content));
-        let text = self.template.render(&turns)?;
+        may_fit(conversation.texts().map(|text| text.len()).sum())?;
+        conversation.texts().for_each(|text| self.defuse(text));
+        let text = self.template.render(&conversation)?;
         may_fit(text.len())?;
+        let tokens = self.tokenize(&text)?;
+        if tokens.is_empty() {
+            return Err(Error::new(ErrorKind::InvalidRequest, "the model's chat template made nothing of the prompt"));
+        }
+        if tokens.len() >= context {
+            return Err(overflow(&tokens.len().to_string(), context));
+        }
+        let unasked = self.template.render(&conversation.without_dialogue()).unwrap_or_default();
+        let shared_bytes = text.bytes().zip(unasked.bytes()).take_while(|(ours, theirs)| ours == theirs).count();
+        let shared = self.tokenize(&text[..text.floor_char_boundary(shared_bytes)])?;
+        let preamble = tokens.iter().zip(&shared).take_while(|(ours, theirs)| ours == theirs).count();
+        Ok(Encoded { tokens, preamble, starts_thinking: text.trim_end().ends_with(THINK_OPEN) })
+    }
+
+    fn tokenize(&self, text: &str) -> Result<Vec<u32>> {
         let encoding = self.tokenizer.encode_fast(text, false).map_err(internal)?;
         let missing_start = self.start_token.filter(|start| encoding.get_ids().first() != Some(start));
-        let tokens: Vec<_> = missing_start.into_iter().chain(encoding.get_ids().iter().copied()).collect();
-        match tokens.len() {
-            0 => Err(Error::new(ErrorKind::InvalidRequest, "the model's chat template made nothing of the prompt")),
-            length if length >= context => Err(overflow(&length.to_string(), context)),
-            _ => Ok(tokens),
-        }
+        Ok(missing_start.into_iter().chain(encoding.get_ids().iter().copied()).collect())
     }
 
     /// Breaks up the spellings of control tokens, so that a file or a user cannot end a turn and forge the next.

@@ -14,19 +14,27 @@ impl StopFilter {
     /// The text that can be shown now, and whether a sequence follows it.
     pub(crate) fn push(&mut self, text: &str) -> (String, bool) {
         self.held.push_str(text);
-        if let Some(at) = self.sequences.iter().filter_map(|sequence| self.held.find(sequence)).min() {
-            self.held.truncate(at);
-            return (self.flush(), true);
+        let (shown, is_stopped) = take_until(&mut self.held, &self.sequences);
+        if is_stopped {
+            self.held.clear();
         }
-        let starts_sequence = |&at: &usize| self.sequences.iter().any(|text| text.starts_with(&self.held[at..]));
-        let safe = self.held.char_indices().map(|(at, _)| at).find(starts_sequence).unwrap_or(self.held.len());
-        (self.held.drain(..safe).collect(), false)
+        (shown, is_stopped)
     }
 
     /// What was held back, once no more text comes.
     pub(crate) fn flush(&mut self) -> String {
         std::mem::take(&mut self.held)
     }
+}
+
+/// Takes from `held` the text that is sure to lie before any of the `sequences`, and says whether one comes next.
+pub(super) fn take_until(held: &mut String, sequences: &[impl AsRef<str>]) -> (String, bool) {
+    if let Some(at) = sequences.iter().filter_map(|sequence| held.find(sequence.as_ref())).min() {
+        return (held.drain(..at).collect(), true);
+    }
+    let starts_sequence = |&at: &usize| sequences.iter().any(|text| text.as_ref().starts_with(&held[at..]));
+    let safe = held.char_indices().map(|(at, _)| at).find(starts_sequence).unwrap_or(held.len());
+    (held.drain(..safe).collect(), false)
 }
 
 #[cfg(test)]

@@ -32,7 +32,7 @@ fn byte_level(splitter: &str) -> Result<Codec> {
 }
 
 fn encode(codec: &Codec, content: &str) -> Vec<u32> {
-    codec.encode(vec![Turn { role: "user", content: content.into() }], 100).unwrap()
+    codec.encode(Conversation::new(vec![Turn::new("user", content)]), 100).unwrap().tokens
 }
 
 fn pieces(codec: &Codec, tokens: &[u32]) -> Vec<String> {

@@ -3,6 +3,7 @@ use art_core::{
     ToolCall, ToolResult,
 };
 use art_providers_embedded::EmbeddedAdapter;
+use serde_json::json;
 
 use crate::{
     reference::{Reference, assert_agreement},
@@ -30,6 +31,23 @@ async fn choices_agree_with_the_reference_across_batches() {
     assert_agreement(&Reference::read(&tiny.folder).shortfalls(&tokens(&prompt), &tokens(&reply.text())));
     let (usage, finish) = (reply.metadata.usage, reply.metadata.finish);
     assert_eq!((usage.input_tokens, usage.output_tokens, finish), (Some(156), Some(80), Some(FinishReason::Length)));
+}
+
+#[tokio::test]
+async fn smollm3_leaves_every_fourth_layer_unrotated() {
+    let (tiny, prompt) = (Tiny::new(), LETTERS.repeat(3));
+    let as_llama = ask(&tiny.load().await, &*prompt, capped(80)).await.unwrap();
+    let with_rotated_layers = |layers| {
+        let class = json!(["SmolLM3ForCausalLM"]);
+        tiny.configure_all([("model_type", json!("smollm3")), ("architectures", class), ("no_rope_layers", layers)]);
+    };
+    with_rotated_layers(json!([1, 1, 1, 0]));
+    let reply = ask(&tiny.load().await, &*prompt, capped(80)).await.unwrap();
+    assert_agreement(&Reference::read(&tiny.folder).shortfalls(&tokens(&prompt), &tokens(&reply.text())));
+    assert_ne!(reply.text(), as_llama.text());
+
+    with_rotated_layers(json!([1, 0, 1, 0]));
+    assert!(tiny.factory.load(&tiny.config()).await.unwrap_err().message().contains("no_rope_layers"));
 }
 
 #[tokio::test]

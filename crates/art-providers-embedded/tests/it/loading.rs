@@ -82,7 +82,7 @@ async fn what_a_folder_needs_and_we_lack_is_named() {
         ("rope_scaling", json!({ "type": "yarn" }), Unsupported, "`yarn`"),
         ("attention_bias", json!(true), Unsupported, "`attention_bias`"),
         ("num_hidden_layers", json!(1), Unsupported, "`model.layers.1."),
-        ("num_hidden_layers", json!(3), InvalidConfig, "`model.layers.2."),
+        ("num_hidden_layers", json!(5), InvalidConfig, "`model.layers.4."),
         ("num_attention_heads", json!(0), InvalidConfig, "impossible"),
         ("intermediate_size", json!(128), InvalidConfig, "[96, 64], not [128, 64]"),
     ] {

@@ -37,7 +37,7 @@ impl Reference {
         for layer in 0..self.size("num_hidden_layers") {
             let name = |part| format!("layers.{layer}.{part}");
             let normed = self.norm(&name("input_layernorm"), &states);
-            states = combine(&states, &self.attention(&name("self_attn"), &normed), |a, b| a + b);
+            states = combine(&states, &self.attention(layer, &normed), |a, b| a + b);
             let normed = self.norm(&name("post_attention_layernorm"), &states);
             let (gate, up) = (self.linear(&name("mlp.gate_proj"), &normed), self.linear(&name("mlp.up_proj"), &normed));
             let hidden = combine(&gate, &up, |gate, up| gate / (1.0 + (-gate).exp()) * up);
@@ -69,12 +69,14 @@ impl Reference {
         rows.iter().map(normed).collect()
     }
 
-    fn attention(&self, name: &str, rows: &[Vec<f32>]) -> Rows {
+    fn attention(&self, layer: usize, rows: &[Vec<f32>]) -> Rows {
+        let name = format!("layers.{layer}.self_attn");
         let (heads, kv_heads) = (self.size("num_attention_heads"), self.size("num_key_value_heads"));
         let project = |part| self.linear(&format!("{name}.{part}_proj"), rows);
         let (queries, values) = (project("q"), project("v"));
         let size = queries[0].len() / heads;
-        let (queries, keys) = (self.rotate(queries, size), self.rotate(project("k"), size));
+        let rotate = |rows| if self.config["no_rope_layers"][layer] == 0 { rows } else { self.rotate(rows, size) };
+        let (queries, keys) = (rotate(queries), rotate(project("k")));
         let mut mixed: Rows = vec![Vec::new(); rows.len()];
         for (position, query) in queries.iter().enumerate() {
             for (head, query) in query.chunks(size).enumerate() {

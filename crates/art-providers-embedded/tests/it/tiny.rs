@@ -15,6 +15,8 @@ use tempfile::TempDir;
 
 pub(crate) const LETTERS: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 pub(crate) const TEMPLATE: &str = "{% for message in messages %}{{ message.content }}{% endfor %}";
+/// Enough for SmolLM3 to differ from Llama.
+const LAYERS: usize = 4;
 pub(crate) const SHARDS: [&str; 2] = ["model-1.safetensors", "model-2.safetensors"];
 
 /// A model folder, and an empty cache with a factory that uses it.
@@ -50,8 +52,12 @@ impl Tiny {
     }
 
     pub(crate) fn configure(&self, key: &str, value: Value) {
+        self.configure_all([(key, value)]);
+    }
+
+    pub(crate) fn configure_all<'a>(&self, changes: impl IntoIterator<Item = (&'a str, Value)>) {
         let mut config = config();
-        config[key] = value;
+        changes.into_iter().for_each(|(key, value)| config[key] = value);
         fs::write(self.folder.join("config.json"), config.to_string()).unwrap();
     }
 }
@@ -79,7 +85,7 @@ pub(crate) fn tokens(text: &str) -> Vec<u32> {
 fn config() -> Value {
     json!({
         "model_type": "llama", "architectures": ["LlamaForCausalLM"], "vocab_size": LETTERS.len(),
-        "num_hidden_layers": 2, "hidden_size": 64, "intermediate_size": 96, "rms_norm_eps": 1e-5,
+        "num_hidden_layers": LAYERS, "hidden_size": 64, "intermediate_size": 96, "rms_norm_eps": 1e-5,
         "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 48,
         "max_position_embeddings": 1_000_000, "tie_word_embeddings": false, "rope_theta": 1000.0,
         "rope_scaling": {
@@ -103,7 +109,7 @@ fn tensor_sizes() -> Vec<(String, Vec<usize>)> {
     ];
     let table = [LETTERS.len(), 64];
     let others = [("model.embed_tokens", &table[..]), ("model.norm", &[64]), ("lm_head", &table)];
-    let layers = (0..2).flat_map(|index| layer.map(|(part, dims)| (format!("model.layers.{index}.{part}"), dims)));
+    let layers = (0..LAYERS).flat_map(|index| layer.map(|(part, dims)| (format!("model.layers.{index}.{part}"), dims)));
     let all = layers.chain(others.map(|(name, dims)| (name.into(), dims)));
     all.map(|(name, dims)| (format!("{name}.weight"), dims.into())).collect()
 }
@@ -111,7 +117,7 @@ fn tensor_sizes() -> Vec<(String, Vec<usize>)> {
 fn write_model(folder: &Path) {
     fs::create_dir(folder).unwrap();
     let (mut random, mut index) = (fastrand::Rng::with_seed(3), Map::new());
-    for (shard, sizes) in SHARDS.iter().zip(tensor_sizes().chunks(11)) {
+    for (shard, sizes) in SHARDS.iter().zip(tensor_sizes().chunks(20)) {
         let mut values = |dims: &[usize]| -> Vec<u8> {
             let middle = if dims.len() == 1 { 1.0 } else { 0.0 };
             (0..dims.iter().product()).flat_map(|_| (middle + 0.6 * (random.f32() - 0.5)).to_le_bytes()).collect()
