@@ -5,6 +5,7 @@
 mod alone;
 mod bench;
 mod e2e;
+mod first_run;
 mod fuzz;
 mod http;
 mod install;
@@ -43,6 +44,12 @@ const TASKS: &[Task] = &[
     Task { name: "semver", arguments: "REV [-p CRATE]", about: "Check that the API only grew", run: semver::run },
     Task { name: "e2e", arguments: SELECTION, about: "Run the tests with a browser and Node", run: e2e::run },
     Task { name: "live", arguments: SELECTION, about: "Run the tests on real model servers", run: live::run },
+    Task {
+        name: "first-run",
+        arguments: "[--help]",
+        about: "Ask the built-in model 40 questions",
+        run: first_run::run,
+    },
     Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
     Task { name: "models", arguments: "", about: "Write art-models' data anew", run: models::run },
     Task { name: "soak", arguments: FLEET, about: "Kill workers and Redis, and count the results", run: soak::run },
