@@ -11,9 +11,9 @@ use futures_util::future::BoxFuture;
 
 use crate::{
     AgentKind, Credentials, Hook, Run, RunSettings, StateSaving, Team, Threads,
-    driver::{Remembered, Templates},
+    driver::{RememberedModels, Templates},
     hook::Hooks,
-    request::Opening,
+    request::Purpose,
     workflow::WorkflowFunction,
 };
 
@@ -46,7 +46,7 @@ pub(crate) struct Parts {
     pub(crate) system_prompt_from: Option<Box<SystemPromptFunction>>,
     pub(crate) hooks: Hooks,
     pub(crate) credentials: Option<Arc<dyn Credentials>>,
-    pub(crate) remembered: Remembered,
+    pub(crate) remembered_models: RememberedModels,
     /// What a workflow runs.
     pub(crate) function: Option<Arc<WorkflowFunction>>,
 }
@@ -80,21 +80,21 @@ impl Agent {
             system_prompt_from: None,
             hooks: Hooks::default(),
             credentials: None,
-            remembered: Remembered::default(),
+            remembered_models: RememberedModels::default(),
             function: None,
         })
     }
 
     /// Prepares a run. Await it for the result, or read its [`events`](Run::events).
     pub fn run(&self, message: impl Into<Message>) -> Run {
-        Run::new(self.clone(), Opening::Message(message.into()))
+        Run::new(self.clone(), Purpose::Answer(message.into()))
     }
 
     /// Prepares to continue a thread's last run, with the model and settings that it began with.
     ///
     /// That run may be interrupted, suspended, cancelled or failed. One that ended otherwise gives its result again.
     pub fn resume(&self, thread: impl Into<ThreadId>) -> Run {
-        Run::new(self.clone(), Opening::Resume(thread.into()))
+        Run::new(self.clone(), Purpose::Resume(thread.into()))
     }
 
     /// Prepares a run that replaces the thread's history with a summary, which is its answer. The journal keeps the
@@ -102,7 +102,7 @@ impl Agent {
     ///
     /// If there is nothing new to summarise, or no summary can be made, the run is partial and the history stays.
     pub fn compact(&self, thread: impl Into<ThreadId>) -> Run {
-        Run::new(self.clone(), Opening::Compact(thread.into()))
+        Run::new(self.clone(), Purpose::Compact(thread.into()))
     }
 
     /// The agent's stored threads, and subscriptions to what happens in them.

@@ -77,7 +77,7 @@ pub enum RunEvent {
     StepFinished(Box<StepEnd>),
     /// Detailed: a wait is over.
     WaitEnded(Box<Resolution>),
-    /// In a [retelling](crate::Retelling): the user has said this.
+    /// Only when a host follows a thread: the user has said this.
     #[non_exhaustive]
     Asked {
         /// The run that it began, or its id in the inbox if it was given to a run that was under way.
@@ -85,7 +85,7 @@ pub enum RunEvent {
         /// The message, as the hooks let it pass.
         message: Message,
     },
-    /// In a retelling: a message has been answered beside the suspended run.
+    /// Only when a host follows a thread: a message has been answered beside the suspended run.
     AnsweredAside(Box<Aside>),
 }
 
@@ -105,6 +105,7 @@ pub struct ChildEvent {
 
 impl ChildEvent {
     /// `event` of the child on `thread_id`, which is its parent's `step`.
+    #[doc(hidden)]
     pub fn new(agent: Option<String>, thread_id: ThreadId, step: StepRef, event: RunEvent) -> Self {
         Self { agent, thread_id, step, event }
     }

@@ -95,7 +95,8 @@ pub(crate) struct Hooks(Vec<Arc<dyn Hook>>);
 /// Asks each hook in turn. `$seen` is what it is shown, and `$apply` puts a change into that.
 macro_rules! in_turn {
     ($hooks:expr, $seen:ident, |$hook:ident| $ask:expr, |$change:ident| $apply:expr) => {{
-        let (mut $seen, mut verdict) = ($seen.clone(), Verdict::Pass);
+        let mut $seen = $seen.clone();
+        let mut verdict = Verdict::Pass;
         for $hook in &$hooks.0 {
             match $ask.await? {
                 Verdict::Pass => {}

@@ -54,6 +54,7 @@ pub use event::{ChildEvent, RunEvent, RunEvents};
 pub use hook::{Hook, Verdict};
 pub use replay::replay;
 pub use result::{RunError, RunResult};
+#[doc(hidden)]
 pub use retelling::Retelling;
 pub use run::Run;
 pub use settings::{AgentKind, RunSettings};

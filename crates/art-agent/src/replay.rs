@@ -34,11 +34,14 @@ struct Replay {
 impl Replay {
     fn follow(&mut self, mut records: &[Record]) -> Result<(), Error> {
         while let [first, ..] = records {
-            let count = match self.comes_from_outside(records) {
-                true => 1,
-                false => self
-                    .check_decision(records)
-                    .or_else(|error| self.is_earlier_rule(first).then_some(1).ok_or(error))?,
+            let count = if self.comes_from_outside(records) {
+                1
+            } else {
+                match self.check_decision(records) {
+                    Ok(count) => count,
+                    Err(_) if self.is_earlier_rule(first) => 1,
+                    Err(error) => return Err(error),
+                }
             };
             for record in &records[..count] {
                 self.apply(record)?;
@@ -71,7 +74,8 @@ impl Replay {
 
     /// Whether the first of `records` is not for the agent to decide.
     fn comes_from_outside(&self, records: &[Record]) -> bool {
-        let (record, thread) = (&records[0], &self.machine.thread);
+        let record = &records[0];
+        let thread = &self.machine.thread;
         let Some(run) = thread.run.as_ref().filter(|run| run.end.is_none()) else { return true };
         let is_open = |id| thread.exchange(&record.lane).is_some_and(|it| it.progress.open_call(id).is_some());
         let is_asked = self.asked.as_ref() == Some(&record.lane);
@@ -80,7 +84,7 @@ impl Replay {
         match record.entry() {
             Entry::Message(saved) => {
                 record.lane == Lane::Main
-                    && (run.is_opening() || saved.message.role() == Role::System || is_hooked_answer())
+                    && (run.is_before_first_call() || saved.message.role() == Role::System || is_hooked_answer())
             }
             Entry::ToolsOffered(_) => record.lane == Lane::Main,
             Entry::Notice(notice) => is_asked || notice.kind == NoticeKind::Retry,
@@ -105,7 +109,7 @@ impl Replay {
                 let (_, request) = self.machine.thread.exchange_mut(&ask.lane).request(ask.stream);
                 vec![(ask.lane, Entry::ModelRequested(request))]
             }
-            Move::Use { lane, count } => {
+            Move::RunTools { lane, count } => {
                 let calls = self.machine.thread.exchange_mut(&lane).progress.open.iter().take(count);
                 let mut starts = calls.map(|open| Entry::ToolStarted(open.call.reference().clone()));
                 if lane == first.lane && starts.any(|start| start == *first.entry()) {
@@ -114,7 +118,7 @@ impl Replay {
                 return Err(diverged(first, "run a tool"));
             }
             // A workflow's own code decides.
-            Move::Enter => return Ok(1),
+            Move::EnterWorkflow => return Ok(1),
             Move::Stop => return Err(diverged(first, "wait for a decision")),
         };
         for (index, (lane, entry)) in expected.iter().enumerate() {

@@ -8,38 +8,39 @@ use serde_json::Value;
 
 use crate::{
     Agent, Budget, RunSettings,
-    driver::{Child, Keys},
+    driver::{ApiKeys, Child},
 };
 
 /// How many agents can stand above one.
 pub(crate) const MOST_DEPTH: usize = 8;
 
 #[derive(Clone)]
-pub(crate) struct Request {
+pub(crate) struct RunRequest {
     pub(crate) agent: Agent,
-    pub(crate) opening: Opening,
-    pub(crate) given: Given,
+    pub(crate) purpose: Purpose,
+    pub(crate) overrides: RunOverrides,
     /// The run's own, so that cancelling it reaches nothing else.
     pub(crate) cancel: CancelToken,
     pub(crate) child: Option<Child>,
 }
 
-impl Request {
+impl RunRequest {
     pub(crate) fn tool_context(&self) -> &ToolContext {
-        self.given.tool_context.as_ref().unwrap_or(&self.agent.parts.tool_context)
+        self.overrides.tool_context.as_ref().unwrap_or(&self.agent.parts.tool_context)
     }
 }
 
+/// What a run is for.
 #[derive(Clone)]
-pub(crate) enum Opening {
-    Message(Message),
+pub(crate) enum Purpose {
+    Answer(Message),
     Resume(ThreadId),
     Compact(ThreadId),
 }
 
 /// What the caller has set for this run alone.
 #[derive(Clone, Default)]
-pub(crate) struct Given {
+pub(crate) struct RunOverrides {
     pub(crate) thread_id: Option<ThreadId>,
     pub(crate) trace_id: Option<TraceId>,
     /// Whether `trace_id` is a key.
@@ -54,7 +55,7 @@ pub(crate) struct Given {
     pub(crate) model: Option<ProviderConfig>,
     pub(crate) credential: Option<String>,
     /// Those of the run above.
-    pub(crate) keys: Option<Keys>,
+    pub(crate) api_keys: Option<ApiKeys>,
     pub(crate) params: ModelParams,
     pub(crate) guidance: Option<Guidance>,
     pub(crate) persona: Persona,
@@ -70,7 +71,7 @@ pub(crate) struct Given {
     pub(crate) is_detailed: bool,
 }
 
-impl Given {
+impl RunOverrides {
     pub(crate) fn key(&self) -> Option<&TraceId> {
         self.trace_id.as_ref().filter(|_| self.is_keyed)
     }
@@ -81,7 +82,7 @@ impl Given {
     }
 
     /// The first option that was given and that a resumed run could only ignore.
-    pub(crate) fn first_for_new_runs(&self) -> Option<&'static str> {
+    pub(crate) fn option_for_new_runs_only(&self) -> Option<&'static str> {
         first_given([
             ("thread", self.thread_id.is_some()),
             ("key", self.is_keyed),
@@ -100,7 +101,7 @@ impl Given {
     }
 
     /// The first option that was given and that a child takes from its parent.
-    pub(crate) fn first_for_top_runs(&self) -> Option<&'static str> {
+    pub(crate) fn option_for_top_runs_only(&self) -> Option<&'static str> {
         first_given([
             ("thread", self.thread_id.is_some()),
             ("key", self.is_keyed),

@@ -110,12 +110,16 @@ impl Retelling {
     }
 
     fn is_question(&self, record: &Record, message: &Message) -> bool {
-        let is_opening = self.machine.thread.run.as_ref().is_some_and(|run| run.is_opening());
-        is_opening && record.lane == Lane::Main && message.role() == Role::User
+        let is_before_first_call = self.machine.thread.run.as_ref().is_some_and(|run| run.is_before_first_call());
+        is_before_first_call && record.lane == Lane::Main && message.role() == Role::User
     }
 
     fn speaks_to_user(&self, lane: &Lane) -> bool {
-        self.machine.thread.run.as_ref().is_some_and(|run| self.machine.strategy().manner(lane, run).speaks_to_user)
+        self.machine
+            .thread
+            .run
+            .as_ref()
+            .is_some_and(|run| self.machine.strategy().lane_settings(lane, run).speaks_to_user)
     }
 
     fn tell_start(&mut self, events: &mut Vec<RunEvent>) {

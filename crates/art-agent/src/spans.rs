@@ -110,7 +110,9 @@ pub(crate) fn record_tool_output(span: &Span, output: &ToolOutput, with_content:
 pub(crate) fn record_result(span: &Span, result: &RunResult) {
     record_usage(span, &result.usage);
     span.record("art.status", tracing::field::display(result.status));
-    result.error.iter().for_each(|error| record_error(span, error));
+    if let Some(error) = &result.error {
+        record_error(span, error);
+    }
 }
 
 pub(crate) fn record_error(span: &Span, error: &Error) {

@@ -123,7 +123,9 @@ impl ThinkSplitter {
         let held = std::mem::take(&mut self.held);
         let delta = self.scan(&held, true);
         self.split.visible.truncate(self.shown);
-        self.split.blocks.iter_mut().for_each(|(_, text)| *text = text.trim().to_owned());
+        for (_, text) in &mut self.split.blocks {
+            *text = text.trim().to_owned();
+        }
         (delta, self.split)
     }
 

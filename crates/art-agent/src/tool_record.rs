@@ -35,8 +35,15 @@ impl ToolCallRecord {
 
     /// Whether a crash or a cancellation cut the call off, so that it may have taken effect.
     pub fn is_outcome_unknown(&self) -> bool {
-        self.output.content == crate::decide::unknown_outcome().content
+        self.output.content == unknown_outcome().content
     }
+}
+
+/// The output of a call that started and was cut off.
+pub(crate) fn unknown_outcome() -> ToolOutput {
+    ToolOutput::error(
+        "The call was interrupted and its outcome is unknown: it may have taken effect. Check before you repeat it.",
+    )
 }
 
 fn arguments(call: &ToolCall) -> Value {
@@ -109,6 +116,7 @@ impl From<FlatRecord> for ToolCallRecord {
             "rejected" => ToolContent::Rejected,
             _ => ToolContent::Error,
         };
+        // Rendering a marker shows the words that this kind puts around its text, which are taken off again.
         let frame = ToolOutput::from(kind("\0".into())).render().into_owned();
         let (before, after) = frame.split_once('\0').unwrap_or_default();
         let inner = output.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).unwrap_or(&output);

@@ -57,6 +57,7 @@ shared_id!(
 
 impl ThreadId {
     /// The thread of a run that has this key, and names no thread.
+    #[doc(hidden)]
     pub fn for_key(key: &TraceId, user: Option<&str>) -> Self {
         match user {
             // The length keeps one user's key from ever reading as another's.
@@ -66,6 +67,7 @@ impl ThreadId {
     }
 
     /// The thread on which this thread's inbox message `id` is [answered aside](crate::journal::Delivery::Aside).
+    #[doc(hidden)]
     pub fn aside(&self, id: &TraceId) -> Self {
         format!("{self}/aside/{id}").into()
     }

@@ -18,7 +18,8 @@ pub fn parse_bounded_json(text: &str) -> Result<Value, Error> {
 
 /// The marks outside strings that a value may follow.
 fn values(text: &str) -> impl Iterator<Item = u8> {
-    let (mut in_string, mut is_escaped) = (false, false);
+    let mut in_string = false;
+    let mut is_escaped = false;
     text.bytes().filter(move |&byte| {
         in_string ^= byte == b'"' && !is_escaped;
         is_escaped = byte == b'\\' && !is_escaped;

@@ -9,7 +9,7 @@ use art_core::{
 };
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::{attend::give_up_if_out_of_attempts, inbox, launch, shared::Shared};
+use crate::{inbox, launch, shared::Shared};
 
 const NO_APPROVAL: &str = "It needs approval, which cannot be asked for while an earlier request waits. Say so.";
 
@@ -28,7 +28,8 @@ pub(crate) async fn at_work(shared: &Shared, thread: &ThreadSummary) -> Result<O
     Ok(None)
 }
 
-/// Every step can be taken again after a crash, and none has its effect twice.
+/// Runs `run` on a side thread, and stores its account in the main one. After a crash it can be called again, and
+/// repeats no effect.
 pub(crate) async fn answer(
     shared: &Arc<Shared>,
     thread: &ThreadId,
@@ -37,7 +38,7 @@ pub(crate) async fn answer(
     place: OwnedSemaphorePermit,
 ) -> Result<()> {
     let side = shared.threads.get(thread).aside(id).await?;
-    give_up_if_out_of_attempts(shared, &shared.existing(side.id()).await?, id).await?;
+    shared.give_up_if_out_of_attempts(&shared.existing(side.id()).await?, id).await?;
     let run =
         run.thread(side.id()).tool_context(|policy| policy.with_approver(Approval::Deny(Some(NO_APPROVAL.into()))));
     let mut launched = launch::launch(shared, run, place).await?;

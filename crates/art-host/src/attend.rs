@@ -13,11 +13,7 @@ use art_core::{
 };
 use tokio::{sync::OwnedSemaphorePermit, time::Instant};
 
-use crate::{
-    aside, inbox, launch,
-    shared::{Shared, lock},
-    start::run_of,
-};
+use crate::{aside, inbox, launch, lock::lock, message::run_of, shared::Shared};
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
@@ -69,10 +65,11 @@ impl Attendants {
     }
 }
 
-/// Acts on a thread that is known to stand like this. A run that is going on here wakes the thread when it stops.
+/// Stops the thread's run if its summary asks for that, or wakes its attendant if it has no run in this process. A run
+/// here wakes the attendant itself when it stops.
 pub(crate) fn act_on(shared: &Arc<Shared>, thread: &ThreadSummary) {
     match shared.feeds.run_on(&thread.id) {
-        // A run that was taken up later is not the one that was meant.
+        // A run that began after this summary was read is not the one that was told to stop.
         Some(run) if thread.is_told_to_stop && run.position <= thread.records => run.cancel.cancel(),
         Some(_) => {}
         None => wake(shared, &thread.id),
@@ -94,15 +91,17 @@ struct Attendant {
 
 impl Attendant {
     async fn work(mut self) {
-        while self.stays() {
-            let Err(error) = self.do_all().await else { continue };
-            // Leaving at once, since a run that keeps failing to be stored would wake it again and again.
-            return pause_after(&self.shared, &self.thread, &error);
+        while self.take_wake_up() {
+            if let Err(error) = self.do_all().await {
+                // It leaves at once, since a run that keeps failing to be stored would wake it again and again.
+                pause_after(&self.shared, &self.thread, &error);
+                return;
+            }
         }
     }
 
-    /// Takes a wake-up, or leaves if there is none.
-    fn stays(&mut self) -> bool {
+    /// Says whether it has been woken since it last asked. If not, it leaves the thread.
+    fn take_wake_up(&mut self) -> bool {
         let mut at_work = lock(&self.shared.attendants.at_work);
         let is_woken = at_work.get_mut(&self.thread).is_some_and(std::mem::take);
         if !is_woken {
@@ -152,7 +151,7 @@ impl Attendant {
         let shared = &self.shared;
         let run = shared.last_run(thread).await?;
         let Ok(continuation) = shared.continuation(&thread.id, &run.start) else { return Ok(Progress::ForAnotherHost) };
-        if give_up_if_out_of_attempts(shared, thread, &run.id).await? {
+        if shared.give_up_if_out_of_attempts(thread, &run.id).await? {
             return Ok(Progress::Made);
         }
         let is_last = thread.attempts > 0 && thread.attempts + 1 == shared.settings.max_attempts;
@@ -174,7 +173,11 @@ impl Attendant {
         let is_aside = side.is_some() || thread.has_open_run();
         if is_aside && lock(&shared.attendants.with_aside).contains(&thread.id) {
             // Another process may have asked for it to be stopped.
-            side.iter().filter(|side| side.is_told_to_stop).for_each(|side| act_on(shared, side));
+            if let Some(side) = &side
+                && side.is_told_to_stop
+            {
+                act_on(shared, side);
+            }
             return Ok(Progress::NotNeeded);
         }
         let Some(run) = run_of(shared, &message, is_aside).transpose() else { return Ok(Progress::ForAnotherHost) };
@@ -205,7 +208,8 @@ impl Attendant {
     async fn run(&self, run: Run, place: OwnedSemaphorePermit) -> Result<Option<Error>> {
         let mut launched = match launch::launch(&self.shared, run, place).await {
             Ok(launched) => launched,
-            Err(error) => return refusal_in(Err(error)),
+            Err(error) if is_refusal(&error) => return Ok(Some(error)),
+            Err(error) => return Err(error),
         };
         match launched.task.result().await?.error {
             Some(error) if error.kind() == ErrorKind::Storage => Err(error),
@@ -222,16 +226,6 @@ impl Drop for Attendant {
     }
 }
 
-pub(crate) async fn give_up_if_out_of_attempts(shared: &Shared, thread: &ThreadSummary, run: &TraceId) -> Result<bool> {
-    if thread.attempts < shared.settings.max_attempts {
-        return Ok(false);
-    }
-    let why =
-        format!("the run was given up: it was interrupted {} times in a row, and may be the cause", thread.attempts);
-    tracing::warn!(thread = %thread.id, "{why}");
-    shared.threads.get(&thread.id).fail_run(run, Error::new(ErrorKind::Interrupted, why)).await.map(|_| true)
-}
-
 fn pause_after(shared: &Shared, thread: &ThreadId, error: &Error) {
     if !shared.places.is_closed() {
         tracing::warn!(%thread, %error, "cannot go on with a thread; trying again later");
@@ -241,9 +235,9 @@ fn pause_after(shared: &Shared, thread: &ThreadId, error: &Error) {
 
 /// In a task of its own, so that the thread's run can go on as soon as its wait is answered.
 async fn answer_aside(shared: Arc<Shared>, thread: ThreadId, id: TraceId, run: Run, place: OwnedSemaphorePermit) {
-    let outcome = match refusal_in(aside::answer(&shared, &thread, &id, run, place).await) {
-        Ok(Some(refusal)) => inbox::dismiss(&shared, &thread, &id, refusal).await.map(drop),
-        outcome => outcome.map(drop),
+    let outcome = match aside::answer(&shared, &thread, &id, run, place).await {
+        Err(refusal) if is_refusal(&refusal) => inbox::dismiss(&shared, &thread, &id, refusal).await.map(drop),
+        outcome => outcome,
     };
     lock(&shared.attendants.with_aside).remove(&thread);
     match outcome {
@@ -258,9 +252,8 @@ fn is_race(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::ThreadBusy | ErrorKind::Conflict)
 }
 
-/// Sorts an error that trying again cannot mend from those that it can.
-fn refusal_in(outcome: Result<()>) -> Result<Option<Error>> {
-    let Err(error) = outcome else { return Ok(None) };
-    let may_pass = matches!(error.kind(), ErrorKind::Storage | ErrorKind::Interrupted) || error.is_transient();
-    if may_pass || is_race(&error) { Err(error) } else { Ok(Some(error)) }
+/// Whether trying again would meet the same error.
+fn is_refusal(error: &Error) -> bool {
+    let is_outage = matches!(error.kind(), ErrorKind::Storage | ErrorKind::Interrupted) || error.is_transient();
+    !is_outage && !is_race(error)
 }

@@ -7,18 +7,11 @@ use art_core::{Error, ErrorKind, Result, journal::Journal};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::{Host, changes, shared::Shared, sweep};
-
-type Adopt = dyn Fn(&Value, Run) -> Option<Run> + Send + Sync;
-
-pub(crate) struct Settings {
-    pub(crate) max_runs: usize,
-    pub(crate) max_attempts: u32,
-    pub(crate) max_inbox: usize,
-    pub(crate) sweep_interval: Duration,
-    pub(crate) data_for: Box<dyn Fn(&str) -> Value + Send + Sync>,
-    pub(crate) adopt: Option<Box<Adopt>>,
-}
+use crate::{
+    Host, changes,
+    shared::{Settings, Shared},
+    sweep,
+};
 
 /// Sets up a [`Host`].
 #[must_use]
@@ -30,6 +23,7 @@ pub struct HostBuilder {
 
 impl HostBuilder {
     /// The default of [`max_runs`](Self::max_runs).
+    #[doc(hidden)]
     pub const DEFAULT_MAX_RUNS: usize = 1024;
 
     pub(crate) fn new(journal: Arc<dyn Journal>) -> Self {

@@ -7,11 +7,11 @@ use art_core::CallId;
 
 /// The tools and steps that are at work in a run and its children.
 #[derive(Default)]
-pub(crate) struct Work(HashSet<(CallId, Option<String>)>);
+pub(crate) struct ActiveWork(HashSet<(CallId, Option<String>)>);
 
-impl Work {
-    /// Says whether a model call is about to be made, while nothing else is at work.
-    pub(crate) fn take(&mut self, event: &RunEvent) -> bool {
+impl ActiveWork {
+    /// Notes `event`, and says whether it begins a model call while no tool or step is at work.
+    pub(crate) fn is_idle_after(&mut self, event: &RunEvent) -> bool {
         match event {
             RunEvent::TurnStarted => return self.0.is_empty(),
             RunEvent::Child(child) => {
@@ -19,14 +19,18 @@ impl Work {
                 if matches!(child.event, RunEvent::Started { .. }) {
                     self.0.remove(&(child.step.call.clone(), None));
                 }
-                return self.take(&child.event);
+                return self.is_idle_after(&child.event);
             }
-            RunEvent::ToolStarted(call) => drop(self.0.insert((call.id().clone(), None))),
+            RunEvent::ToolStarted(call) => {
+                self.0.insert((call.id().clone(), None));
+            }
             RunEvent::ToolFinished(record) => self.0.retain(|(call, _)| *call != record.id),
             RunEvent::StepStarted(start) if start.child.is_none() => {
                 self.0.insert((start.step.call.clone(), Some(start.step.name.clone())));
             }
-            RunEvent::StepFinished(end) => drop(self.0.remove(&(end.step.call.clone(), Some(end.step.name.clone())))),
+            RunEvent::StepFinished(end) => {
+                self.0.remove(&(end.step.call.clone(), Some(end.step.name.clone())));
+            }
             _ => {}
         }
         false

@@ -11,7 +11,7 @@ use art_agent::RunEvent;
 use art_core::{ArgumentsDelta, CancelToken, ThreadId};
 use tokio::sync::Notify;
 
-use crate::shared::lock;
+use crate::lock::lock;
 
 type ByThread = Mutex<HashMap<ThreadId, Weak<Feed>>>;
 
@@ -29,8 +29,8 @@ pub(crate) struct Feed {
 #[derive(Default)]
 pub(crate) struct Live {
     pub(crate) run: Option<LiveRun>,
-    /// Rises when the thread may have records that no draft's position shows.
-    pub(crate) news: u64,
+    /// Rises whenever readers must read the journal, because the drafts' positions may not show all its records.
+    pub(crate) revision: u64,
     /// Of the thread and of its children.
     pub(crate) drafts: BTreeMap<ThreadId, Draft>,
 }
@@ -40,7 +40,7 @@ pub(crate) struct LiveRun {
     pub(crate) cancel: CancelToken,
     /// How many records the thread had once the run was taken up.
     pub(crate) position: u64,
-    /// The `news` that it began with, which tells it from a later run.
+    /// The `revision` that it began with, which tells it from a later run.
     serial: u64,
 }
 
@@ -80,7 +80,7 @@ impl Feeds {
     /// Has the thread's readers look at the journal.
     pub(crate) fn announce(&self, thread: &ThreadId) {
         if let Some(feed) = self.find(thread) {
-            feed.change(|live| live.news += 1);
+            feed.change(|live| live.revision += 1);
         }
     }
 }
@@ -98,10 +98,10 @@ impl Feed {
 
     pub(crate) fn begin(self: Arc<Self>, cancel: CancelToken, position: u64) -> Broadcast {
         let serial = self.change(|live| {
-            live.news += 1;
-            live.run = Some(LiveRun { cancel, position, serial: live.news });
+            live.revision += 1;
+            live.run = Some(LiveRun { cancel, position, serial: live.revision });
             live.drafts.clear();
-            live.news
+            live.revision
         });
         Broadcast { feed: self, serial }
     }
@@ -132,7 +132,7 @@ impl Broadcast {
 impl Drop for Broadcast {
     fn drop(&mut self) {
         self.feed.change(|live| {
-            live.news += 1;
+            live.revision += 1;
             if live.run.take_if(|run| run.serial == self.serial).is_some() {
                 live.drafts.clear();
             }

@@ -10,7 +10,7 @@ use crate::{
     follow::Until,
     launch::{Launched, Task},
     shared::Shared,
-    start,
+    steering,
 };
 
 /// A run that is stored. It goes on whether or not this is kept.
@@ -67,7 +67,8 @@ impl Handle {
         if let Some(task) = &mut self.task {
             return task.result().await;
         }
-        let (mut events, mut last) = (self.events_from(u64::MAX), None);
+        let mut events = self.events_from(u64::MAX);
+        let mut last = None;
         while let Some(event) = events.next().await {
             if let RunEvent::Finished(result) = event? {
                 last = Some(*result);
@@ -79,14 +80,16 @@ impl Handle {
     /// Sends the run a [steering](crate::Delivery::Steer) message, and gives that message's id. `None` if the run has
     /// not begun or has ended.
     ///
-    /// This also reaches a [launched](crate::Host::launch) run. A message that such a run ends without stays in the
-    /// [inbox](crate::Host::inbox), for the thread's next run.
+    /// It is for this one run, also a [launched](crate::Host::launch) one. To send a message to a thread, whatever runs
+    /// there, use [`Start::delivery`](crate::Start::delivery). If a launched run ends before it reads the message,
+    /// that stays in the [inbox](crate::Host::inbox) for the thread's next run.
     pub async fn steer(&self, message: impl Into<Message>) -> Result<Option<TraceId>> {
-        start::steer(&self.shared, &self.thread, &self.id, message.into()).await
+        steering::steer(&self.shared, &self.thread, &self.id, message.into()).await
     }
 
     /// Makes dropping the handle of a [launched](crate::Host::launch) run interrupt that run, as a crash would.
     #[must_use]
+    #[doc(hidden)]
     pub fn abort_on_drop(mut self) -> Self {
         self.aborts_on_drop = true;
         self

@@ -9,12 +9,15 @@ use std::{
 use art_agent::{Decision, Run, Team, Threads};
 use art_core::{
     Error, ErrorKind, Message, Result, ThreadId, TraceId,
-    journal::{InboxMessage, Journal, JournalExt},
+    journal::{Entry, InboxMessage, Journal, JournalExt},
 };
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::{Events, Handle, HostBuilder, Start, aside, attend, follow::Until, inbox, launch, shared::Shared};
+use crate::{
+    Events, Handle, HostBuilder, Spending, Start, aside, attend, follow::Until, inbox, launch, lock::lock,
+    shared::Shared,
+};
 
 /// Runs agents in tasks of its own, whether or not anybody reads them. Cheap to clone.
 ///
@@ -45,8 +48,8 @@ impl Host {
     }
 
     /// What its runs have cost so far. Each call counts as soon as it is stored.
-    pub fn spending(&self) -> crate::Spending {
-        crate::shared::lock(&self.0.spending).clone()
+    pub fn spending(&self) -> Spending {
+        lock(&self.0.spending).clone()
     }
 
     /// Prepares to send `message` to the agent of this name. Await it, and the message is stored.
@@ -94,23 +97,25 @@ impl Host {
         let thread = self.0.existing(&thread.into()).await?;
         inbox::refuse_child(&thread)?;
         let target = aside::at_work(&self.0, &thread).await?.map_or(thread.id.clone(), |side| side.id);
-        let run = inbox::request_stop(&self.0, &target).await?;
+        let run = request_stop(&self.0, &target).await?;
         Ok(run.map(|run| Handle::stored(self.0.clone(), thread.id, run, thread.records)))
     }
 
     /// Takes the message `id` out of the thread's inbox, and says whether it was there. If it is being answered aside,
     /// that stops.
     pub async fn withdraw(&self, thread: impl Into<ThreadId>, id: &TraceId) -> Result<bool> {
-        let (thread, why) = (thread.into(), Error::new(ErrorKind::InvalidState, "the message was withdrawn"));
+        let thread = thread.into();
+        let why = Error::new(ErrorKind::InvalidState, "the message was withdrawn");
         if let Some(side) = aside::begun(&self.0, &thread, id).await? {
-            inbox::request_stop(&self.0, &side.id).await?;
+            request_stop(&self.0, &side.id).await?;
         }
         inbox::dismiss(&self.0, &thread, id, why).await
     }
 
     /// The messages that wait for the thread, oldest first.
     pub async fn inbox(&self, thread: impl Into<ThreadId>) -> Result<Vec<InboxMessage>> {
-        let (thread, mut messages) = (self.0.existing(&thread.into()).await?, Vec::new());
+        let thread = self.0.existing(&thread.into()).await?;
+        let mut messages = Vec::new();
         for seq in thread.inbox_records() {
             messages.push(inbox::message_at(&self.0, &thread.id, seq).await?);
         }
@@ -158,6 +163,7 @@ impl Host {
     }
 
     /// The id of the thread's last run, or why this host cannot continue that.
+    #[doc(hidden)]
     pub async fn own_run(&self, thread: &ThreadId) -> Result<TraceId> {
         let summary = self.0.existing(thread).await?;
         inbox::refuse_child(&summary)?;
@@ -169,5 +175,20 @@ impl Host {
 impl fmt::Debug for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Host").field("team", &self.0.team).field("running", &self.running()).finish_non_exhaustive()
+    }
+}
+
+/// Asks whoever has the thread's open run to cancel it, and gives that run.
+async fn request_stop(shared: &Arc<Shared>, thread: &ThreadId) -> Result<Option<TraceId>> {
+    loop {
+        let mut summary = shared.existing(thread).await?;
+        if !summary.has_open_run() {
+            return Ok(None);
+        }
+        let run = shared.last_run(&summary).await?.id;
+        if inbox::try_append(shared, &mut summary, Entry::StopRequested).await? {
+            attend::act_on(shared, &summary);
+            return Ok(Some(run));
+        }
     }
 }

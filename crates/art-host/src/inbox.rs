@@ -1,13 +1,11 @@
 //! Writes to a thread beside whoever runs it.
 
-use std::sync::Arc;
-
 use art_core::{
     Error, ErrorKind, Result, ThreadId, TraceId,
     journal::{Dismissal, Entry, InboxMessage, Record, ThreadSummary},
 };
 
-use crate::{attend, shared::Shared};
+use crate::shared::Shared;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Checks {
@@ -63,21 +61,6 @@ pub(crate) async fn take_out(shared: &Shared, thread: &ThreadId, id: &TraceId, e
         }
         if try_append(shared, &mut summary, entry.clone()).await? {
             return Ok(true);
-        }
-    }
-}
-
-/// Asks whoever has the thread's open run to cancel it, and gives that run.
-pub(crate) async fn request_stop(shared: &Arc<Shared>, thread: &ThreadId) -> Result<Option<TraceId>> {
-    loop {
-        let mut summary = shared.existing(thread).await?;
-        if !summary.has_open_run() {
-            return Ok(None);
-        }
-        let run = shared.last_run(&summary).await?.id;
-        if try_append(shared, &mut summary, Entry::StopRequested).await? {
-            attend::act_on(shared, &summary);
-            return Ok(Some(run));
         }
     }
 }

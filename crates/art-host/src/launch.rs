@@ -11,13 +11,14 @@ use tokio::{sync::OwnedSemaphorePermit, task::JoinHandle, time::timeout};
 
 use crate::{
     attend,
-    draining::Work,
+    draining::ActiveWork,
     feed::Broadcast,
     inbox,
-    shared::{Shared, lock, shut_down},
+    lock::lock,
+    shared::{Shared, shut_down},
 };
 
-const LEAVING_WAIT: Duration = Duration::from_secs(2);
+const TIME_TO_NOTE_LEAVING: Duration = Duration::from_secs(2);
 
 pub(crate) struct Launched {
     pub(crate) thread: ThreadId,
@@ -44,32 +45,32 @@ impl Task {
 }
 
 /// Counts a run for as long as it lives.
-struct Counted(Arc<Shared>);
+struct RunCount(Arc<Shared>);
 
-impl Counted {
+impl RunCount {
     fn new(shared: &Arc<Shared>) -> Self {
         shared.running.send_modify(|runs| *runs += 1);
         Self(shared.clone())
     }
 }
 
-impl Drop for Counted {
+impl Drop for RunCount {
     fn drop(&mut self) {
         self.0.running.send_modify(|runs| *runs -= 1);
     }
 }
 
 /// The fields drop in this order, so that the claim has ended before anybody is told that the run has stopped.
-struct Running {
+struct ActiveRun {
     events: RunEvents,
     broadcast: Broadcast,
     _place: OwnedSemaphorePermit,
-    counted: Counted,
+    count: RunCount,
 }
 
 /// Returns when the run's start is stored, or with what has refused it.
 pub(crate) async fn launch(shared: &Arc<Shared>, run: Run, place: OwnedSemaphorePermit) -> Result<Launched> {
-    let counted = Counted::new(shared);
+    let count = RunCount::new(shared);
     let mut events = run.detailed_events();
     let first = tokio::select! {
         event = events.next() => event,
@@ -78,7 +79,7 @@ pub(crate) async fn launch(shared: &Arc<Shared>, run: Run, place: OwnedSemaphore
     match (first, events.next().await) {
         (Some(RunEvent::Started { thread_id, trace_id, .. }), Some(RunEvent::Position(position))) => {
             let broadcast = shared.feeds.of(&thread_id).begin(events.cancel_token().clone(), position);
-            let running = Running { events, broadcast, _place: place, counted };
+            let running = ActiveRun { events, broadcast, _place: place, count };
             let task = Task(tokio::spawn(drive(running, thread_id.clone())));
             Ok(Launched { thread: thread_id, id: trace_id, position, task })
         }
@@ -99,25 +100,25 @@ fn never_ran(result: RunResult) -> Result<Launched> {
     }
 }
 
-async fn drive(mut running: Running, thread: ThreadId) -> Option<RunResult> {
-    let shared = running.counted.0.clone();
+async fn drive(mut running: ActiveRun, thread: ThreadId) -> Option<RunResult> {
+    let shared = running.count.0.clone();
     let result = tokio::select! {
         biased;
         result = pass_events_on(&mut running) => result,
         () = shared.closed.cancelled() => None,
     };
-    let Running { events, broadcast, _place: place, counted } = running;
+    let ActiveRun { events, broadcast, _place: place, count } = running;
     drop(events);
     if result.is_none() && shared.has_agents() && shared.leaves_in_order.load(Ordering::Relaxed) {
         // Without the record, this only counts as a crash.
-        drop(timeout(LEAVING_WAIT, note_leaving(&shared, &thread)).await);
+        drop(timeout(TIME_TO_NOTE_LEAVING, note_leaving(&shared, &thread)).await);
     }
-    drop((broadcast, place, counted));
-    // Nobody may be there to read the result. The program that owns a host without agents reports its own.
-    if let Some(error) = result.as_ref().and_then(|result| result.error.as_ref()).filter(|_| shared.has_agents()) {
-        tracing::warn!(%thread, %error, "a run has failed");
-    }
+    drop((broadcast, place, count));
+    // A host without agents only runs what its owner launches, and the owner reads the result.
     if shared.has_agents() {
+        if let Some(RunResult { error: Some(error), .. }) = &result {
+            tracing::warn!(%thread, %error, "a run has failed");
+        }
         attend::wake(&shared, &thread);
     }
     result
@@ -127,19 +128,19 @@ async fn note_leaving(shared: &Shared, thread: &ThreadId) -> Result<bool> {
     inbox::try_append(shared, &mut shared.existing(thread).await?, Entry::RunLeft).await
 }
 
-async fn pass_events_on(running: &mut Running) -> Option<RunResult> {
-    let mut work = Work::default();
+async fn pass_events_on(running: &mut ActiveRun) -> Option<RunResult> {
+    let mut work = ActiveWork::default();
     loop {
         let event = running.events.next().await?;
         if let RunEvent::Usage(usage) = &event {
-            lock(&running.counted.0.spending).add(usage);
+            lock(&running.count.0.spending).add(usage);
         }
         match event {
             RunEvent::Finished(result) => {
-                lock(&running.counted.0.spending).note_end(&result);
+                lock(&running.count.0.spending).note_end(&result);
                 return Some(*result);
             }
-            event if work.take(&event) && running.counted.0.leaving.is_cancelled() => return None,
+            event if work.is_idle_after(&event) && running.count.0.leaving.is_cancelled() => return None,
             event => running.broadcast.send(event),
         }
         tokio::task::coop::consume_budget().await;

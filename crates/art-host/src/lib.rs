@@ -32,9 +32,12 @@ mod handle;
 mod host;
 mod inbox;
 mod launch;
+mod lock;
+mod message;
 mod shared;
 mod spending;
 mod start;
+mod steering;
 mod sweep;
 
 pub use art_core::journal::Delivery;

@@ -1,6 +1,9 @@
 //! What a host's tasks have in common.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool};
+use std::{
+    sync::{Arc, Mutex, atomic::AtomicBool},
+    time::Duration,
+};
 
 use art_agent::{Run, Team, Threads};
 use art_core::{
@@ -10,7 +13,18 @@ use art_core::{
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
-use crate::{Spending, attend::Attendants, builder::Settings, feed::Feeds};
+use crate::{Spending, attend::Attendants, feed::Feeds};
+
+type Adopt = dyn Fn(&Value, Run) -> Option<Run> + Send + Sync;
+
+pub(crate) struct Settings {
+    pub(crate) max_runs: usize,
+    pub(crate) max_attempts: u32,
+    pub(crate) max_inbox: usize,
+    pub(crate) sweep_interval: Duration,
+    pub(crate) data_for: Box<dyn Fn(&str) -> Value + Send + Sync>,
+    pub(crate) adopt: Option<Box<Adopt>>,
+}
 
 pub(crate) struct Shared {
     pub(crate) threads: Threads,
@@ -82,6 +96,18 @@ impl Shared {
         }
     }
 
+    /// Fails the run if it has been interrupted too often, and says whether it has.
+    pub(crate) async fn give_up_if_out_of_attempts(&self, thread: &ThreadSummary, run: &TraceId) -> Result<bool> {
+        let attempts = thread.attempts;
+        if attempts < self.settings.max_attempts {
+            return Ok(false);
+        }
+        let why = format!("the run was given up: it was interrupted {attempts} times in a row, and may be the cause");
+        tracing::warn!(thread = %thread.id, "{why}");
+        self.threads.get(&thread.id).fail_run(run, Error::new(ErrorKind::Interrupted, why)).await?;
+        Ok(true)
+    }
+
     /// The run that continues what `start` began, unless that is not this host's to do.
     pub(crate) fn continuation(&self, thread: &ThreadId, start: &RunStart) -> Result<Run> {
         let refuse = |why: &str| Error::new(ErrorKind::InvalidState, format!("the run on thread {thread} {why}"));
@@ -92,7 +118,8 @@ impl Shared {
         self.adopt(&start.host, agent.resume(thread)).ok_or_else(elsewhere)
     }
 
-    /// Nobody is at hand to approve a call, so by default it waits for somebody.
+    /// `run` as this host runs it, or `None` if its host data is another program's. Without an approver of its own, it
+    /// is suspended for each approval.
     pub(crate) fn adopt(&self, host_data: &Value, run: Run) -> Option<Run> {
         let run = run.tool_context(|policy| match policy.approver() {
             Some(_) => policy,
@@ -114,8 +141,4 @@ impl Drop for Shared {
 
 pub(crate) fn shut_down() -> Error {
     Error::new(ErrorKind::Interrupted, "the host has shut down; the next one continues its runs")
-}
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,18 +2,19 @@
 
 use std::{fmt, future::IntoFuture, pin::Pin, sync::Arc};
 
-use art_agent::{Agent, AgentKind, Run};
+use art_agent::{Agent, AgentKind};
 use art_core::{
     Error, ErrorKind, Message, Prompt, Result, Role, Schema, ThreadId, ToolSpec, TraceId,
-    journal::{Delivery, Guidance, InboxMessage, RunStart, ThreadSummary},
+    journal::{Delivery, Guidance, InboxMessage},
 };
-use serde::{Deserialize, Serialize};
+
 use serde_json::Value;
 
 use crate::{
     Handle, attend,
     inbox::{self, Checks},
     launch,
+    message::{Options, run_of},
     shared::Shared,
 };
 
@@ -29,24 +30,6 @@ pub struct Start {
     checks: Checks,
     message: InboxMessage,
     options: Options,
-}
-
-/// The form of [`InboxMessage::options`]. Part of the stored format.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Options {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    context: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    credential: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    guidance: Option<Guidance>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    output_schema: Option<Value>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    caller_tools: Vec<ToolSpec>,
-    #[serde(skip_serializing_if = "Value::is_null")]
-    host_data: Value,
 }
 
 impl Start {
@@ -87,13 +70,13 @@ impl Start {
         self
     }
 
-    /// Sets the run's own [data](Run::context), such as its tenant.
+    /// Sets the run's own [data](art_agent::Run::context), such as its tenant.
     pub fn context(mut self, data: Value) -> Self {
         self.options.context = Some(data);
         self
     }
 
-    /// Names the [key](Run::credential) that the run uses.
+    /// Names the [key](art_agent::Run::credential) that the run uses.
     pub fn credential(mut self, name: impl Into<String>) -> Self {
         self.options.credential = Some(name.into());
         self
@@ -111,7 +94,7 @@ impl Start {
         self
     }
 
-    /// Offers a [tool that the caller runs](Run::caller_tool).
+    /// Offers a [tool that the caller runs](art_agent::Run::caller_tool).
     pub fn caller_tool(mut self, spec: ToolSpec) -> Self {
         self.options.caller_tools.push(spec);
         self
@@ -121,10 +104,11 @@ impl Start {
         let Self { shared, thread, checks, mut message, mut options } = self;
         let agent =
             shared.team.agent(&message.agent).map_err(|error| Error::new(ErrorKind::NotFound, error.message()))?;
-        let thread = thread.unwrap_or_else(|| match checks.is_keyed {
-            true => ThreadId::for_key(&message.id, message.user_id.as_deref()),
-            false => ThreadId::generate(),
-        });
+        let thread = match thread {
+            Some(thread) => thread,
+            None if checks.is_keyed => ThreadId::for_key(&message.id, message.user_id.as_deref()),
+            None => ThreadId::generate(),
+        };
         check(&agent, &thread, &message)?;
         options.host_data = (shared.settings.data_for)(&message.agent);
         message.options = serde_json::json!(options);
@@ -148,36 +132,7 @@ impl Start {
     }
 }
 
-/// Posts `message` for the open run `id`. Should it get a run of its own, that has the same user, data and key.
-pub(crate) async fn steer(
-    shared: &Arc<Shared>,
-    thread: &ThreadId,
-    id: &TraceId,
-    message: Message,
-) -> Result<Option<TraceId>> {
-    if message.role() != Role::User {
-        return Err(Error::new(ErrorKind::InvalidRequest, "a run needs a user message"));
-    }
-    Prompt::from([message.clone()]).validate()?;
-    let Some(summary) = shared.journal().summary(thread).await?.filter(ThreadSummary::has_open_run) else {
-        return Ok(None);
-    };
-    let run = shared.last_run(&summary).await?;
-    if run.id != *id {
-        return Ok(None);
-    }
-    let RunStart { name, user_id, context, credential, host: host_data, .. } = run.start;
-    let context = Some(context).filter(|context| !context.is_null());
-    let message_id = TraceId::generate();
-    let mut message = InboxMessage::new(message_id.clone(), name.unwrap_or_default(), message);
-    message.delivery = Delivery::Steer;
-    message.user_id = user_id;
-    message.options = serde_json::json!(Options { context, credential, host_data, ..Options::default() });
-    attend::act_on(shared, &inbox::post(shared, thread, message, Checks::default()).await?);
-    Ok(Some(message_id))
-}
-
-/// What could only fail later, when nobody may be there to be told.
+/// Refuses now what would otherwise fail in the inbox, where the sender would not hear of it.
 fn check(agent: &Agent, thread: &ThreadId, message: &InboxMessage) -> Result<()> {
     let refuse = |why| Err(Error::new(ErrorKind::InvalidRequest, why));
     if thread.as_str().trim().is_empty() || message.id.as_str().trim().is_empty() {
@@ -190,36 +145,6 @@ fn check(agent: &Agent, thread: &ThreadId, message: &InboxMessage) -> Result<()>
         Prompt::from([message.message.clone()]).validate()?;
     }
     Ok(())
-}
-
-/// The run that `message` asks for, unless it is another host's. Starting it twice is harmless.
-pub(crate) fn run_of(shared: &Shared, message: &InboxMessage, is_aside: bool) -> Result<Option<Run>> {
-    let Ok(agent) = shared.team.agent(&message.agent) else { return Ok(None) };
-    let options = Option::<Options>::deserialize(&message.options).map_err(|error| {
-        Error::new(ErrorKind::InvalidRequest, format!("the options of message {} cannot be read: {error}", message.id))
-    })?;
-    let Options { context, credential, guidance, output_schema, caller_tools, host_data } = options.unwrap_or_default();
-    let mut run = agent.run(message.message.clone()).key(&message.id).unless_ended().host_data(host_data.clone());
-    if let Some(user) = &message.user_id {
-        run = run.user_id(user);
-    }
-    if let Some(data) = context {
-        run = run.context(data);
-    }
-    if let Some(name) = credential {
-        run = run.credential(name);
-    }
-    if let Some(guidance) = guidance {
-        run = run.guidance(guidance);
-    }
-    if let Some(schema) = output_schema {
-        run = run.output(Schema::compile(schema)?);
-    }
-    // An aside cannot wait for a result.
-    for spec in caller_tools.into_iter().filter(|_| !is_aside) {
-        run = run.caller_tool(spec);
-    }
-    Ok(shared.adopt(&host_data, run))
 }
 
 impl IntoFuture for Start {

@@ -13,7 +13,7 @@ pub(crate) async fn keep_sweeping(host: Weak<Shared>) {
     let mut has_warned = false;
     while let Some(shared) = host.upgrade().filter(|shared| !shared.places.is_closed()) {
         let outcome = sweep(&shared).await;
-        if let Some(error) = outcome.as_ref().err().filter(|_| !has_warned) {
+        if !has_warned && let Err(error) = &outcome {
             tracing::warn!(%error, "cannot look for runs to continue; trying again");
         }
         has_warned = outcome.is_err();

@@ -54,7 +54,8 @@ impl Library {
 
     /// Makes the table agree with the folder, and says how many passages it embedded.
     async fn update(&self) -> Result<usize> {
-        let (mut files, mut embedded) = (Vec::new(), 0);
+        let mut files = Vec::new();
+        let mut embedded = 0;
         for path in documents(&self.folder)? {
             let file = path.strip_prefix(&self.folder)?.display().to_string();
             embedded += self.update_file(&file, &decode_text(&file, &fs::read(&path)?)?).await?;
@@ -176,7 +177,8 @@ mod tests {
         #[tokio::test]
         #[ignore = "needs PostgreSQL with pgvector, and a 91 MB model download; run `cargo xtask live`"]
         async fn pgvector_finds_the_passage_by_its_meaning_and_follows_the_folder() -> Result<()> {
-            let (postgres, folder) = (PostgresServer::start()?, tempfile::tempdir()?);
+            let postgres = PostgresServer::start()?;
+            let folder = tempfile::tempdir()?;
             let write = |name, text| fs::write(folder.path().join(name), text);
             write("leave.md", "Staff have 28 days of paid holiday a year.\n\nSick days need a doctor's note.")?;
             write("office.txt", "\u{feff}The canteen opens at noon.\r\n\r\nBicycles go in the basement.\r\n")?;

@@ -111,12 +111,14 @@ mod tests {
 
     #[tokio::test]
     async fn a_closed_tab_cancels_the_run() -> Result<()> {
-        let (model, journal) = (ScriptedModel::new([ScriptedReply::text("Hel").then_stall()]), MemoryJournal::new());
+        let model = ScriptedModel::new([ScriptedReply::text("Hel").then_stall()]);
+        let journal = MemoryJournal::new();
         let mut tab = BufReader::new(open_tab(&model, &journal).await?).lines();
         while tab.next_line().await?.ok_or("no text came")? != "event: text" {}
         drop(tab);
 
-        let (newest, cancelled) = (ThreadQuery::page(0, 1), ThreadStatus::Stopped(RunStatus::Cancelled));
+        let newest = ThreadQuery::page(0, 1);
+        let cancelled = ThreadStatus::Stopped(RunStatus::Cancelled);
         tokio::time::timeout(Duration::from_secs(10), async {
             while journal.list(&newest).await.unwrap()[0].status != cancelled {
                 tokio::time::sleep(Duration::from_millis(5)).await;

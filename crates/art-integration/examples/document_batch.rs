@@ -81,7 +81,8 @@ async fn killed_half_way_it_pays_again_only_for_the_calls_in_flight() -> Result<
     };
 
     // The first model answers 100 calls and then hangs. Once ten calls hang, the run is dropped as a kill would.
-    let (calls, hanging) = (std::sync::atomic::AtomicUsize::new(0), art_core::CancelToken::new());
+    let calls = std::sync::atomic::AtomicUsize::new(0);
+    let hanging = art_core::CancelToken::new();
     let ten_hang = hanging.clone();
     let first = ScriptedModel::from_fn(move |prompt, _| {
         let number = calls.fetch_add(1, std::sync::atomic::Ordering::SeqCst);

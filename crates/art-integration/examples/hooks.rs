@@ -58,7 +58,8 @@ impl<T: ToolExecutor> ToolExecutor for WatchedTools<T> {
     }
 
     async fn admit(&self, call: &ToolCall, context: &ToolContext) -> Admission {
-        let (name, log) = (call.name().to_owned(), self.log.clone());
+        let name = call.name().to_owned();
+        let log = self.log.clone();
         match self.inner.admit(call, context).await {
             Admission::Run(work) => Admission::Run(AdmittedCall::new(async move {
                 let output = work.await;

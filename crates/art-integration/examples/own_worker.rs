@@ -42,7 +42,8 @@ fn with_agents(worker: WorkerBuilder, reviewer: AgentBuilder, database: Database
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let model: ProviderConfig = std::env::args().nth(1).ok_or("usage: own_worker PROVIDER:MODEL")?.parse()?;
-    let (url, runtime) = (std::env::var("REDIS_URL")?, Runtime::new(Config::load(None)?)?);
+    let url = std::env::var("REDIS_URL")?;
+    let runtime = Runtime::new(Config::load(None)?)?;
     let worker = Worker::builder(Client::new(&url)?, runtime.engine()).journal(RedisJournal::new(&url)?);
     let worker = with_agents(worker, runtime.agent(model), Database::default()).build()?;
 
@@ -56,14 +57,17 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 #[ignore = "needs redis-server; run `cargo xtask test`"]
 async fn one_worker_asks_and_another_pays() -> Result<(), Box<dyn std::error::Error>> {
     use art_queue::{Job, JobStatus};
-    let (redis, database) = (art_testkit::RedisServer::start()?, Database::default());
-    let (queue, journal) = (Client::new(&redis.url())?, RedisJournal::new(&redis.url())?);
+    let redis = art_testkit::RedisServer::start()?;
+    let database = Database::default();
+    let queue = Client::new(&redis.url())?;
+    let journal = RedisJournal::new(&redis.url())?;
     let model = art_testkit::ScriptedModel::new(["No."]);
     let id = queue.submit(&Job::run("1042").with_agent("refund")).await?;
     let next_result = async || {
         let reviewer = Agent::builder(model.clone(), ProviderConfig::new("any", "model"));
         let worker = Worker::builder(queue.clone(), model.clone()).journal(journal.clone());
-        let (worker, stop) = (with_agents(worker, reviewer, database.clone()).build()?, CancelToken::new());
+        let worker = with_agents(worker, reviewer, database.clone()).build()?;
+        let stop = CancelToken::new();
         let wait = async {
             let result = queue.wait(&id, std::time::Duration::from_secs(60)).await;
             stop.cancel();

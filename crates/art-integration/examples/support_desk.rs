@@ -93,7 +93,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [model, tenant, input] = arguments.as_slice() else {
         return Err("usage: support_desk PROVIDER:MODEL TENANT (MESSAGE | --approve)".into());
     };
-    let (runtime, model) = (Runtime::new(Config::load(None)?)?, model.parse::<ProviderConfig>()?);
+    let runtime = Runtime::new(Config::load(None)?)?;
+    let model = model.parse::<ProviderConfig>()?;
     let journal = SqliteJournal::open("desk.sqlite").await?;
     let desk = desk(|| runtime.agent(model.clone()), journal, Database::default(), std::env::vars().collect())?;
     let result = handle(&desk, tenant, input).await?;
@@ -113,7 +114,8 @@ async fn each_tenants_refund_is_approved_after_a_restart_and_on_its_own_key() ->
         Some(_) => ScriptedReply::tool_call("refund", json!({"order": 1042})),
         None => ScriptedReply::tool_call("billing", json!({"task": "Refund order 1042."})),
     });
-    let (folder, database) = (tempfile::tempdir()?, Database::default());
+    let folder = tempfile::tempdir()?;
+    let database = Database::default();
     let restart = async || {
         let keys = [("ACME_KEY".into(), "a".into()), ("GLOBEX_KEY".into(), "g".into())].into();
         let journal = SqliteJournal::open(folder.path().join("desk.sqlite")).await?;

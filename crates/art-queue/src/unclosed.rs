@@ -20,7 +20,7 @@ impl UnclosedRun {
     }
 
     /// Picked at random, so that those which cannot be closed yet hold up no others.
-    pub(crate) async fn some(queue: &Client) -> Result<Vec<Self>> {
+    pub(crate) async fn random_batch(queue: &Client) -> Result<Vec<Self>> {
         let set = queue.keys.named(keys::UNCLOSED);
         let members: Vec<String> = queue.link.command(cmd("SRANDMEMBER").arg(set).arg(BATCH)).await?;
         let pairs = members.iter().filter_map(|member| serde_json::from_str(member).ok());

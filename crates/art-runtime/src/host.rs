@@ -25,6 +25,10 @@ impl RuntimeBuilder {
         self.max_parallel.get_or_insert(HostBuilder::DEFAULT_MAX_RUNS);
         let runtime = self.build()?;
         let (agents, toolbox) = runtime.members(None, directory, finish).await?;
-        Ok((agents.into_iter().fold(Host::builder(journal), HostBuilder::agent), runtime, toolbox))
+        let mut host = Host::builder(journal);
+        for agent in agents {
+            host = host.agent(agent);
+        }
+        Ok((host, runtime, toolbox))
     }
 }

@@ -1,14 +1,17 @@
 //! Reads ART's configuration and wires providers, tools and stores together, each behind a cargo feature.
 //!
 //! ```no_run
-//! use art_runtime::{Config, Runtime};
+//! use art_runtime::{Config, Result, Runtime};
 //!
-//! # async fn ask() -> art_core::Result<()> {
+//! # async fn ask() -> Result<()> {
 //! let runtime = Runtime::new(Config::load(None)?)?;
 //! let agent = runtime.agent("ollama:qwen3:8b".parse()?).build();
 //! println!("{}", agent.run("Why is the sky blue?").await?.response.unwrap_or_default());
 //! # Ok(()) }
 //! ```
+//!
+//! What a first program takes is exported here, so it needs no other ART crate. The rest is under [`art_agent`],
+//! [`art_core`] and [`art_tools`].
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -45,7 +48,10 @@ mod team;
 mod text;
 mod toolbox;
 
+pub use art_agent::{self, RunEvent};
+pub use art_core::{self, Error, Result};
 pub use art_manager::Embedder;
+pub use art_tools::{self, FnTool, ToolRegistry};
 pub use config::{AgentSettings, Config, McpOAuthSettings, McpSettings, ProviderSettings, QueueSettings};
 pub use providers::ProviderInfo;
 pub use recipe::Recipe;
@@ -53,6 +59,6 @@ pub use runtime::{Runtime, RuntimeBuilder};
 pub use text::decode_text;
 pub use toolbox::Toolbox;
 
-fn invalid(message: impl Into<String>) -> art_core::Error {
-    art_core::Error::new(art_core::ErrorKind::InvalidConfig, message)
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(art_core::ErrorKind::InvalidConfig, message)
 }

@@ -195,7 +195,8 @@ mod tests {
     #[test]
     fn a_new_list_replaces_the_old_and_only_an_unchanged_tool_keeps_its_grant() {
         let tool = |name, description| Arc::new(Listed(ToolSpec::new(name, description, json!({})))) as Arc<dyn Tool>;
-        let (registry, thread) = (ToolRegistry::new(), ThreadId::from("t"));
+        let registry = ToolRegistry::new();
+        let thread = ThreadId::from("t");
         let mut registered = Registered { registry: registry.clone(), specs: BTreeMap::new() };
         registered.replace(vec![tool("changed", "a"), tool("gone", "a"), tool("same", "a")]);
         assert!(registry.grant(&thread, "changed") && registry.grant(&thread, "same"));

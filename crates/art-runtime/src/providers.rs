@@ -51,14 +51,17 @@ fn resolve_one(name: &str, kinds: &[Kind], config: &Config) -> Result<(ProviderI
     let inherits = is_built_in || settings.base_url.is_none();
     let key_variables = match &settings.api_key_env {
         Some(variable) => vec![variable.as_str()],
-        None => kind.key_variables.iter().copied().filter(|_| inherits).collect(),
+        None if inherits => kind.key_variables.to_vec(),
+        None => Vec::new(),
     };
-    let from_variable = kind.url_variables.iter().filter(|_| inherits).find_map(|it| Some((*it, config.variable(it)?)));
 
     let mut options = options_of(name, &settings, config)?;
     options.api_key = key_variables.iter().find_map(|variable| config.variable(variable)).map(Into::into);
-    options.base_url =
-        from_variable.map(|(variable, value)| url_from(variable, value)).transpose()?.or(options.base_url);
+    if inherits
+        && let Some((variable, value)) = kind.url_variables.iter().find_map(|it| Some((*it, config.variable(it)?)))
+    {
+        options.base_url = Some(url_from(variable, value)?);
+    }
     if let Some(cloud) = &kind.cloud {
         cloud::add_settings(&**cloud, &mut options, config);
     }
@@ -116,6 +119,8 @@ fn options_of(name: &str, settings: &ProviderSettings, config: &Config) -> Resul
         return Err(invalid(format!("[providers.{name}] cannot remove the field `{path}`; {advice}")));
     }
     let from_variables = config.headers_from(&format!("providers.{name}"), &settings.headers_env)?;
-    let headers = settings.headers.clone().into_iter().chain(from_variables);
-    Ok(headers.fold(options, |options, (header, value)| options.with_header(&header, value)))
+    for (header, value) in settings.headers.clone().into_iter().chain(from_variables) {
+        options = options.with_header(&header, value);
+    }
+    Ok(options)
 }

@@ -23,7 +23,10 @@ impl Config {
         if let Some(lease) = seconds(self.queue.lease_secs) {
             journal = journal.with_claim_ttl(lease);
         }
-        Ok(seconds(self.queue.retention_secs).into_iter().fold(journal, RedisJournal::with_retention))
+        if let Some(retention) = seconds(self.queue.retention_secs) {
+            journal = journal.with_retention(retention);
+        }
+        Ok(journal)
     }
 
     fn queue_policy(&self, directory: &Path) -> ToolContext {
@@ -82,15 +85,18 @@ impl Runtime {
         };
         let (agents, toolbox) = self.members(None, directory, finish).await?;
         let of_unnamed_runs = toolbox.selection(&builtin_names(config), None);
-        let worker = self.worker(&toolbox, directory)?.tools(of_unnamed_runs, policy);
-        let worker = agents.into_iter().fold(worker, WorkerBuilder::agent);
+        let mut worker = self.worker(&toolbox, directory)?.tools(of_unnamed_runs, policy);
+        for agent in agents {
+            worker = worker.agent(agent);
+        }
         Ok((worker, toolbox))
     }
 
     /// A worker of the configured queue, with this runtime's providers and Savant's variables.
     /// Its whole runs have the tools of `toolbox`, which work in `directory`.
     pub fn worker(&self, toolbox: &Toolbox, directory: &Path) -> Result<WorkerBuilder> {
-        let (config, queue) = (self.config(), &self.config().queue);
+        let config = self.config();
+        let queue = &self.config().queue;
         let mut worker = Worker::builder(config.queue_client()?, self.engine())
             .journal(config.queue_journal()?)
             .tools(toolbox.registry().clone(), config.queue_policy(directory))
@@ -104,25 +110,45 @@ impl Runtime {
             self.provider(model.provider_name())?;
             worker = worker.default_model(model.clone());
         }
-        let (runtime, suspension_timeout) = (self.clone(), seconds(queue.suspension_timeout_secs));
+        let runtime = self.clone();
+        let suspension_timeout = seconds(queue.suspension_timeout_secs);
         worker = worker.run_settings(move |model| {
             let mut settings = runtime.settings(model);
             settings.suspension_timeout = suspension_timeout;
             settings
         });
-        worker = set(worker, queue.concurrency.map(Into::into), WorkerBuilder::concurrency);
-        worker = set(worker, seconds(queue.lease_secs), WorkerBuilder::lease);
-        worker = set(worker, queue.max_attempts.map(Into::into), WorkerBuilder::max_attempts);
-        worker = set(worker, queue.max_job_bytes.map(Into::into), WorkerBuilder::max_job_bytes);
-        worker = set(worker, config.result_ttl()?, WorkerBuilder::result_ttl);
-        worker = set(worker, seconds(queue.step_timeout_secs), WorkerBuilder::step_timeout);
-        worker = set(worker, queue.drain_secs.map(Duration::from_secs), WorkerBuilder::drain_timeout);
-        Ok(set(worker, queue.callback_hosts.as_ref(), WorkerBuilder::callback_hosts))
+        with_limits(worker, config)
     }
 }
 
-fn set<T>(worker: WorkerBuilder, value: Option<T>, setter: fn(WorkerBuilder, T) -> WorkerBuilder) -> WorkerBuilder {
-    value.into_iter().fold(worker, setter)
+/// Sets the limits that the configuration gives, and leaves the worker's defaults for the others.
+fn with_limits(mut worker: WorkerBuilder, config: &Config) -> Result<WorkerBuilder> {
+    let queue = &config.queue;
+    if let Some(jobs) = queue.concurrency {
+        worker = worker.concurrency(jobs.get());
+    }
+    if let Some(lease) = seconds(queue.lease_secs) {
+        worker = worker.lease(lease);
+    }
+    if let Some(attempts) = queue.max_attempts {
+        worker = worker.max_attempts(attempts.get());
+    }
+    if let Some(bytes) = queue.max_job_bytes {
+        worker = worker.max_job_bytes(bytes.get());
+    }
+    if let Some(ttl) = config.result_ttl()? {
+        worker = worker.result_ttl(ttl);
+    }
+    if let Some(timeout) = seconds(queue.step_timeout_secs) {
+        worker = worker.step_timeout(timeout);
+    }
+    if let Some(secs) = queue.drain_secs {
+        worker = worker.drain_timeout(Duration::from_secs(secs));
+    }
+    if let Some(hosts) = &queue.callback_hosts {
+        worker = worker.callback_hosts(hosts);
+    }
+    Ok(worker)
 }
 
 fn seconds(count: Option<std::num::NonZeroU64>) -> Option<Duration> {

@@ -40,6 +40,7 @@ pub struct Recipe {
     pub approves_all: bool,
     /// Whether a server began the run, whose next release may have other tools.
     #[serde(rename = "served", skip_serializing_if = "std::ops::Not::not")]
+    #[doc(hidden)]
     pub is_served: bool,
     fallback: Vec<ProviderConfig>,
     retries: Option<u32>,
@@ -56,6 +57,7 @@ struct Picked {
 
 impl Recipe {
     /// The name under which a host has the top level's agent, if the configuration names none.
+    #[doc(hidden)]
     pub const TOP_LEVEL_AGENT: &str = "default";
 
     /// The recipe of the named `agent`, or of the top level's, on `model`. Its tools work in `directory`.
@@ -80,12 +82,14 @@ impl Recipe {
     }
 
     /// The recipe in a run's host data, if that is one.
+    #[doc(hidden)]
     pub fn from_json(host_data: &Value) -> Option<Self> {
         Self::deserialize(host_data).ok().filter(|recipe| recipe.directory.is_absolute())
     }
 
     /// Whether a server with `config` in `directory` can continue the run. Its tools must work where they did, and a
     /// command's run must have had the same ones.
+    #[doc(hidden)]
     pub fn suits(&self, config: &Config, directory: &Path) -> bool {
         let Some(table) = self.picked.as_ref().and_then(|picked| config.agents.get(&picked.name)) else { return false };
         self.directory == directory
@@ -170,6 +174,7 @@ fn with_whole_address(runtime: &Runtime, stored: ProviderConfig, given: Option<&
 
 impl Config {
     /// Has every configured model of `leading`'s provider called where that one is, and all with its idle timeout.
+    #[doc(hidden)]
     pub fn share_address(&mut self, leading: &ProviderConfig) {
         let tables = self.agents.values_mut();
         let of_agents = tables.flat_map(|table| table.model.iter_mut().chain(table.fallback.iter_mut().flatten()));

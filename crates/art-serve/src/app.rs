@@ -6,9 +6,9 @@ use art_core::{Result, journal::Journal};
 use art_host::{Delivery, Host};
 use art_web::Access;
 use futures_util::future::BoxFuture;
-use http::request::Parts;
+use http::{StatusCode, request::Parts};
 
-use crate::{Caller, limits::Limits};
+use crate::{Caller, failure::Failure, limits::Limits};
 
 pub(crate) type Identify = dyn Fn(Parts) -> BoxFuture<'static, Result<Caller>> + Send + Sync;
 
@@ -24,6 +24,13 @@ pub(crate) struct App {
 }
 
 impl App {
+    pub(crate) fn check_agent(&self, name: &str) -> Result<(), Failure> {
+        match self.host.team().agent(name) {
+            Ok(_) => Ok(()),
+            Err(error) => Err(Failure::new(StatusCode::NOT_FOUND, error.message())),
+        }
+    }
+
     pub(crate) fn journal(&self) -> &dyn Journal {
         &**self.host.threads().journal()
     }

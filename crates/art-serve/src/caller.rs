@@ -35,7 +35,7 @@ impl Caller {
     }
 
     /// Makes `start` this caller's. A user's own data stays apart from the hook's, so that it cannot pass for that.
-    pub(crate) fn sign(&self, mut start: Start, from_client: Option<Value>) -> Start {
+    pub(crate) fn apply_to(&self, mut start: Start, from_client: Option<Value>) -> Start {
         let Some(user) = &self.user else {
             return match from_client {
                 Some(context) => start.context(context),

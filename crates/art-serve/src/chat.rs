@@ -136,7 +136,7 @@ impl Chat {
         for spec in tools {
             start = start.caller_tool(spec);
         }
-        Ok(caller.sign(start.delivery(delivery.unwrap_or(self.app.delivery)), context).await?)
+        Ok(caller.apply_to(start.delivery(delivery.unwrap_or(self.app.delivery)), context).await?)
     }
 
     /// Sends `question` in place of the message of `replaced`, on a new fork. If it is refused, the chat keeps its messages.
@@ -154,11 +154,10 @@ impl Chat {
                 "that message still waits for its turn; stop the run first",
             ));
         };
-        let (old, new) = (host.threads().get(&self.head.id), versions.next_id());
-        let fork = match replaced.has_own_run {
-            true => old.fork_before(new, seq).await,
-            false => old.fork(new, Some(seq - 1)).await,
-        };
+        let old = host.threads().get(&self.head.id);
+        let new = versions.next_id();
+        let fork =
+            if replaced.has_own_run { old.fork_before(new, seq).await } else { old.fork(new, Some(seq - 1)).await };
         let fork = fork.map_err(|error| match error.kind() {
             ErrorKind::InvalidState => {
                 Failure::new(StatusCode::CONFLICT, "that message came while a call was open, and cannot be replaced")

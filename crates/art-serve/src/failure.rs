@@ -8,7 +8,7 @@ use axum::{
 use http::{HeaderValue, StatusCode, header};
 use serde_json::json;
 
-pub(crate) type Reply = Result<Response, Failure>;
+pub(crate) type RouteResult = Result<Response, Failure>;
 
 #[derive(Debug)]
 pub(crate) struct Failure {
@@ -27,7 +27,7 @@ impl Failure {
     }
 
     /// The cause is for the operator alone.
-    pub(crate) fn inner(error: &Error) -> Self {
+    pub(crate) fn internal(error: &Error) -> Self {
         tracing::error!(%error, "a request has failed");
         match error.kind() {
             ErrorKind::Storage | ErrorKind::Interrupted => {
@@ -42,12 +42,12 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error.kind() {
             // It is a provider's answer, as to a guardrail's call.
-            _ if error.status().is_some() => return Self::inner(&error),
+            _ if error.status().is_some() => return Self::internal(&error),
             ErrorKind::NotFound => StatusCode::NOT_FOUND,
             ErrorKind::InvalidRequest | ErrorKind::Blocked => StatusCode::BAD_REQUEST,
             ErrorKind::InvalidState | ErrorKind::Conflict | ErrorKind::ThreadBusy => StatusCode::CONFLICT,
             ErrorKind::RateLimited => StatusCode::TOO_MANY_REQUESTS,
-            _ => return Self::inner(&error),
+            _ => return Self::internal(&error),
         };
         Self::new(status, error.message())
     }

@@ -13,9 +13,12 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts};
 use crate::{
     Caller,
     app::App,
-    failure::{Failure, Reply},
-    service::OuterExtensions,
+    failure::{Failure, RouteResult},
 };
+
+/// What the application's own middleware has put on a request.
+#[derive(Clone)]
+pub(crate) struct OuterExtensions(pub(crate) http::Extensions);
 
 /// Refuses unknown hosts and other sites' pages, and tells a browser of the named origins.
 pub(crate) async fn check_site(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
@@ -47,7 +50,7 @@ fn preflight(asked: &HeaderMap) -> Response {
 }
 
 /// Puts the [`Caller`] on the request.
-pub(crate) async fn identify(State(app): State<Arc<App>>, request: Request, next: Next) -> Reply {
+pub(crate) async fn identify(State(app): State<Arc<App>>, request: Request, next: Next) -> RouteResult {
     let (mut head, body) = request.into_parts();
     if !app.access.is_signed_in(&head.headers) {
         return Err(Failure::new(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`"));
@@ -71,6 +74,6 @@ async fn ask_hook(app: &App, head: &Parts) -> Result<Caller, Failure> {
     identify(head).await.map_err(|error| match error.kind() {
         ErrorKind::Auth => Failure::new(StatusCode::UNAUTHORIZED, error.message()),
         ErrorKind::Blocked => Failure::new(StatusCode::FORBIDDEN, error.message()),
-        _ => Failure::inner(&error),
+        _ => Failure::internal(&error),
     })
 }

@@ -53,9 +53,9 @@ fn refusal(field: &str, error: serde_path_to_error::Error<serde_json::Error>) ->
 /// JSON that is read only if it is needed. Clients send whole conversations, of which little is believed.
 #[derive(Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Unread(Box<RawValue>);
+pub(crate) struct RawJson(Box<RawValue>);
 
-impl Unread {
+impl RawJson {
     pub(crate) fn of(value: &serde_json::Value) -> Self {
         Self(serde_json::value::to_raw_value(value).expect("a value is JSON"))
     }
@@ -147,7 +147,7 @@ pub(crate) struct ClientTool {
     #[serde(default)]
     description: String,
     #[serde(alias = "inputSchema")]
-    parameters: Option<Unread>,
+    parameters: Option<RawJson>,
 }
 
 pub(crate) fn client_tools(tools: Vec<ClientTool>) -> Result<Vec<ToolSpec>, Failure> {
@@ -157,7 +157,10 @@ pub(crate) fn client_tools(tools: Vec<ClientTool>) -> Result<Vec<ToolSpec>, Fail
     let spec = |(index, tool): (usize, ClientTool)| {
         check_id(&format!("tools[{index}].name"), &tool.name)?;
         let field = format!("tools[{index}].parameters");
-        let parameters = tool.parameters.map_or(Ok(json!({"type": "object"})), |given| given.value(&field))?;
+        let parameters = match tool.parameters {
+            Some(given) => given.value(&field)?,
+            None => json!({"type": "object"}),
+        };
         Schema::compile(parameters.clone()).map_err(|error| Failure::in_field(&field, error.message()))?;
         Ok(ToolSpec::new(tool.name, tool.description, parameters))
     };

@@ -68,7 +68,8 @@ impl Limits {
 
     /// A minute's requests may come all at once.
     pub(crate) fn count_request(&self, caller: &Caller) -> Result<(), Failure> {
-        let (mut counts, now) = (self.counts(), Instant::now());
+        let mut counts = self.counts();
+        let now = Instant::now();
         counts.requests += 1;
         let Some(rate) = self.requests_per_minute else { return Ok(()) };
         let paid_until = counts.paid_until.get(&caller.user).map_or(now, |moment| now.max(*moment));

@@ -26,7 +26,7 @@ use rmcp::{
 };
 use serde_json::{Value, json};
 
-use crate::{Caller, app::App, failure::Failure, input::Unread, public, threads::NewRun};
+use crate::{Caller, app::App, failure::Failure, input::RawJson, public, threads::NewRun};
 
 #[derive(Clone)]
 struct Agents {
@@ -54,12 +54,9 @@ pub(crate) async fn handle(
 pub(crate) async fn serve_on_stdio(app: Arc<App>) -> Result<()> {
     let broken = |cause: String| Error::new(ErrorKind::Protocol, format!("the MCP client has failed: {cause}"));
     let running = Agents { app, caller: Caller::anyone() }.serve(rmcp::transport::stdio()).await;
-    running
-        .map_err(|error| broken(error.to_string()))?
-        .waiting()
-        .await
-        .map(drop)
-        .map_err(|error| broken(error.to_string()))
+    let running = running.map_err(|error| broken(error.to_string()))?;
+    running.waiting().await.map_err(|error| broken(error.to_string()))?;
+    Ok(())
 }
 
 impl ServerHandler for Agents {
@@ -105,7 +102,7 @@ impl ServerHandler for Agents {
 
 impl Agents {
     async fn run(&self, agent: &str, arguments: Value) -> Result<RunResult, Failure> {
-        let mut new: NewRun = Unread::of(&arguments).read("arguments")?;
+        let mut new: NewRun = RawJson::of(&arguments).read("arguments")?;
         // Queued behind a wait, the call could hang for a day.
         new.delivery.get_or_insert(Delivery::Aside);
         let _slot = self.app.limits.open_stream(&self.caller)?;
@@ -127,7 +124,8 @@ fn parameters() -> Value {
 }
 
 fn tool_result(result: &RunResult) -> CallToolResult {
-    let (thread, key) = (&result.thread_id, result.trace_id.as_ref().map(ToString::to_string).unwrap_or_default());
+    let thread = &result.thread_id;
+    let key = result.trace_id.as_ref().map(ToString::to_string).unwrap_or_default();
     let text = match result.status {
         RunStatus::Suspended => {
             let waits: Vec<_> = result.suspensions.iter().map(|wait| wait.request.reason.as_str()).collect();

@@ -13,9 +13,9 @@ use serde::Deserialize;
 
 use crate::{
     app::App,
-    failure::{Failure, Reply},
+    failure::{Failure, RouteResult},
+    guard::OuterExtensions,
     input::Input,
-    service::OuterExtensions,
 };
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
@@ -31,9 +31,11 @@ const FILES: [(&str, &str, &str); 7] = [
 ];
 
 pub(crate) fn assets() -> Router<Arc<App>> {
-    FILES.into_iter().fold(Router::new(), |routes, (path, media_type, content)| {
-        routes.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], content)))
-    })
+    let mut routes = Router::new();
+    for (path, media_type, content) in FILES {
+        routes = routes.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], content)));
+    }
+    routes
 }
 
 /// The page holds no data, and asks for the token itself.
@@ -52,7 +54,11 @@ pub(crate) struct Attempt {
     token: String,
 }
 
-pub(crate) async fn log_in(State(app): State<Arc<App>>, headers: HeaderMap, Input(attempt): Input<Attempt>) -> Reply {
+pub(crate) async fn log_in(
+    State(app): State<Arc<App>>,
+    headers: HeaderMap,
+    Input(attempt): Input<Attempt>,
+) -> RouteResult {
     let cookie = app.access.sign_in(&attempt.token, &headers);
     let cookie = cookie.ok_or_else(|| Failure::new(StatusCode::UNAUTHORIZED, "that is not the token"))?;
     Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, cookie)]).into_response())

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::{
     ag_ui, ai_sdk,
     app::App,
-    failure::{Failure, Reply},
+    failure::{Failure, RouteResult},
     guard, mcp, page, threads,
 };
 
@@ -48,9 +48,15 @@ fn for_callers() -> Table {
     ]
 }
 
+fn router(table: Table) -> Router<Arc<App>> {
+    let mut router = Router::new();
+    for (path, route) in table {
+        router = router.route(path, route);
+    }
+    router
+}
+
 pub(crate) fn all(app: &Arc<App>) -> Router {
-    let router =
-        |table: Table| table.into_iter().fold(Router::new(), |router, (path, route)| router.route(path, route));
     router(for_callers())
         .route_layer(from_fn_with_state(app.clone(), guard::identify))
         .layer(DefaultBodyLimit::max(app.max_body_bytes))
@@ -62,10 +68,6 @@ pub(crate) fn all(app: &Arc<App>) -> Router {
         .layer(from_fn_with_state(app.clone(), guard::check_site))
         .layer(map_response(add_security_headers))
         .with_state(app.clone())
-}
-
-pub(crate) fn check_agent(app: &App, name: &str) -> Result<(), Failure> {
-    app.host.team().agent(name).map(drop).map_err(|error| Failure::new(StatusCode::NOT_FOUND, error.message()))
 }
 
 async fn health(State(app): State<Arc<App>>) -> Response {
@@ -88,7 +90,7 @@ async fn metrics(State(app): State<Arc<App>>) -> Response {
     metrics.to_response()
 }
 
-async fn agents(State(app): State<Arc<App>>) -> Reply {
+async fn agents(State(app): State<Arc<App>>) -> RouteResult {
     let team = app.host.team();
     let describe = |name| team.agent(name).map(|agent| json!({"name": name, "description": agent.description()}));
     let agents: Vec<Value> = team.names().map(describe).collect::<Result<_, _>>()?;

@@ -8,7 +8,7 @@ use art_web::Listener;
 use crate::Service;
 
 /// For the streams to send what they still have, once no run is left.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const TIME_TO_FLUSH: Duration = Duration::from_secs(1);
 
 /// A [`Service`] that has its port and is ready to serve.
 #[derive(Debug)]
@@ -34,7 +34,7 @@ impl Server {
         });
         tokio::select! {
             outcome = &mut serving => outcome?,
-            () = &mut draining => return tokio::time::timeout(LAST_WORDS, serving).await.unwrap_or(Ok(())),
+            () = &mut draining => return tokio::time::timeout(TIME_TO_FLUSH, serving).await.unwrap_or(Ok(())),
         }
         draining.await;
         Ok(())

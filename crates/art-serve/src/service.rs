@@ -18,7 +18,7 @@ use bytes::Bytes;
 use http::{Request, Response};
 use http_body::{Frame, SizeHint};
 
-use crate::{Server, ServiceBuilder, app::App, mcp, routes};
+use crate::{Server, ServiceBuilder, app::App, guard::OuterExtensions, mcp, routes};
 
 type BoxError = Box<dyn Error + Send + Sync>;
 
@@ -76,10 +76,6 @@ where
         Box::pin(async { Ok(answering.await?.map(Body)) })
     }
 }
-
-/// What the application's own middleware has put on a request.
-#[derive(Clone)]
-pub(crate) struct OuterExtensions(pub(crate) http::Extensions);
 
 impl fmt::Debug for Service {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -22,10 +22,9 @@ use crate::{
     Caller,
     app::App,
     chat::Chat,
-    failure::{Failure, Reply},
-    input::{self, Input, Unread},
+    failure::{Failure, RouteResult},
+    input::{self, Input, RawJson},
     public,
-    routes::check_agent,
     sse::{self, Frames},
 };
 
@@ -34,10 +33,10 @@ const PAGE: usize = 50;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct NewRun {
-    message: Unread,
+    message: RawJson,
     thread_id: Option<String>,
     key: Option<String>,
-    context: Option<Unread>,
+    context: Option<RawJson>,
     pub(crate) delivery: Option<Delivery>,
 }
 
@@ -49,11 +48,11 @@ impl NewRun {
         caller: &Caller,
         agent: &str,
     ) -> Result<(ThreadId, Handle), Failure> {
-        check_agent(app, agent)?;
+        app.check_agent(agent)?;
         let message = self.message(app, agent)?;
         let context = self.context.map(|context| context.value("context")).transpose()?;
         let mut start =
-            caller.sign(app.host.start(agent, message), context).delivery(self.delivery.unwrap_or_default());
+            caller.apply_to(app.host.start(agent, message), context).delivery(self.delivery.unwrap_or_default());
         if let Some(key) = &self.key {
             input::check_id("key", key)?;
             start = start.key(key.as_str());
@@ -77,9 +76,10 @@ impl NewRun {
     /// A workflow's input may be any JSON.
     fn message(&self, app: &App, agent: &str) -> Result<Message, Failure> {
         let is_workflow = app.host.team().agent(agent)?.kind() == art_agent::AgentKind::Workflow;
-        let text = match is_workflow && !self.message.is_text() {
-            true => self.message.value("message")?.to_string(),
-            false => self.message.read("message")?,
+        let text = if is_workflow && !self.message.is_text() {
+            self.message.value("message")?.to_string()
+        } else {
+            self.message.read("message")?
         };
         input::user_message("message", vec![Part::text(text)])
     }
@@ -90,7 +90,7 @@ pub(crate) async fn start(
     Extension(caller): Extension<Caller>,
     Path(agent): Path<String>,
     Input(new): Input<NewRun>,
-) -> Reply {
+) -> RouteResult {
     let (thread, run) = new.start(&app, &caller, &agent).await?;
     Ok((StatusCode::ACCEPTED, Json(json!({"thread_id": thread, "trace_id": run.id()}))).into_response())
 }
@@ -106,11 +106,12 @@ pub(crate) async fn list(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     page: Result<Query<Page>, QueryRejection>,
-) -> Reply {
+) -> RouteResult {
     let mut offset = page.map_err(|_| Failure::in_field("offset", "it must be a whole number"))?.offset;
     let mut filter = ThreadFilter::default();
     filter.user.clone_from(&caller.user);
-    let (mut chats, mut seen) = (Vec::new(), HashSet::new());
+    let mut chats = Vec::new();
+    let mut seen = HashSet::new();
     loop {
         let threads = app.journal().select(&filter, &ThreadQuery::page(offset, PAGE)).await?;
         offset = offset.saturating_add(threads.len());
@@ -132,7 +133,7 @@ pub(crate) async fn list(
     }
 }
 
-/// A finished run with a message behind it is not the thread's last word.
+/// A thread whose run has ended still counts as running while a message waits in its inbox.
 fn status_of(thread: &ThreadSummary) -> ThreadStatus {
     if !thread.has_open_run() && thread.inbox().len() > 0 { ThreadStatus::Running } else { thread.status }
 }
@@ -141,7 +142,7 @@ pub(crate) async fn show(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
-) -> Reply {
+) -> RouteResult {
     let chat = Chat::existing(&app, &caller, &id).await?;
     let mut status = status_of(&chat.head);
     if status == ThreadStatus::Running && chat.check_not_stranded().await.is_err() {
@@ -154,7 +155,8 @@ pub(crate) async fn show(
     let (Some(seq), ThreadStatus::Stopped(_)) = (chat.head.last_run, status) else {
         return Ok(Json(json!({"thread_id": chat.id, "status": status})).into_response());
     };
-    let (mut events, mut last) = (app.host.retell(&chat.head.id, seq), None);
+    let mut events = app.host.retell(&chat.head.id, seq);
+    let mut last = None;
     while let Some(event) = events.next().await {
         if let RunEvent::Finished(result) = event? {
             last = Some(public::result(*result, app.shows_thinking));
@@ -180,7 +182,7 @@ pub(crate) async fn events(
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
     headers: HeaderMap,
-) -> Reply {
+) -> RouteResult {
     let chat = Chat::existing(&app, &caller, &id).await?;
     // A position counts only in its own version. A reader of another one begins again.
     let version = chat.head.id.as_str()[chat.id.as_str().len()..].to_owned();
@@ -191,13 +193,16 @@ pub(crate) async fn events(
         Ok(position) if position <= chat.head.records => position,
         _ => return Err(Failure::in_field("Last-Event-ID", "it is not the id of an event of this thread")),
     };
-    let (slot, shows_thinking) = (app.limits.open_stream(&caller)?, app.shows_thinking);
+    let slot = app.limits.open_stream(&caller)?;
+    let shows_thinking = app.shows_thinking;
     let frame = move |event| {
         let mut out = Frames::default();
         if let RunEvent::Position(position) = event {
             out.push_raw(&format!("id: {position}{version}\n"));
         }
-        public::event(event, shows_thinking).into_iter().for_each(|event| out.push(event));
+        if let Some(event) = public::event(event, shows_thinking) {
+            out.push(event);
+        }
         ready(Ok(out.into_bytes()))
     };
     Ok(sse::response(app.host.follow(&chat.head.id, position).try_filter_map(frame), slot))
@@ -209,7 +214,7 @@ pub(crate) struct GivenDecision {
     suspension: String,
     approved: bool,
     reason: Option<String>,
-    answer: Option<Unread>,
+    answer: Option<RawJson>,
 }
 
 pub(crate) async fn decide(
@@ -217,7 +222,7 @@ pub(crate) async fn decide(
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
     Input(given): Input<GivenDecision>,
-) -> Reply {
+) -> RouteResult {
     let chat = Chat::existing(&app, &caller, &id).await?;
     // A user who could end these could skip a cooling-off time, or forge a payment's signal.
     let is_not_for_a_user = |kind| matches!(kind, SuspensionKind::Timer | SuspensionKind::Signal);
@@ -235,7 +240,7 @@ pub(crate) async fn stop(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
-) -> Reply {
+) -> RouteResult {
     let chat = Chat::existing(&app, &caller, &id).await?;
     let run = app.host.stop(&chat.head.id).await?;
     Ok(done(&chat, json!({"trace_id": run.as_ref().map(Handle::id)})))
@@ -245,7 +250,7 @@ pub(crate) async fn resume(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
-) -> Reply {
+) -> RouteResult {
     use art_agent::RunStatus::{Cancelled, Error};
     let chat = Chat::existing(&app, &caller, &id).await?;
     if !matches!(status_of(&chat.head), ThreadStatus::Stopped(Cancelled | Error)) {
@@ -259,7 +264,7 @@ pub(crate) async fn delete(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
-) -> Reply {
+) -> RouteResult {
     Chat::existing(&app, &caller, &id).await?.delete().await?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }

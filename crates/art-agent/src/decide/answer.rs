@@ -21,7 +21,10 @@ pub(crate) enum Conclusion {
 
 /// Why a reply that ended like this is not whole.
 pub(crate) fn shortfall(finish: Option<&FinishReason>) -> Option<String> {
-    Some(match finish.filter(|_| !is_complete(finish))? {
+    if is_complete(finish) {
+        return None;
+    }
+    Some(match finish? {
         FinishReason::Length => "the token cap cut the answer short".into(),
         FinishReason::ContentFilter => "the provider's filter cut the answer short".into(),
         FinishReason::Refusal => "the model refused".into(),

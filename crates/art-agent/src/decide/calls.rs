@@ -10,36 +10,58 @@ use super::{Move, Rules, View};
 use crate::{
     state::{Exchange, OpenCall, RunState},
     text::clip_output,
+    tool_record::unknown_outcome,
 };
 
 const MOST_AT_ONCE: usize = 16;
 
 pub(super) fn decide(view: View, lane: &Lane, exchange: &Exchange, rules: &Rules, first: &OpenCall) -> Move {
-    let settled = |open: &OpenCall| {
-        let has_asked = rules.asks_once && exchange.progress.answered.iter().any(|name| name == open.call.name());
-        needs_no_run(view.run, exchange, open).or_else(|| has_asked.then(already_answered))
-    };
-    if let Some(output) = settled(first) {
+    if let Some(output) = known_output(view, exchange, rules, first) {
         return Move::write(lane, [Entry::ToolFinished(ToolEnd::new(first.call.reference().clone(), output))]);
     }
-    let (budget, spent) = (&view.run.settings().budget, &view.run.spent.counts);
-    let calls_reached = budget.tool_calls_reached(spent).filter(|_| !first.is_counted());
-    if let Some(cap) = calls_reached.or_else(|| budget.tokens_or_cost_reached(spent)) {
+    if let Some(cap) = cap_against(view.run, first) {
         return Move::Write(view.run.over_budget(&cap));
     }
+    Move::RunTools { lane: lane.clone(), count: batch_size(view, exchange, rules, first) }
+}
+
+/// The output that a call gets without running, if it does.
+fn known_output(view: View, exchange: &Exchange, rules: &Rules, open: &OpenCall) -> Option<ToolOutput> {
+    let has_asked = rules.asks_once && exchange.progress.answered.iter().any(|name| name == open.call.name());
+    output_without_running(view.run, exchange, open).or_else(|| has_asked.then(already_answered))
+}
+
+/// Names the cap of the budget that rules out this call.
+fn cap_against(run: &RunState, open: &OpenCall) -> Option<String> {
+    let budget = &run.settings().budget;
+    if !open.is_counted()
+        && let Some(cap) = budget.tool_calls_reached(&run.spent.counts)
+    {
+        return Some(cap);
+    }
+    budget.tokens_or_cost_reached(&run.spent.counts)
+}
+
+/// How many open calls, from `first` on, run side by side.
+fn batch_size(view: View, exchange: &Exchange, rules: &Rules, first: &OpenCall) -> usize {
+    let settings = view.run.settings();
     let leader = exchange.tool(first.call.name());
-    let joins = |open: &&OpenCall| match (leader, exchange.tool(open.call.name())) {
-        (Some(leader), Some(spec)) if waits_beside_others(leader) => spec.kind == leader.kind,
-        (_, Some(spec)) => view.run.settings().parallel_tools && only_reads(spec) && settled(open).is_none(),
-        (_, None) => false,
-    };
-    let mut calls = spent.tool_calls;
-    let fits_the_budget = |open: &&OpenCall| {
-        calls += u64::from(!open.is_counted());
-        open.is_counted() || budget.tool_calls.is_none_or(|cap| calls <= cap)
-    };
-    let count = exchange.progress.open.iter().take(MOST_AT_ONCE).take_while(joins).take_while(fits_the_budget).count();
-    Move::Use { lane: lane.clone(), count: count.max(1) }
+    let mut calls_counted = view.run.spent.counts.tool_calls;
+    let mut size = 0;
+    for open in exchange.progress.open.iter().take(MOST_AT_ONCE) {
+        let Some(spec) = exchange.tool(open.call.name()) else { break };
+        let can_join = match leader {
+            Some(leader) if waits_beside_others(leader) => spec.kind == leader.kind,
+            _ => settings.parallel_tools && only_reads(spec) && known_output(view, exchange, rules, open).is_none(),
+        };
+        calls_counted += u64::from(!open.is_counted());
+        let fits_budget = open.is_counted() || settings.budget.tool_calls.is_none_or(|cap| calls_counted <= cap);
+        if !can_join || !fits_budget {
+            break;
+        }
+        size += 1;
+    }
+    size.max(1)
 }
 
 fn waits_beside_others(spec: &ToolSpec) -> bool {
@@ -59,7 +81,7 @@ pub(crate) fn is_durable(run: &RunState, exchange: &Exchange, open: &OpenCall) -
 }
 
 /// The output of a call that must not run.
-pub(crate) fn needs_no_run(run: &RunState, exchange: &Exchange, open: &OpenCall) -> Option<ToolOutput> {
+pub(crate) fn output_without_running(run: &RunState, exchange: &Exchange, open: &OpenCall) -> Option<ToolOutput> {
     let may_run_again =
         || is_durable(run, exchange, open) || exchange.tool(open.call.name()).is_some_and(|spec| spec.idempotent);
     match (&open.decision, open.waited_for()) {
@@ -90,11 +112,4 @@ fn already_answered() -> ToolOutput {
 fn rejection(decision: &Decision) -> ToolOutput {
     let reason = decision.reason.as_deref().map(|reason| format!(" Reason: {reason}")).unwrap_or_default();
     ToolContent::Rejected(format!("The call was not approved.{reason}")).into()
-}
-
-/// The output of a call that started and was cut off.
-pub(crate) fn unknown_outcome() -> ToolOutput {
-    ToolOutput::error(
-        "The call was interrupted and its outcome is unknown: it may have taken effect. Check before you repeat it.",
-    )
 }

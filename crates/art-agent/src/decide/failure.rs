@@ -40,10 +40,11 @@ pub(crate) fn is_outage(thread: &ThreadState) -> bool {
 /// `error` is the last of the exchange's failures, and `first_try` what it first asked.
 pub(super) fn remedy(view: View, exchange: &Exchange, rules: &Rules, first_try: Ask, error: &Error) -> Remedy {
     if exchange.progress.failures.len() == 1 && may_try_again(error, &first_try) {
-        let schema = first_try.schema.filter(|_| Cause::of(error) != Cause::Rejected);
+        let schema = if Cause::of(error) == Cause::Rejected { None } else { first_try.schema };
         return Remedy::AskAgain(Ask { stream: false, schema, is_second_try: true, ..first_try });
     }
-    let (lane, cause) = (&first_try.lane, Cause::of(error));
+    let lane = &first_try.lane;
+    let cause = Cause::of(error);
     let without_suspects = || leave_out::suspects(view, lane, exchange, cause);
     let without_documents = || leave_out::new_documents(view, lane, exchange);
     let shorter = || compaction::after_refusal(view, lane, exchange, rules);
@@ -55,7 +56,10 @@ pub(super) fn remedy(view: View, exchange: &Exchange, rules: &Rules, first_try: 
         Cause::BadReply => (None, Failure::Work),
         Cause::Outage => (None, Failure::Outage),
     };
-    change.map_or_else(|| Remedy::GiveUp(failure(error.clone())), Remedy::ChangePrompt)
+    match change {
+        Some(next) => Remedy::ChangePrompt(next),
+        None => Remedy::GiveUp(failure(error.clone())),
+    }
 }
 
 fn may_try_again(error: &Error, failed: &Ask) -> bool {

@@ -18,11 +18,11 @@ use art_core::{
 };
 
 pub(crate) use answer::{Conclusion, conclude, describe_output, shortfall};
-pub(crate) use calls::{is_durable, needs_no_run, unknown_outcome};
+pub(crate) use calls::{is_durable, output_without_running};
 pub(crate) use compaction::compact_on_request;
 pub(crate) use failure::{Failure, is_outage};
 pub(crate) use reply::judge;
-pub(crate) use strategy::{Manner, Strategy};
+pub(crate) use strategy::{LaneSettings, Strategy};
 pub(crate) use turn::{Rules, Turn, advance};
 
 use crate::state::{RunState, ThreadState};
@@ -36,9 +36,9 @@ pub(crate) enum Move {
     /// Call the model.
     Ask(Ask),
     /// Run the first `count` open calls of a lane, side by side.
-    Use { lane: Lane, count: usize },
+    RunTools { lane: Lane, count: usize },
     /// Enter the function that is the whole run.
-    Enter,
+    EnterWorkflow,
     /// The run has ended or is suspended.
     Stop,
 }

@@ -5,7 +5,7 @@ use art_core::{
     journal::{Lane, ModelFailure, ModelReply},
 };
 
-use super::{Manner, Strategy, shortfall};
+use super::{LaneSettings, Strategy, shortfall};
 use crate::{
     state::{Exchange, Last, thinking_blocks},
     think::Split,
@@ -14,14 +14,15 @@ use crate::{
 pub(crate) fn judge(
     reply: Reply,
     split: Split,
-    (strategy, manner): (&dyn Strategy, Manner),
+    strategy: &dyn Strategy,
+    lane_settings: LaneSettings,
     lane: &Lane,
     exchange: &Exchange,
 ) -> Result<ModelReply, Box<ModelFailure>> {
     let Reply { mut message, metadata, .. } = reply;
     let has_text = !split.visible.is_empty();
     if !split.blocks.is_empty() {
-        message = without_tags(&message, split, manner);
+        message = without_tags(&message, split, lane_settings);
     }
     message = strategy.read_reply(lane, message);
     // The calls of a reply that did not end well stay, so that the model can be told why they did not run.
@@ -30,7 +31,8 @@ pub(crate) fn judge(
         message = Message::new(Role::Assistant, parts.cloned());
     }
     let has_calls = message.tool_calls().next().is_some();
-    let Some(error) = fault(metadata.finish.as_ref(), has_text, exchange).filter(|_| !has_calls) else {
+    let error = if has_calls { None } else { fault(metadata.finish.as_ref(), has_text, exchange) };
+    let Some(error) = error else {
         return Ok(ModelReply::new(message, metadata));
     };
     let mut failure = ModelFailure::new(error);
@@ -65,14 +67,14 @@ fn fault(finish: Option<&FinishReason>, has_text: bool, exchange: &Exchange) -> 
 }
 
 /// The hidden blocks and then the visible text take the place of the first text part.
-fn without_tags(message: &Message, Split { visible, blocks }: Split, manner: Manner) -> Message {
+fn without_tags(message: &Message, Split { visible, blocks }: Split, lane_settings: LaneSettings) -> Message {
     let mut text = Text::new(visible);
     text.opaque = message.parts().iter().rev().find_map(|part| match part {
         Part::Text(text) => text.opaque.clone(),
         _ => None,
     });
     let hidden = blocks.into_iter().filter(|(_, block)| !block.is_empty()).filter_map(|(tag, block)| {
-        if tag.is_thought { Some(Part::Reasoning(Text::new(block))) } else { manner.ui_metadata?(&block) }
+        if tag.is_thought { Some(Part::Reasoning(Text::new(block))) } else { lane_settings.ui_metadata?(&block) }
     });
     let mut replacement: Vec<_> = hidden.collect();
     if !text.text.is_empty() || text.opaque.is_some() {

@@ -43,8 +43,8 @@ pub(crate) trait Strategy: Send + Sync {
         None
     }
 
-    fn manner(&self, lane: &Lane, _run: &RunState) -> Manner {
-        Manner { speaks_to_user: *lane == Lane::Main, ..Manner::default() }
+    fn lane_settings(&self, lane: &Lane, _run: &RunState) -> LaneSettings {
+        LaneSettings { speaks_to_user: *lane == Lane::Main, ..LaneSettings::default() }
     }
 
     /// Says in `options` what a call in this lane is for.
@@ -79,7 +79,7 @@ pub(crate) trait Strategy: Send + Sync {
 
 /// How the driver treats one exchange.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Manner {
+pub(crate) struct LaneSettings {
     /// Whether its text is shown as it comes.
     pub(crate) speaks_to_user: bool,
     /// Keeps a `<ui_metadata>` block out of the text, as this part.

@@ -62,7 +62,8 @@ pub(crate) fn advance<'a>(view: View<'a>, lane: &Lane, exchange: &'a Exchange, r
 /// in the prompt. A repair turn, which needs no tools, has it enforced.
 fn first_try(view: View, lane: &Lane, exchange: &Exchange, rules: &Rules) -> Ask {
     let has_tools = exchange.tools().is_some();
-    let schema = rules.schema.filter(|_| !has_tools || exchange.progress.corrections > 0).cloned();
+    let is_repair = exchange.progress.corrections > 0;
+    let schema = if !has_tools || is_repair { rules.schema.cloned() } else { None };
     let stream = view.run.settings().stream.unwrap_or(false);
     Ask { lane: lane.clone(), stream, forbid_tools: has_tools && schema.is_some(), schema, is_second_try: false }
 }

@@ -24,11 +24,11 @@ impl Driver {
         if !self.hooks.is_empty() {
             self.review_end(&mut end, &mut entries).await?;
         }
-        // A run that a failure has halted goes on from where its children stand.
+        // The children of a halted run stay open, so that resuming it continues them.
         if !(self.was_halted && end.status == RunStatus::Error) {
             close_children(&self.log.threads, self.log.run()?.functions.open_children(None)).await?;
         }
-        let answer = end.response.clone().filter(|_| has_answer(&end));
+        let answer = if has_answer(&end) { end.response.clone() } else { None };
         let takes_text_back = end.changed_by_hook && !self.hooks.hold_text();
         entries.push((lane, Entry::RunEnded(end)));
         entries.extend(self.log.machine.tidy());
@@ -70,7 +70,8 @@ impl Driver {
         Ok(())
     }
 
-    /// A failure here is one that the journal has not taken, so the run stays open there and can be resumed.
+    /// Leaves the thread, and sends the run's last event. `failure` is one that could not be stored, so the run stays
+    /// open in the journal and can be resumed.
     pub(super) async fn finish(&mut self, failure: Option<Error>) {
         self.activity = Activity::Finished;
         self.close_turn();
@@ -82,25 +83,26 @@ impl Driver {
         if let (Some(child), Some(run)) = (&self.child, &machine.thread.run) {
             child.report(run.spent.clone(), failure.is_some() || self.was_halted || is_outage(&machine.thread));
         }
-        let result = RunResult::of(self.log.thread.clone(), machine, failure);
+        let result = RunResult::of(self.log.thread_id.clone(), machine, failure);
         spans::record_result(&std::mem::replace(&mut self.span, Span::none()), &result);
         self.outbox.push_back(RunEvent::Finished(Box::new(result)));
     }
 
     async fn leave_thread(&mut self) -> Result<()> {
         let saved = self.write_with_state(Entries::new()).await;
-        self.log.threads.get(&self.log.thread).forget_edits();
+        self.log.threads.get(&self.log.thread_id).forget_edits();
         saved?;
         if self.child.is_none() {
             Box::pin(self.log.snapshot_after_long_run()).await;
         }
-        let (run, home) = (self.log.run()?, self.cast.first.threads());
+        let run = self.log.run()?;
+        let home = self.chain.first.threads();
         if run.is_over() && run.stored.has_own_access {
-            self.cast.first.parts.remembered.forget(&self.log.thread);
+            self.chain.first.parts.remembered_models.forget(&self.log.thread_id);
         }
         if run.is_suspended && self.child.is_none() {
             self.log.keep_in(home).await?;
-            deadlines::watch(home.get(&self.log.thread), &run.trace_id, &run.waits);
+            deadlines::watch(home.get(&self.log.thread_id), &run.trace_id, &run.waits);
         }
         Ok(())
     }
@@ -111,14 +113,14 @@ impl Driver {
         entries.extend(edited.clone().map(|state| (Lane::Main, Entry::StateSet(state))));
         self.write(entries).await?;
         if let Some(state) = edited {
-            self.log.threads.get(&self.log.thread).mark_saved(state);
+            self.log.threads.get(&self.log.thread_id).mark_saved(state);
         }
         Ok(())
     }
 
     pub(super) fn state_to_save(&self) -> Option<AgentState> {
-        let saves = [&self.agent, &self.cast.first].iter().any(|it| it.parts.state_saving == StateSaving::Implicit);
-        if saves { self.log.threads.get(&self.log.thread).edited_state() } else { None }
+        let saves = [&self.agent, &self.chain.first].iter().any(|it| it.parts.state_saving == StateSaving::Implicit);
+        if saves { self.log.threads.get(&self.log.thread_id).edited_state() } else { None }
     }
 }
 

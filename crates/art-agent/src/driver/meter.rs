@@ -87,7 +87,11 @@ impl Meter {
             return Some(format!("{cap:?} of time"));
         }
         let spent = *self.spent();
-        let calls = self.budget.tool_calls_reached(&spent).filter(|_| next == Next::NewToolCall);
-        calls.or_else(|| self.budget.tokens_or_cost_reached(&spent))
+        if next == Next::NewToolCall
+            && let Some(cap) = self.budget.tool_calls_reached(&spent)
+        {
+            return Some(cap);
+        }
+        self.budget.tokens_or_cost_reached(&spent)
     }
 }

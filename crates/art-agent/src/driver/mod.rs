@@ -32,11 +32,11 @@ use self::{
     log::{IfAnswered, Log},
     meter::{Meter, Next},
     staging::Staging,
-    start::Cast,
+    start::AgentChain,
 };
 pub(crate) use self::{
-    outside::end_run,
-    start::{Keys, Remembered, Templates, stored_schema},
+    outside::end_from_outside,
+    start::{ApiKeys, RememberedModels, Templates, stored_schema},
     steps::{Child, Function, run_child},
 };
 use crate::{
@@ -44,23 +44,23 @@ use crate::{
     budget::Counts,
     decide::{Entries, Move},
     hook::Hooks,
-    request::Request,
+    request::RunRequest,
     retelling::announce,
 };
 
-pub(crate) fn events(request: Request) -> impl Stream<Item = RunEvent> + Send + 'static {
-    stream::once(Box::pin(start::open(request))).flat_map(|opened| match opened {
+pub(crate) fn events(request: RunRequest) -> impl Stream<Item = RunEvent> + Send + 'static {
+    stream::once(Box::pin(start::new_driver(request))).flat_map(|started| match started {
         Ok(driver) => stream::unfold(driver, Driver::next_event).right_stream(),
         Err(result) => stream::iter([RunEvent::Finished(result)]).left_stream(),
     })
 }
 
 struct Driver {
-    /// The agent that has the run now. After a handoff that is not the cast's first.
+    /// The agent that has the run now. After a handoff that is not the one that the caller asked.
     agent: Agent,
-    cast: Cast,
+    chain: AgentChain,
     hooks: Hooks,
-    keys: Keys,
+    api_keys: ApiKeys,
     log: Log,
     staging: Staging,
     claim: Option<ThreadClaim>,
@@ -77,6 +77,7 @@ struct Driver {
     was_halted: bool,
     cancellation: Cancellation,
     activity: Activity,
+    /// Events that the reader has not had yet.
     outbox: VecDeque<RunEvent>,
     is_detailed: bool,
     is_turn_open: bool,
@@ -85,9 +86,9 @@ struct Driver {
 
 enum Activity {
     Deciding,
-    Asking(Box<model::Pending>),
-    Reading(Box<model::Reading>),
-    Using(Box<calls::Batch>),
+    Calling(Box<model::RecordedCall>),
+    Streaming(Box<model::StreamingCall>),
+    RunningTools(Box<calls::Batch>),
     Finished,
 }
 
@@ -100,11 +101,11 @@ impl Driver {
                 return Some((event, self));
             }
             let outcome = match std::mem::replace(&mut self.activity, Activity::Deciding) {
-                Activity::Reading(reading) => self.read(reading).await,
+                Activity::Streaming(reading) => self.read(reading).await,
                 // Boxed, so that the future which is made for each token stays small.
                 Activity::Deciding => Box::pin(self.make_move()).await,
-                Activity::Asking(pending) => Box::pin(self.ask(*pending)).await,
-                Activity::Using(batch) => Box::pin(self.follow_calls(batch)).await,
+                Activity::Calling(call) => Box::pin(self.call_model(*call)).await,
+                Activity::RunningTools(batch) => Box::pin(self.follow_calls(batch)).await,
                 Activity::Finished => return None,
             };
             if let Err(error) = outcome {
@@ -115,11 +116,8 @@ impl Driver {
 
     async fn make_move(&mut self) -> Result<()> {
         let mut next = self.log.machine.decide(self.output.as_ref());
-        let reason_to_stop = match &next {
-            Move::Ask(_) | Move::Enter | Move::Use { .. } => self.reason_to_stop(Next::Work),
-            Move::Write(_) | Move::Stop => None,
-        };
-        if let Some(ending) = reason_to_stop {
+        let begins_work = matches!(next, Move::Ask(_) | Move::EnterWorkflow | Move::RunTools { .. });
+        if begins_work && let Some(ending) = self.early_ending() {
             next = Move::Write(ending);
         }
         if !self.staging.is_empty() && !self.can_join_staged(&next) {
@@ -131,10 +129,10 @@ impl Driver {
             }
             Move::Write(entries) => self.write_unless_answered(entries).await.map(drop),
             Move::Ask(ask) if self.lacks_price() => Box::pin(self.end_without_price(&ask.lane)).await,
-            Move::Ask(ask) if self.has_news_before(&ask) => Box::pin(self.steer()).await,
-            Move::Ask(ask) => self.request(ask).await,
-            Move::Use { lane, count } => self.start_calls(lane, count).await,
-            Move::Enter => self.enter_workflow(),
+            Move::Ask(ask) if self.has_messages_before(&ask) => Box::pin(self.steer()).await,
+            Move::Ask(ask) => self.record_request(ask).await,
+            Move::RunTools { lane, count } => self.start_calls(lane, count).await,
+            Move::EnterWorkflow => self.enter_workflow(),
             Move::Stop => {
                 Box::pin(self.finish(None)).await;
                 Ok(())
@@ -142,13 +140,14 @@ impl Driver {
         }
     }
 
-    /// The reasons that the journal cannot know: cancellation, the clock, and what the rest of the tree has spent.
-    fn reason_to_stop(&self, next: Next) -> Option<Entries> {
+    /// The run's end, if it must stop for a reason that `decide` cannot see: cancellation, the clock, or what its
+    /// parents and their other children have spent.
+    fn early_ending(&self) -> Option<Entries> {
         let run = self.log.machine.thread.run.as_ref()?;
         if self.context.cancel_token().is_cancelled() || run.is_told_to_stop {
             return Some(run.stopped(RunStatus::Cancelled, "the run was cancelled".into()));
         }
-        self.meter.reached_before(next).map(|cap| run.over_budget(&cap))
+        self.meter.reached_before(Next::Work).map(|cap| run.over_budget(&cap))
     }
 
     async fn write_one(&mut self, lane: &Lane, entry: Entry) -> Result<()> {
@@ -156,11 +155,14 @@ impl Driver {
     }
 
     async fn write(&mut self, entries: Entries) -> Result<()> {
-        if !self.staging.is_empty() && self.write_with_staged(entries.clone()).await? || entries.is_empty() {
+        if !self.staging.is_empty() && self.write_with_staged(entries.clone()).await? {
+            return Ok(());
+        }
+        if entries.is_empty() {
             return Ok(());
         }
         let records = self.log.append(entries, IfAnswered::Append).await?;
-        self.take(&records.unwrap_or_default())
+        self.apply_records(&records.unwrap_or_default())
     }
 
     /// Says whether the entries were stored.
@@ -168,14 +170,13 @@ impl Driver {
         if !self.staging.is_empty() {
             return self.write_with_staged(entries).await;
         }
-        match self.log.append(entries, IfAnswered::Yield).await? {
-            Some(records) => self.take(&records).map(|()| true),
-            None => Ok(false),
-        }
+        let Some(records) = self.log.append(entries, IfAnswered::Yield).await? else { return Ok(false) };
+        self.apply_records(&records)?;
+        Ok(true)
     }
 
     /// Acts on records that have just been stored or staged.
-    fn take(&mut self, records: &[Record]) -> Result<()> {
+    fn apply_records(&mut self, records: &[Record]) -> Result<()> {
         for record in records {
             let before = self.spent();
             self.log.machine.apply(record)?;

@@ -10,24 +10,24 @@ use tracing::{Instrument, Span};
 use super::{Activity, Driver};
 use crate::{
     RunEvent, Verdict,
-    decide::{Manner, judge},
+    decide::{LaneSettings, judge},
     hook::blocked,
     spans,
     think::{Delta, ThinkSplitter},
 };
 
 /// A call that is recorded and not yet made.
-pub(super) struct Pending {
+pub(super) struct RecordedCall {
     pub(super) lane: Lane,
-    pub(super) manner: Manner,
+    pub(super) lane_settings: LaneSettings,
     pub(super) prompt: Prompt,
     pub(super) options: CallOptions,
 }
 
 /// A call whose events are coming in.
-pub(super) struct Reading {
+pub(super) struct StreamingCall {
     lane: Lane,
-    manner: Manner,
+    lane_settings: LaneSettings,
     /// Whether its text is passed on as it comes.
     is_shown: bool,
     events: EventStream,
@@ -37,12 +37,15 @@ pub(super) struct Reading {
 }
 
 impl Driver {
-    pub(super) async fn ask(&mut self, Pending { lane, manner, prompt, options }: Pending) -> Result<()> {
+    pub(super) async fn call_model(
+        &mut self,
+        RecordedCall { lane, lane_settings, prompt, options }: RecordedCall,
+    ) -> Result<()> {
         // A reader can cancel at the events that were stored together with this request.
         if self.context.cancel_token().is_cancelled() {
             return Ok(());
         }
-        let span = spans::model_call(&self.span, &self.log.thread, self.log.run()?, options.provider());
+        let span = spans::model_call(&self.span, &self.log.thread_id, self.log.run()?, options.provider());
         if self.agent.parts.traces_content {
             spans::record_input(&span, &prompt);
         }
@@ -51,21 +54,23 @@ impl Driver {
             None => Ok(()),
             Some(Err(error)) => self.fail(&lane, &span, ModelFailure::new(error)).await,
             Some(Ok(events)) => {
-                let (splitter, is_shown) = (self.splitter(manner), manner.speaks_to_user && !self.hooks.hold_text());
-                let reading = Reading { lane, manner, is_shown, events, reply: ReplyBuilder::new(), splitter, span };
-                self.activity = Activity::Reading(Box::new(reading));
+                let splitter = self.splitter(lane_settings);
+                let is_shown = lane_settings.speaks_to_user && !self.hooks.hold_text();
+                let reading =
+                    StreamingCall { lane, lane_settings, is_shown, events, reply: ReplyBuilder::new(), splitter, span };
+                self.activity = Activity::Streaming(Box::new(reading));
                 Ok(())
             }
         }
     }
 
-    fn splitter(&self, manner: Manner) -> ThinkSplitter {
+    fn splitter(&self, lane_settings: LaneSettings) -> ThinkSplitter {
         let splitter = ThinkSplitter::new(self.log.run().is_ok_and(|run| run.settings().starts_in_reasoning));
-        if manner.ui_metadata.is_some() { splitter.hiding_ui_metadata() } else { splitter }
+        if lane_settings.ui_metadata.is_some() { splitter.hiding_ui_metadata() } else { splitter }
     }
 
     /// Takes one event. A cancelled call is dropped, and the next move ends the run.
-    pub(super) async fn read(&mut self, mut reading: Box<Reading>) -> Result<()> {
+    pub(super) async fn read(&mut self, mut reading: Box<StreamingCall>) -> Result<()> {
         let Some(Some(event)) = self.cancellation.unless(reading.events.next()).await else {
             Box::pin(self.publish_end(&reading.lane)).await;
             return Ok(());
@@ -81,11 +86,11 @@ impl Driver {
         } else {
             self.show(reading.splitter.push(token.text()), reading.is_shown);
         }
-        self.activity = Activity::Reading(reading);
+        self.activity = Activity::Streaming(reading);
         Ok(())
     }
 
-    async fn read_other(&mut self, mut reading: Box<Reading>, event: StreamEvent) -> Result<()> {
+    async fn read_other(&mut self, mut reading: Box<StreamingCall>, event: StreamEvent) -> Result<()> {
         match event.kind() {
             EventKind::End => return self.complete(*reading).await,
             EventKind::Notice(notice) => self.write_one(&reading.lane, Entry::Notice(notice.clone())).await?,
@@ -93,8 +98,8 @@ impl Driver {
                 self.outbox.push_back(RunEvent::ToolArguments(delta.clone()));
             }
             EventKind::Discard => {
-                reading.splitter = self.splitter(reading.manner);
-                if reading.manner.speaks_to_user {
+                reading.splitter = self.splitter(reading.lane_settings);
+                if reading.lane_settings.speaks_to_user {
                     self.outbox.push_back(RunEvent::TextReset);
                 }
             }
@@ -103,7 +108,7 @@ impl Driver {
         if let Err(error) = reading.reply.push(event.into_kind()) {
             return self.abort(reading, error).await;
         }
-        self.activity = Activity::Reading(reading);
+        self.activity = Activity::Streaming(reading);
         Ok(())
     }
 
@@ -116,14 +121,14 @@ impl Driver {
         }
     }
 
-    async fn complete(&mut self, reading: Reading) -> Result<()> {
-        let Reading { lane, manner, is_shown, events, reply, splitter, span } = reading;
+    async fn complete(&mut self, reading: StreamingCall) -> Result<()> {
+        let StreamingCall { lane, lane_settings, is_shown, events, reply, splitter, span } = reading;
         drop(events);
         let (last, split) = splitter.finish();
         self.show(last, is_shown);
         let machine = &self.log.machine;
-        let exchange = machine.thread.exchange(&lane).unwrap_or(&machine.thread.main);
-        let mut reply = match judge(reply.finish(), split, (machine.strategy(), manner), &lane, exchange) {
+        let exchange = machine.thread.exchange_or_main(&lane);
+        let mut reply = match judge(reply.finish(), split, machine.strategy(), lane_settings, &lane, exchange) {
             Ok(reply) => reply,
             Err(failure) => return self.fail(&lane, &span, *failure).await,
         };
@@ -133,10 +138,10 @@ impl Driver {
         }
         spans::record_reply(&span, &reply.metadata);
         if !self.hooks.is_empty() {
-            return Box::pin(self.review_reply(&lane, manner, &span, reply)).await;
+            return Box::pin(self.review_reply(&lane, lane_settings, &span, reply)).await;
         }
         self.store_reply(&lane, &span, reply).await?;
-        if manner.speaks_to_user {
+        if lane_settings.speaks_to_user {
             self.close_turn();
         }
         Ok(())
@@ -149,11 +154,17 @@ impl Driver {
         self.stage(vec![(lane.clone(), Entry::ModelReplied(reply))]).await
     }
 
-    async fn review_reply(&mut self, lane: &Lane, manner: Manner, span: &Span, mut reply: ModelReply) -> Result<()> {
+    async fn review_reply(
+        &mut self,
+        lane: &Lane,
+        lane_settings: LaneSettings,
+        span: &Span,
+        mut reply: ModelReply,
+    ) -> Result<()> {
         let review = self.hooks.after_model(&reply.message, &self.context);
         let Some(verdict) = self.cancellation.unless(review).await.transpose()? else { return Ok(()) };
         let is_held = self.hooks.hold_text();
-        let takes_text_back = manner.speaks_to_user && !is_held && verdict != Verdict::Pass;
+        let takes_text_back = lane_settings.speaks_to_user && !is_held && verdict != Verdict::Pass;
         if takes_text_back {
             self.outbox.push_back(RunEvent::TextReset);
         }
@@ -169,7 +180,7 @@ impl Driver {
         let text = reply.message.text().trim().to_owned();
         let has_calls = reply.message.tool_calls().next().is_some();
         self.store_reply(lane, span, reply).await?;
-        if !manner.speaks_to_user {
+        if !lane_settings.speaks_to_user {
             return Ok(());
         }
         if !text.is_empty() && (takes_text_back || is_held && has_calls) {
@@ -194,11 +205,14 @@ impl Driver {
                     Part::ToolCall(call.clone().with_arguments(arguments));
             }
         }
-        mended.map_or(reply, |parts| Message::new(Role::Assistant, parts))
+        match mended {
+            Some(parts) => Message::new(Role::Assistant, parts),
+            None => reply,
+        }
     }
 
-    async fn abort(&mut self, reading: Box<Reading>, error: Error) -> Result<()> {
-        let Reading { lane, events, reply, span, .. } = *reading;
+    async fn abort(&mut self, reading: Box<StreamingCall>, error: Error) -> Result<()> {
+        let StreamingCall { lane, events, reply, span, .. } = *reading;
         drop(events);
         self.publish_end(&lane).await;
         let mut failure = ModelFailure::new(error);
@@ -206,7 +220,7 @@ impl Driver {
         self.fail(&lane, &span, failure).await
     }
 
-    /// Stream subscribers are owed an `End` also for a call that is not read to its own.
+    /// Sends stream subscribers an `End` for a call that is dropped before its own comes.
     async fn publish_end(&mut self, lane: &Lane) {
         if let Some(end) = EventStream::from_events(&self.options_in(lane), []).next().await {
             self.log.threads.publish_stream_event(&end);

@@ -9,7 +9,12 @@ use super::{Log, steps::close_children};
 use crate::{Threads, threads::deadlines};
 
 /// Fails the run with `error`, or else cancels it. Says whether it was open.
-pub(crate) async fn end_run(threads: &Threads, thread: &ThreadId, id: &TraceId, error: Option<Error>) -> Result<bool> {
+pub(crate) async fn end_from_outside(
+    threads: &Threads,
+    thread: &ThreadId,
+    id: &TraceId,
+    error: Option<Error>,
+) -> Result<bool> {
     let claim = threads.journal().claim(thread).await?;
     let outcome = loop {
         match try_to_end(threads, thread, id, error.as_ref()).await {

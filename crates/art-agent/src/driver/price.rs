@@ -12,7 +12,8 @@ impl Driver {
     /// The whole tree stops, so that it can go on once the model has a price.
     pub(super) async fn end_without_price(&mut self, lane: &Lane) -> Result<()> {
         let model = self.options.provider();
-        let (provider, name) = (model.provider_name(), model.model_id());
+        let provider = model.provider_name();
+        let name = model.model_id();
         let message = format!(
             "the budget in dollars cannot be kept, because no price is known for {model}; state the dollars for a \
              million tokens, as `price = {{ input = 3.0, output = 15.0 }}` under [providers.{provider}.models.{name:?}]"

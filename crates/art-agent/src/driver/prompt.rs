@@ -5,7 +5,7 @@ use art_core::{
     journal::{Entry, Lane, ModelFailure, PromptRef, Substitute},
 };
 
-use super::{Activity, Driver, model::Pending};
+use super::{Activity, Driver, model::RecordedCall};
 use crate::{
     RunEvent, Verdict,
     decide::{Ask, Entries},
@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl Driver {
-    pub(super) async fn request(&mut self, ask: Ask) -> Result<()> {
+    pub(super) async fn record_request(&mut self, ask: Ask) -> Result<()> {
         let lane = &ask.lane;
         let (mut prompt, mut request) = self.log.machine.thread.exchange_mut(lane).request(ask.stream);
         if !self.hooks.is_empty() {
@@ -34,23 +34,27 @@ impl Driver {
                 }
             }
         }
-        let failure = self.log.machine.thread.exchange_mut(lane).progress.failures.last().filter(|_| ask.is_second_try);
-        let notice = failure.map(|error| Notice::new(NoticeKind::Retry, format!("{error}; asking for a whole reply")));
-        let entries = notice.map(Entry::Notice).into_iter().chain([Entry::ModelRequested(request)]);
-        let entries = entries.map(|entry| (lane.clone(), entry)).collect();
+        let mut entries = Entries::with_capacity(1);
+        if ask.is_second_try
+            && let Some(error) = self.log.machine.thread.exchange_mut(lane).progress.failures.last()
+        {
+            let notice = Notice::new(NoticeKind::Retry, format!("{error}; asking for a whole reply"));
+            entries.push((lane.clone(), Entry::Notice(notice)));
+        }
+        entries.push((lane.clone(), Entry::ModelRequested(request)));
         if self.staging.is_empty() {
             self.write(entries).await?;
         } else if !self.write_with_staged(entries).await? {
-            // The records that the prompt names have other numbers now.
+            // Another writer came between, so the prompt's records have other numbers now. The move is chosen again.
             return Ok(());
         }
 
-        let manner = self.log.machine.strategy().manner(lane, self.log.run()?);
-        if manner.speaks_to_user {
+        let lane_settings = self.log.machine.strategy().lane_settings(lane, self.log.run()?);
+        if lane_settings.speaks_to_user {
             self.open_turn()?;
         }
         let options = self.options_for(&ask);
-        self.activity = Activity::Asking(Box::new(Pending { lane: ask.lane, manner, prompt, options }));
+        self.activity = Activity::Calling(Box::new(RecordedCall { lane: ask.lane, lane_settings, prompt, options }));
         Ok(())
     }
 
@@ -80,17 +84,20 @@ impl Driver {
 
     fn options_for(&self, ask: &Ask) -> CallOptions {
         let thread = &self.log.machine.thread;
-        let exchange = thread.exchange(&ask.lane).unwrap_or(&thread.main);
+        let exchange = thread.exchange_or_main(&ask.lane);
         let tools = exchange.tools().cloned().unwrap_or_default();
-        let turns_of_others =
-            thread.run.as_ref().filter(|_| ask.lane == Lane::Main).map_or(0, |run| run.turns_before_handoff);
+        let turns_of_others = match &thread.run {
+            Some(run) if ask.lane == Lane::Main => run.turns_before_handoff,
+            _ => 0,
+        };
         let mut options = self.options_in(&ask.lane).with_stream(ask.stream).with_output_schema(ask.schema.clone());
         // A choice that forces a call holds for the first turn only, or the model could never answer.
         let choice = match &options.params().tool_choice {
             _ if ask.forbid_tools => Some(ToolChoice::None),
             Some(ToolChoice::Required | ToolChoice::Tool(_)) if exchange.progress.turns > turns_of_others => None,
             Some(ToolChoice::Tool(name)) if tools.find(name).is_none() && ask.lane != Lane::Main => None,
-            choice => choice.clone().filter(|_| !tools.is_empty()),
+            _ if tools.is_empty() => None,
+            choice => choice.clone(),
         };
         if choice != options.params().tool_choice {
             let mut params = options.params().clone();
@@ -105,14 +112,17 @@ impl Driver {
 
     /// Stores the messages of a hook's prompt that no record holds yet, and gives the prompt's record.
     async fn store_prompt(&mut self, lane: &Lane, prompt: &Prompt) -> Result<PromptRef> {
-        let unknown = prompt.iter().zip(self.items_of(lane, prompt)).filter(|(_, item)| item.is_none());
-        let insert =
-            |(message, _): (&Message, _)| (lane.clone(), Entry::Substituted(Substitute::new(message.clone(), None)));
-        let entries: Entries = unknown.map(insert).collect();
+        let mut entries = Entries::new();
+        for (message, item) in prompt.iter().zip(self.items_of(lane, prompt)) {
+            if item.is_none() {
+                entries.push((lane.clone(), Entry::Substituted(Substitute::new(message.clone(), None))));
+            }
+        }
         if !entries.is_empty() {
             self.write(entries).await?;
         }
-        let (mut reference, mut before) = (PromptRef::default(), None);
+        let mut reference = PromptRef::default();
+        let mut before = None;
         for item in self.items_of(lane, prompt).into_iter().flatten() {
             if item.message.role() == Role::System {
                 reference.system = Some(item.seq);
@@ -126,7 +136,7 @@ impl Driver {
     /// For each message of `prompt`, a record that holds it.
     fn items_of(&self, lane: &Lane, prompt: &Prompt) -> Vec<Option<&Item>> {
         let thread = &self.log.machine.thread;
-        let exchange = thread.exchange(lane).unwrap_or(&thread.main);
+        let exchange = thread.exchange_or_main(lane);
         let known: Vec<_> = exchange.system().into_iter().chain(exchange.items()).chain(&thread.inserted).collect();
         // Most messages follow the one before, so the search begins there.
         let mut next = 0;

@@ -13,22 +13,27 @@ use crate::{
     RunEvent,
     decide::{Entries, Move},
     kinds::Machine,
-    request::Given,
+    request::RunOverrides,
     state::OpenCall,
 };
 
 pub(super) struct Staging {
     records: Vec<Record>,
-    /// Whether somebody else has come between. Taking records back reads the run again, so it is done only once.
+    /// Set once another writer has come between. Undoing staged records means reading the run again, so after that
+    /// nothing more is staged.
     is_given_up: bool,
-    /// Whether a reader holds the run up at each event, and may drop it there. A call whose start was stored before
-    /// such an event would have an unknown outcome, although it never ran.
+    /// Whether the run waits for a reader at each event, and may be dropped there. A call's start is then not stored
+    /// with the reply, or a call that never ran would be left with an unknown outcome.
     is_paced_by_reader: bool,
 }
 
 impl Staging {
-    pub(super) fn new(given: &Given) -> Self {
-        Self { records: Vec::new(), is_given_up: false, is_paced_by_reader: given.is_watched && !given.is_detailed }
+    pub(super) fn new(overrides: &RunOverrides) -> Self {
+        Self {
+            records: Vec::new(),
+            is_given_up: false,
+            is_paced_by_reader: overrides.is_watched && !overrides.is_detailed,
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -43,17 +48,19 @@ impl Driver {
             return self.write(entries).await;
         }
         let records = self.log.records_of(entries);
-        self.take(&records)?;
+        self.apply_records(&records)?;
         self.staging.records.extend(records);
         Ok(())
     }
 
-    /// Whether `next` comes to its own append without waiting for anything.
+    /// Whether `next` makes an append before it waits for anything, so that the staged records can go with that.
     pub(super) fn can_join_staged(&self, next: &Move) -> bool {
         match next {
             Move::Write(_) | Move::Ask(_) => true,
-            Move::Use { lane, count } => !self.staging.is_paced_by_reader && self.are_admitted_at_once(lane, *count),
-            Move::Enter | Move::Stop => false,
+            Move::RunTools { lane, count } => {
+                !self.staging.is_paced_by_reader && self.are_admitted_at_once(lane, *count)
+            }
+            Move::EnterWorkflow | Move::Stop => false,
         }
     }
 
@@ -74,9 +81,9 @@ impl Driver {
         let mut records = std::mem::take(&mut self.staging.records);
         let staged = records.len();
         records.extend(self.log.records_of(entries));
-        let Err(error) = self.log.threads.append(&self.log.thread, &records).await else {
+        let Err(error) = self.log.threads.append(&self.log.thread_id, &records).await else {
             if records.len() > staged {
-                self.take(&records[staged..])?;
+                self.apply_records(&records[staged..])?;
             }
             return Ok(true);
         };
@@ -89,13 +96,14 @@ impl Driver {
             self.outbox
                 .retain(|event| matches!(event, RunEvent::Text(_) | RunEvent::Thinking(_) | RunEvent::TurnEnded));
         }
-        outcome.map(|()| false)
+        outcome?;
+        Ok(false)
     }
 
     async fn take_back(&mut self, staged: &[Record]) -> Result<()> {
         self.staging.is_given_up = true;
         let stored = self.log.machine.thread.next_seq - staged.len() as u64;
-        self.log.machine = Machine::load_until(&**self.log.threads.journal(), &self.log.thread, stored).await?;
+        self.log.machine = Machine::load_until(&**self.log.threads.journal(), &self.log.thread_id, stored).await?;
         Ok(())
     }
 

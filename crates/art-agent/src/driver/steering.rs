@@ -9,7 +9,7 @@ use super::Driver;
 use crate::{Verdict, decide::Ask, hook::blocked};
 
 impl Driver {
-    pub(super) fn has_news_before(&self, ask: &Ask) -> bool {
+    pub(super) fn has_messages_before(&self, ask: &Ask) -> bool {
         let inbox = &self.log.machine.thread.inbox;
         ask.lane == Lane::Main && !ask.is_second_try && (!inbox.untold.is_empty() || inbox.next_to_steer().is_some())
     }

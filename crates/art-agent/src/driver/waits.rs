@@ -19,8 +19,9 @@ impl Driver {
 
     /// Opens again the waits of the first `count` calls that the run's end closed, and says whether there were any.
     /// Each keeps its id, since a run above may have its answer already.
-    pub(super) async fn ask_again(&mut self, lane: &Lane, count: usize) -> Result<bool> {
-        let (run, exchange) = (self.log.run()?, self.log.machine.thread.exchange(lane));
+    pub(super) async fn reopen_waits(&mut self, lane: &Lane, count: usize) -> Result<bool> {
+        let run = self.log.run()?;
+        let exchange = self.log.machine.thread.exchange(lane);
         let calls = exchange.into_iter().flat_map(|exchange| &exchange.progress.open).take(count);
         let unanswered = calls.filter(|open| open.decision.is_none()).filter_map(|open| open.wait.as_deref());
         let mut entries = Entries::new();
@@ -32,7 +33,8 @@ impl Driver {
             return Ok(false);
         }
         self.write(entries).await?;
-        self.write_with_state(settled(self.log.run()?, Timestamp::now())).await.map(|()| true)
+        self.write_with_state(due_resolutions(self.log.run()?, Timestamp::now())).await?;
+        Ok(true)
     }
 
     /// Stops the run until one of its open waits is answered, unless one just has been.
@@ -44,7 +46,7 @@ impl Driver {
 /// The ends of the waits whose deadline is not after `now`, or whose signal came in time.
 ///
 /// A child's waits also stand in the top thread, and end there alone.
-pub(super) fn settled(run: &RunState, now: Timestamp) -> Entries {
+pub(super) fn due_resolutions(run: &RunState, now: Timestamp) -> Entries {
     if run.start.parent.is_some() {
         return Entries::new();
     }
@@ -66,7 +68,7 @@ pub(super) fn settled(run: &RunState, now: Timestamp) -> Entries {
 }
 
 /// The ends of the waits that `is_unwanted`, because what waited for them has gone.
-pub(super) fn withdrawn(run: &RunState, is_unwanted: impl Fn(&Suspension) -> bool) -> Entries {
+pub(super) fn withdrawals(run: &RunState, is_unwanted: impl Fn(&Suspension) -> bool) -> Entries {
     let unwanted = run.waits.open.iter().filter(|wait| is_unwanted(&wait.suspension));
     unwanted.map(|wait| (wait.lane.clone(), Entry::Resolved(Resolution::withdrawn(&wait.suspension)))).collect()
 }

@@ -22,13 +22,15 @@ fn evaluate(expression: &str) -> Option<f64> {
     while !rest.is_empty() {
         let (operator, after) = rest.split_at_checked(1)?;
         let (operand, after) = number(after.trim_start())?;
-        (sum, term) = match operator {
-            "+" => (sum + term, operand),
-            "-" => (sum + term, -operand),
-            "*" => (sum, term * operand),
-            "/" => (sum, term / operand),
+        match operator {
+            "+" | "-" => {
+                sum += term;
+                term = if operator == "-" { -operand } else { operand };
+            }
+            "*" => term *= operand,
+            "/" => term /= operand,
             _ => return None,
-        };
+        }
         rest = after;
     }
     Some(sum + term)

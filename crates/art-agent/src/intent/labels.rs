@@ -19,7 +19,8 @@ pub(super) fn read(reply: &str) -> [Option<String>; 3] {
     let mut open = None;
     for (line, labelled) in lines {
         if let Some(Labelled { label, value, .. }) = labelled {
-            (open, values[label]) = (Some(label), Some(value.to_owned()));
+            open = Some(label);
+            values[label] = Some(value.to_owned());
         } else if let Some(value) = open.and_then(|label: usize| values[label].as_mut()) {
             value.extend(["\n", line]);
         }
@@ -29,10 +30,13 @@ pub(super) fn read(reply: &str) -> [Option<String>; 3] {
 
 /// Each line with its label. A code block inside a value has no labels; a fence around the labels is left out.
 fn scan(reply: &str) -> Vec<(&str, Option<Labelled<'_>>)> {
-    let (mut lines, mut begun, mut wrapped, mut in_code) = (Vec::new(), false, false, false);
+    let mut lines = Vec::new();
+    let mut begun = false;
+    let mut wrapped = false;
+    let mut in_code = false;
     let mut fences_left = reply.lines().filter(|line| is_fence(line)).count();
     for line in reply.lines() {
-        let labelled = label_of(line).filter(|_| !in_code);
+        let labelled = if in_code { None } else { label_of(line) };
         begun |= labelled.is_some();
         if let Some(labelled) = labelled {
             in_code = is_fence(labelled.value) && fences_left > usize::from(wrapped);

@@ -87,6 +87,7 @@ pub struct TraceEntry {
 
 impl TraceEntry {
     /// Something that did not stop the step.
+    #[doc(hidden)]
     pub fn notice(detail: impl Into<String>) -> Self {
         Self::new("notice", detail)
     }
@@ -98,6 +99,7 @@ impl TraceEntry {
 
 impl IntentRequest<'_> {
     /// The prompt that [`decide`](Self::decide) sends.
+    #[doc(hidden)]
     pub fn llm_input(&self) -> String {
         prompt::write(self)
     }
@@ -108,7 +110,8 @@ impl IntentRequest<'_> {
         if let Some(tool) = self.forced_tool {
             return Ok(forced(tool));
         }
-        let (llm_input, began) = (prompt::write(self), Instant::now());
+        let llm_input = prompt::write(self);
+        let began = Instant::now();
         let reply = engine.call(&Prompt::from([Message::user(llm_input.as_str())]), options).await?.reply().await?;
         check_ending(reply.metadata.finish.as_ref())?;
         let llm_output = reply.text().into_owned();

@@ -50,7 +50,8 @@ pub(super) fn write(request: &IntentRequest) -> String {
         (false, true) => (ANSWERING, ANSWER_FORM),
         (false, false) => (DECIDING, DECISION_FORM),
     };
-    let (tools, history) = (tools(&request.tools), history(&request.history));
+    let tools = tools(&request.tools);
+    let history = history(&request.history);
     let situation = [(TASK, Some(task)), (TOOLS, tools.as_deref()), (HISTORY, history.as_deref())];
     for (heading, text) in identity.into_iter().chain(situation) {
         prompt.extend(text.into_iter().flat_map(|text| [heading, "\n", text, "\n\n"]));

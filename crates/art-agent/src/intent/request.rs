@@ -41,7 +41,8 @@ impl<'a> IntentRequest<'a> {
     pub fn from_payload(payload: &'a Value) -> Result<Self> {
         check_types(payload)?;
         let list = |value: &'a Value| value.as_array().map_or(&[][..], Vec::as_slice);
-        let (history, remembered) = (list(&payload["history"]), list(&payload["memory_state"]["steps"]));
+        let history = list(&payload["history"]);
+        let remembered = list(&payload["memory_state"]["steps"]);
         // The client that keeps its steps in `memory_state` always says that `max_steps` is 1.
         let (steps, budget) = match (history, remembered) {
             ([], [_, ..]) => (remembered, None),

@@ -169,7 +169,8 @@ impl ReasoningEngine for Ends {
 
 #[tokio::test]
 async fn an_unfinished_reply_is_no_answer() {
-    let (payload, options) = (json!({}), CallOptions::new("t", ProviderConfig::new("p", "m")));
+    let payload = json!({});
+    let options = CallOptions::new("t", ProviderConfig::new("p", "m"));
     for (finish, kind) in [
         (FinishReason::Stop, None),
         (FinishReason::Length, Some(ErrorKind::TokenLimit)),

@@ -29,7 +29,8 @@ impl<'a> Tools<'a> {
             Some(names) => names.iter().filter_map(Value::as_str).filter(|name| !name.trim().is_empty()).collect(),
             None => DEFAULTS.into(),
         };
-        let (mut offered, mut places) = (Vec::<Tool>::new(), HashMap::new());
+        let mut offered = Vec::<Tool>::new();
+        let mut places = HashMap::new();
         for name in names {
             let identity = identity(name);
             let catalog_line = lines.get(&identity).copied();

@@ -14,7 +14,8 @@ pub(super) struct ToolLoop;
 
 impl Strategy for ToolLoop {
     fn decide(&self, view: View) -> Move {
-        let (run, main) = (view.run, &view.thread.main);
+        let run = view.run;
+        let main = &view.thread.main;
         let limit = run.settings().max_iterations;
         let max_turns = limit.map(|limit| limit.saturating_add(run.turns_before_handoff));
         match advance(view, &Lane::Main, main, &Rules { max_turns, schema: view.output, ..Rules::default() }) {

@@ -6,7 +6,7 @@ pub(super) struct Workflow;
 
 impl Strategy for Workflow {
     fn decide(&self, view: View) -> Move {
-        if view.run.is_suspended { Move::Stop } else { Move::Enter }
+        if view.run.is_suspended { Move::Stop } else { Move::EnterWorkflow }
     }
 
     fn takes_blank_question(&self) -> bool {

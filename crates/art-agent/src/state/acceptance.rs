@@ -9,7 +9,7 @@ use super::{Cause, Item};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Acceptance {
-    /// The last reply. Its prompt was taken.
+    /// The record of the last reply. A model has accepted everything before it.
     last_reply: u64,
     /// Why the last call failed, unless a reply has come since.
     #[serde(skip)]
@@ -53,7 +53,7 @@ impl Acceptance {
         item.original < self.attempt
     }
 
-    /// Whether no prompt that held it has got a reply.
+    /// Whether no model has replied to a prompt that held it.
     pub(crate) fn is_unproven(&self, item: &Item) -> bool {
         item.original >= self.last_reply || self.shortened.iter().any(|records| records.contains(&item.original))
     }
@@ -62,6 +62,7 @@ impl Acceptance {
         self.refused.iter().any(|records| records.contains(&item.original))
     }
 
+    /// Whether a run has ended on a refusal since the last reply.
     pub(crate) fn has_cost_a_run(&self) -> bool {
         !self.refused.is_empty()
     }

@@ -146,7 +146,9 @@ impl Exchange {
     pub(crate) fn request(&mut self, stream: bool) -> (Prompt, ModelRequest) {
         let tools = self.tools().and(self.offer.as_ref()).map(|offer| offer.seq);
         let Built { prompt, reference, items: built } = &mut self.built;
-        if let Some(system) = self.system.as_ref().filter(|_| prompt.is_empty()) {
+        if prompt.is_empty()
+            && let Some(system) = &self.system
+        {
             prompt.push(system.message.clone());
             reference.system = Some(system.seq);
         }

@@ -76,7 +76,9 @@ impl Functions {
             }
             Entry::StepFinished(end) => self.change(&end.step, |step| step.end = Some(end.clone())),
             Entry::ChildSpent(spending) => self.change(&spending.step, |step| step.spent.add(&spending.into())),
-            Entry::ToolFinished(end) if self.were_used => drop(self.by_call.remove(end.call.id())),
+            Entry::ToolFinished(end) if self.were_used => {
+                self.by_call.remove(end.call.id());
+            }
             Entry::StepsFailed(failed) => self.mark_failed(failed),
             _ => {}
         }

@@ -29,7 +29,11 @@ impl Inbox {
     pub(super) fn apply(&mut self, record: &Record) {
         match record.entry() {
             Entry::Received(message) => self.messages.push(message.clone()),
-            Entry::RunStarted(_) => record.trace_id.iter().for_each(|id| self.remove(id)),
+            Entry::RunStarted(_) => {
+                if let Some(id) = &record.trace_id {
+                    self.remove(id);
+                }
+            }
             Entry::Steered(steering) => self.remove(&steering.id),
             Entry::Dismissed(dismissal) => self.remove(&dismissal.id),
             Entry::AnsweredAside(aside) => {

@@ -73,6 +73,11 @@ impl ThreadState {
         find_exchange(&self.main, &self.lanes, lane)
     }
 
+    /// The exchange of `lane`, or the main one if that lane is not open.
+    pub(crate) fn exchange_or_main(&self, lane: &Lane) -> &Exchange {
+        self.exchange(lane).unwrap_or(&self.main)
+    }
+
     /// A lane that is new begins empty.
     pub(crate) fn exchange_mut(&mut self, lane: &Lane) -> &mut Exchange {
         if *lane == Lane::Main {
@@ -92,6 +97,10 @@ impl ThreadState {
 
     pub(crate) fn close_lane(&mut self, lane: &Lane) {
         self.lanes.retain(|(known, _)| known != lane);
+    }
+
+    pub(crate) fn was_handed_on_by(&self, agent: Option<&str>) -> bool {
+        self.handed_on_by.iter().any(|name| Some(name.as_str()) == agent)
     }
 
     /// Every call that has no result yet.
@@ -151,8 +160,11 @@ impl ThreadState {
 
     fn apply_to_exchange(&mut self, record: &Record) {
         let item = self.item_of(record);
-        let is_opening = self.run.as_ref().is_some_and(|run| run.is_opening());
-        if is_opening && record.lane == Lane::Main && item.as_ref().is_some_and(|it| it.message.role() == Role::User) {
+        let is_before_first_call = self.run.as_ref().is_some_and(|run| run.is_before_first_call());
+        if is_before_first_call
+            && record.lane == Lane::Main
+            && item.as_ref().is_some_and(|it| it.message.role() == Role::User)
+        {
             self.question.clone_from(&item);
         }
         if record.lane == Lane::Compaction {
@@ -202,7 +214,9 @@ impl ThreadState {
         let Some(mut item) = self.item_of(record) else { return };
         let Some(original) = substitute.replaces else { return self.inserted.push(item) };
         item.original = original;
-        self.exchanges_mut().for_each(|exchange| exchange.substitute(&item, substitute.is_on_trial));
+        for exchange in self.exchanges_mut() {
+            exchange.substitute(&item, substitute.is_on_trial);
+        }
     }
 
     fn start_run(&mut self, record: &Record, start: &RunStart) -> Result<()> {

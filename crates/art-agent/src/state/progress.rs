@@ -184,7 +184,9 @@ impl Progress {
             open.decision.is_none() && open.wait.as_ref().is_some_and(|wait| wait.id == *suspension)
         };
         let Some(open) = self.open.iter_mut().find(waits_for_it) else { return };
-        if let Some(arguments) = decision.arguments.as_ref().filter(|_| decision.approved) {
+        if decision.approved
+            && let Some(arguments) = &decision.arguments
+        {
             open.call = open.call.clone().with_arguments(arguments.to_string());
             open.has_passed_hooks = false;
         }

@@ -109,7 +109,7 @@ impl RunState {
     }
 
     /// Whether the run has asked no model yet, so that messages of the main lane are its input.
-    pub(crate) fn is_opening(&self) -> bool {
+    pub(crate) fn is_before_first_call(&self) -> bool {
         self.end.is_none() && self.requests == 0
     }
 

@@ -45,7 +45,7 @@ impl Spent {
         self.counts.add(more);
     }
 
-    /// The sum of what was reported, with a cost that owns up to the calls of which nothing was.
+    /// The sum of what was reported, with a cost that counts the calls which reported nothing.
     pub(super) fn total(&self) -> Usage {
         let mut usage = self.usage.clone();
         if let Some(Cost { unreported_calls, .. }) = &mut usage.cost {

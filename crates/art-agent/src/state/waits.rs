@@ -35,7 +35,9 @@ impl Waits {
             self.past_deadlines.push(closed.id.clone());
         }
         let taken = self.signals.iter().position(|(signal, _)| closed.signal.as_ref() == Some(&signal.name));
-        if let Some(index) = taken.filter(|_| resolution.decision.approved) {
+        if resolution.decision.approved
+            && let Some(index) = taken
+        {
             self.signals.remove(index);
         }
         Some(closed)

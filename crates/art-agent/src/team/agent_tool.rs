@@ -45,11 +45,17 @@ impl Tool for AgentTool {
         let policy =
             |own: ToolContext| narrowed(context.nested(), own.allowed(), own.denied()).or_dependencies_of(&own);
         let caller = Steps::of(context).ok().and_then(|steps| Some(Function::of(&steps)?.lineage.clone()));
-        let keys = caller.as_ref().map(|caller| caller.keys.clone());
+        let api_keys = caller.as_ref().map(|caller| caller.api_keys.clone());
         // The caller learns what this run has spent only at its end.
         let caps = [caller.and_then(|caller| caller.usd_left()), self.agent.parts.settings.budget.usd];
         let budget = Budget { usd: caps.into_iter().flatten().reduce(f64::min), ..Budget::new() };
-        let mut events = self.agent.run(task).budget(budget).tool_context(policy).give(|it| it.keys = keys).start();
+        let mut events = self
+            .agent
+            .run(task)
+            .budget(budget)
+            .tool_context(policy)
+            .with_overrides(|it| it.api_keys = api_keys)
+            .start();
         while let Some(event) = events.next().await {
             match event {
                 RunEvent::Usage(usage) => context.report_usage(&usage),

@@ -38,7 +38,8 @@ fn a_reply_can_start_inside_a_block() {
 
 #[test]
 fn white_space_before_many_brackets_is_read_once() {
-    let (blank, brackets) = (" ".repeat(100_000), "<".repeat(100_000));
+    let blank = " ".repeat(100_000);
+    let brackets = "<".repeat(100_000);
     let began = std::time::Instant::now();
     assert_eq!(split(false, ["<think>", &blank, &brackets]), (String::new(), vec![brackets.clone()]));
     assert_eq!(split(true, [&*blank, &brackets]), (String::new(), vec![brackets.clone()]));
@@ -185,7 +186,9 @@ proptest! {
         ),
         cuts in prop::collection::vec(0..600_usize, 0..200),
     ) {
-        let (mut reply, mut answer, mut thoughts) = (String::new(), String::new(), Vec::new());
+let mut reply = String::new();
+let mut answer = String::new();
+let mut thoughts = Vec::new();
         for (line, thought) in lines {
             answer += &format!("{line}\n");
             reply += &format!("{line}\n");

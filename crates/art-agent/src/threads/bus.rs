@@ -16,11 +16,11 @@ use super::Threads;
 
 const STREAM_BACKLOG: usize = 4096;
 /// The runs without a journal that a subscriber can keep in memory by not reading them.
-const MOST_PASSING: usize = 256;
+const MOST_EPHEMERAL: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Bus {
-    inboxes: Mutex<Vec<Weak<Inbox>>>,
+    subscribers: Mutex<Vec<Weak<Subscriber>>>,
     stream: OnceLock<broadcast::Sender<StreamEvent>>,
 }
 
@@ -31,7 +31,7 @@ pub(super) struct Unread {
     pub(super) seqs: Range<u64>,
 }
 
-pub(super) struct Inbox {
+pub(super) struct Subscriber {
     only: Option<ThreadId>,
     backlog: Mutex<Backlog>,
     arrived: Notify,
@@ -42,22 +42,25 @@ pub(super) struct Inbox {
 struct Backlog {
     unread: BTreeMap<u64, Unread>,
     turns: HashMap<ThreadId, u64>,
-    passing: BTreeSet<u64>,
+    ephemeral: BTreeSet<u64>,
     last_turn: u64,
     dropped: usize,
 }
 
 impl Bus {
-    pub(super) fn inbox(&self, only: Option<ThreadId>) -> Arc<Inbox> {
-        let inbox = Arc::new(Inbox { only, backlog: Mutex::default(), arrived: Notify::new() });
-        self.inboxes.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&inbox));
-        inbox
+    pub(super) fn subscribe(&self, only: Option<ThreadId>) -> Arc<Subscriber> {
+        let subscriber = Arc::new(Subscriber { only, backlog: Mutex::default(), arrived: Notify::new() });
+        self.subscribers.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::downgrade(&subscriber));
+        subscriber
     }
 
     pub(super) fn stored(&self, threads: &Threads, thread: &ThreadId, records: &[Record]) {
         let (Some(first), Some(last)) = (records.first(), records.last()) else { return };
-        let add = |inbox: Arc<Inbox>| inbox.add(threads, thread, first.seq..last.seq + 1);
-        self.inboxes.lock().unwrap_or_else(PoisonError::into_inner).retain(|inbox| inbox.upgrade().map(add).is_some());
+        self.subscribers.lock().unwrap_or_else(PoisonError::into_inner).retain(|subscriber| {
+            let Some(subscriber) = subscriber.upgrade() else { return false };
+            subscriber.add(threads, thread, first.seq..last.seq + 1);
+            true
+        });
     }
 
     pub(super) fn listen(&self) -> broadcast::Receiver<StreamEvent> {
@@ -72,7 +75,7 @@ impl Bus {
     }
 }
 
-impl Inbox {
+impl Subscriber {
     fn add(&self, threads: &Threads, thread: &ThreadId, seqs: Range<u64>) {
         if self.only.as_ref().is_some_and(|only| only != thread) {
             return;
@@ -101,11 +104,11 @@ impl Backlog {
         self.last_turn += 1;
         self.turns.insert(thread.clone(), self.last_turn);
         self.unread.insert(self.last_turn, Unread { journal: threads.journal.clone(), thread: thread.clone(), seqs });
-        if threads.is_passing {
-            self.passing.insert(self.last_turn);
+        if threads.is_ephemeral {
+            self.ephemeral.insert(self.last_turn);
         }
-        if self.passing.len() > MOST_PASSING
-            && let Some(&oldest) = self.passing.first()
+        if self.ephemeral.len() > MOST_EPHEMERAL
+            && let Some(&oldest) = self.ephemeral.first()
         {
             self.remove(oldest);
             self.dropped += 1;
@@ -123,7 +126,7 @@ impl Backlog {
     fn remove(&mut self, turn: u64) -> Option<Unread> {
         let unread = self.unread.remove(&turn)?;
         self.turns.remove(&unread.thread);
-        self.passing.remove(&turn);
+        self.ephemeral.remove(&turn);
         Some(unread)
     }
 }

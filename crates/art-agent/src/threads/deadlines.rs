@@ -35,7 +35,9 @@ pub(crate) fn ids(waits: &Waits) -> Vec<String> {
 pub(crate) fn stop_watching(ids: &[String]) {
     for id in ids {
         let watch = watches().remove(id);
-        watch.inspect(|watch| watch.abort());
+        if let Some(watch) = watch {
+            watch.abort();
+        }
     }
 }
 
@@ -43,7 +45,8 @@ pub(crate) fn watch(thread: Thread, trace_id: &TraceId, waits: &Waits) {
     let due_at = |wait: &OpenWait| Instant::now().checked_add(wait.suspension.expires_at?.since(Timestamp::now()));
     let watched: Vec<_> = waits.open.iter().filter_map(|wait| Some((due_at(wait)?, wait.clone()))).collect();
     let Some(id) = watched.first().map(|(_, wait)| wait.suspension.id.clone()) else { return };
-    let (trace_id, own_id) = (trace_id.clone(), id.clone());
+    let trace_id = trace_id.clone();
+    let own_id = id.clone();
     let mut watches = watches();
     let task = tokio::spawn(async move {
         if let Err(error) = keep_watch(&thread, &trace_id, watched).await {

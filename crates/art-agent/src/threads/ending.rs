@@ -6,18 +6,19 @@ use art_core::{
 };
 
 use super::Thread;
-use crate::driver::end_run;
+use crate::driver::end_from_outside;
 
 impl Thread {
     /// Cancels the run `id` if it is suspended or interrupted, with its waits and its children, and says whether it
     /// was. That needs no agent. While a process holds the thread, the error is [`ThreadBusy`](ErrorKind::ThreadBusy).
     pub async fn cancel_run(&self, id: &TraceId) -> Result<bool> {
-        end_run(&self.threads, &self.id, id, None).await
+        end_from_outside(&self.threads, &self.id, id, None).await
     }
 
     /// As [`cancel_run`](Self::cancel_run), but the run ends with `error`.
+    #[doc(hidden)]
     pub async fn fail_run(&self, id: &TraceId, error: Error) -> Result<bool> {
-        end_run(&self.threads, &self.id, id, Some(error)).await
+        end_from_outside(&self.threads, &self.id, id, Some(error)).await
     }
 
     /// Deletes it, its children at any depth and its [versions](Self::versions), and says whether it existed. A thread
@@ -53,7 +54,8 @@ impl Thread {
 /// others go from the bottom up, so that deleting again finds what is left.
 async fn delete_family(journal: &dyn Journal, top: &ThreadId) -> Result<bool> {
     let existed = journal.delete(top).await?;
-    let (mut family, mut visited) = (vec![top.clone()], 0);
+    let mut family = vec![top.clone()];
+    let mut visited = 0;
     while let Some(parent) = family.get(visited).cloned() {
         let filter = ThreadFilter::default().with_parent(parent);
         let children = journal.select(&filter, &ThreadQuery::page(0, usize::MAX)).await?;

@@ -35,6 +35,7 @@ impl Thread {
 
     /// The child thread on which the inbox message `id` is answered while this thread's run is suspended. It begins
     /// with the conversation as it stands, in which each open call is said to be waiting.
+    #[doc(hidden)]
     pub async fn aside(&self, id: &TraceId) -> Result<Self> {
         let side = self.threads.get(self.id.aside(id));
         if self.threads.journal.summary(&side.id).await?.is_some() {
@@ -92,7 +93,9 @@ impl Thread {
     }
 
     fn unsettled(&self, records: &[Record], length: usize) -> Result<Error> {
-        let (mut machine, mut before, mut after) = (Machine::default(), None, None);
+        let mut machine = Machine::default();
+        let mut before = None;
+        let mut after = None;
         for (index, record) in records.iter().enumerate() {
             machine.apply(record)?;
             if !is_settled(&machine.thread, records.get(index + 1)) {
@@ -121,7 +124,8 @@ impl Thread {
 /// Whether two threads could go on from here without sharing a call, a child or a wait.
 fn is_settled(thread: &ThreadState, next: Option<&Record>) -> bool {
     let Some(run) = &thread.run else { return true };
-    let awaits_question = run.is_opening() && next.is_some_and(|next| matches!(next.entry(), Entry::Message(_)));
+    let awaits_question =
+        run.is_before_first_call() && next.is_some_and(|next| matches!(next.entry(), Entry::Message(_)));
     let is_amid_steps = run.stored.call.is_some() && run.functions.were_used && !run.is_over();
     thread.open_calls().next().is_none() && !awaits_question && !is_amid_steps
 }

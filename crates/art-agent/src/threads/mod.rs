@@ -35,13 +35,13 @@ pub struct Threads {
     bus: Arc<bus::Bus>,
     drafts: Arc<thread::Drafts>,
     /// Whether the journal lasts only as long as one run.
-    is_passing: bool,
+    is_ephemeral: bool,
 }
 
 impl Threads {
     /// The threads of `journal`.
     pub fn new(journal: impl Journal + 'static) -> Self {
-        Self { journal: Arc::new(journal), bus: Arc::default(), drafts: Arc::default(), is_passing: false }
+        Self { journal: Arc::new(journal), bus: Arc::default(), drafts: Arc::default(), is_ephemeral: false }
     }
 
     /// The journal itself, which lists and deletes threads.
@@ -72,12 +72,12 @@ impl Threads {
     }
 
     /// A journal of its own that lasts as long as its run, with the same subscribers.
-    pub(crate) fn passing(&self) -> Self {
-        Self { journal: Arc::new(MemoryJournal::new()), is_passing: true, ..self.clone() }
+    pub(crate) fn ephemeral(&self) -> Self {
+        Self { journal: Arc::new(MemoryJournal::new()), is_ephemeral: true, ..self.clone() }
     }
 
-    pub(crate) fn is_passing(&self) -> bool {
-        self.is_passing
+    pub(crate) fn is_ephemeral(&self) -> bool {
+        self.is_ephemeral
     }
 
     pub(crate) async fn append(&self, thread: &ThreadId, records: &[Record]) -> Result<()> {

@@ -17,7 +17,7 @@ use tokio::sync::broadcast::{Receiver, error::RecvError};
 
 use super::{
     Filter, StreamKind, Threads,
-    bus::{Inbox, Unread},
+    bus::{Subscriber, Unread},
 };
 
 const PAGE: u64 = 256;
@@ -71,7 +71,7 @@ pub(super) fn stored<T: Send + 'static, K: PartialEq + Send + 'static>(
 ) -> Subscription<T> {
     let backlog = filter.thread.clone().filter(|_| filter.from_start);
     let reader = Reader {
-        inbox: threads.bus.inbox(filter.thread.clone()),
+        subscriber: threads.bus.subscribe(filter.thread.clone()),
         current: backlog.map(|thread| Unread { journal: threads.journal.clone(), thread, seqs: 0..u64::MAX }),
         backlog_end: 0,
     };
@@ -89,7 +89,7 @@ pub(super) fn stored<T: Send + 'static, K: PartialEq + Send + 'static>(
 }
 
 struct Reader {
-    inbox: Arc<Inbox>,
+    subscriber: Arc<Subscriber>,
     current: Option<Unread>,
     /// Records before this came with the stored ones, and must not come again as news.
     backlog_end: u64,
@@ -99,7 +99,7 @@ impl Reader {
     async fn next_page(mut self) -> Option<(Result<(ThreadId, Vec<Record>)>, Self)> {
         let mut unread = match self.current.take() {
             Some(unread) => unread,
-            None => match self.inbox.next().await {
+            None => match self.subscriber.next().await {
                 Ok(unread) => unread,
                 Err(runs) => {
                     let message = format!("the subscriber was slow and missed {runs} runs that no journal keeps");

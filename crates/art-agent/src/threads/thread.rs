@@ -98,7 +98,9 @@ impl Thread {
     pub async fn plan(&self) -> Result<Option<Plan>> {
         let records = self.records().await?;
         let mut plan = Plan::default();
-        records.iter().for_each(|record| plan.apply(record));
+        for record in &records {
+            plan.apply(record);
+        }
         Ok(records.iter().any(|record| matches!(record.entry(), Entry::Planned(_))).then_some(plan))
     }
 
@@ -113,6 +115,7 @@ impl Thread {
     }
 
     /// Whether it has had a run or a message with this [key](crate::Run::key), or has one in its inbox.
+    #[doc(hidden)]
     pub async fn has_key(&self, key: &TraceId) -> Result<bool> {
         let state = self.load().await?;
         if state.inbox.find(key).is_some() || state.run.is_some_and(|run| run.trace_id == *key) {
@@ -158,10 +161,9 @@ impl Thread {
     /// Lets later runs use a tool, or stops them from it.
     pub async fn set_tool_enabled(&self, name: &str, enabled: bool) -> Result<()> {
         self.update_config(|config| {
-            let lists = [(Some(&mut config.disabled_tools), !enabled), (config.enabled_tools.as_mut(), enabled)];
-            for (list, belongs) in lists.into_iter().filter_map(|(list, belongs)| Some((list?, belongs))) {
-                list.retain(|listed| !listed.eq_ignore_ascii_case(name));
-                list.extend(belongs.then(|| name.to_owned()));
+            set_listed(&mut config.disabled_tools, name, !enabled);
+            if let Some(enabled_tools) = &mut config.enabled_tools {
+                set_listed(enabled_tools, name, enabled);
             }
         })
         .await
@@ -223,7 +225,11 @@ impl Thread {
     }
 
     async fn load_existing(&self) -> Result<ThreadState> {
-        Some(self.load().await?).filter(|state| state.next_seq > 0).ok_or_else(|| self.missing())
+        let state = self.load().await?;
+        if state.next_seq == 0 {
+            return Err(self.missing());
+        }
+        Ok(state)
     }
 
     fn missing(&self) -> Error {
@@ -264,6 +270,13 @@ impl Thread {
                 stored => return stored,
             }
         }
+    }
+}
+
+fn set_listed(tools: &mut Vec<String>, name: &str, is_listed: bool) {
+    tools.retain(|listed| !listed.eq_ignore_ascii_case(name));
+    if is_listed {
+        tools.push(name.to_owned());
     }
 }
 

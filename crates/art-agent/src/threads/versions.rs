@@ -25,6 +25,7 @@ pub struct Versions {
 
 impl Versions {
     /// What follows the original's id in a fork's.
+    #[doc(hidden)]
     pub const MARK: char = '~';
 
     /// The id for the fork that is to stand for the thread next.
@@ -48,7 +49,9 @@ impl Thread {
     pub async fn versions(&self) -> Result<Option<Versions>> {
         let journal = &*self.threads.journal;
         let Some(original) = journal.summary(&self.id).await? else { return Ok(None) };
-        let (mut versions, mut stride) = (Versions { current: original.clone(), original, forks: 0 }, 1);
+        let mut versions = Versions { current: original.clone(), original, forks: 0 };
+        let mut stride = 1;
+        // Finds the number of the last fork, in steps that double while forks exist and halve when they do not.
         while stride > 0 {
             if journal.summary(&versions.id(versions.forks + stride)).await?.is_some() {
                 versions.forks += stride;

@@ -136,7 +136,8 @@ async fn the_step_cap_leaves_work_that_a_blank_question_continues() {
     let model =
         ScriptedModel::new([plan(json!(["a", "b"])), say(&"A".repeat(50)), say("Half."), say("B"), say("All.")]);
     let (agent, mut limits) = (agent(&model, pes()), ExecutionSettings::default());
-    (limits.max_steps, limits.result_chars) = (Some(1), Some(10));
+    limits.max_steps = Some(1);
+    limits.result_chars = Some(10);
     let first = agent.run("Go.").thread("t").execution(limits).await.unwrap();
     assert!(first.status == RunStatus::Partial && first.reason.unwrap().contains("limit of 1 steps"));
     assert!(last_text(&model.prompts()[2]).contains("AAAAAAAAAA [cut: 10 of 50"));

@@ -70,7 +70,8 @@ impl EventStream {
 
     /// Reads the stream to its end and returns the whole reply.
     pub async fn reply(self) -> Result<Reply> {
-        let (mut events, mut reply) = (self.into_kinds(), ReplyBuilder::new());
+        let mut events = self.into_kinds();
+        let mut reply = ReplyBuilder::new();
         while let Some(event) = events.next().await {
             reply.push(event)?;
         }

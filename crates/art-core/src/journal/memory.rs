@@ -113,7 +113,8 @@ impl Journal for MemoryJournal {
     }
 
     async fn search(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
-        let (search, mut threads) = (Search::of(query)?, self.lock());
+        let search = Search::of(query)?;
+        let mut threads = self.lock();
         threads.catch_up();
         let has_words = |thread: &Thread| thread.digest.as_ref().is_some_and(|digest| search.matches(&digest.words));
         let found = threads.page(query, |thread| filter.matches(&thread.summary) && has_words(thread));

@@ -51,13 +51,16 @@ impl Plan {
                     item.created_at = known.map_or(record.at, |known| known.created_at);
                     item.updated_at = record.at;
                     if let Some(known) = known.filter(|known| known.status == item.status) {
-                        (item.result, item.updated_at) = (known.result.clone(), known.updated_at);
+                        item.result = known.result.clone();
+                        item.updated_at = known.updated_at;
                     }
                 }
             }
             Entry::ItemChanged(change) => {
                 if let Some(item) = self.items.iter_mut().find(|item| item.id == change.id) {
-                    (item.status, item.result, item.updated_at) = (change.status, change.result.clone(), record.at);
+                    item.status = change.status;
+                    item.result = change.result.clone();
+                    item.updated_at = record.at;
                 }
             }
             _ => {}

@@ -165,6 +165,7 @@ impl ThreadSummary {
     }
 
     /// Fails as if the thread did not exist, unless `user` began it or nobody has yet.
+    #[doc(hidden)]
     pub fn check_owner(&self, user: Option<&str>) -> Result<()> {
         let is_unused = self.last_run.is_none() && self.agent.is_none();
         if is_unused || self.user.as_deref() == user {
@@ -174,6 +175,7 @@ impl ThreadSummary {
     }
 
     /// The records of the messages in its inbox, oldest first.
+    #[doc(hidden)]
     pub fn inbox_records(&self) -> impl Iterator<Item = u64> {
         self.inbox.iter().map(|pending| pending.seq)
     }
@@ -184,6 +186,7 @@ impl ThreadSummary {
     }
 
     /// The record of the message in its inbox that can have a run now.
+    #[doc(hidden)]
     pub fn next_message(&self) -> Option<u64> {
         let first = |delivery| self.inbox.iter().find(|pending| pending.delivery == delivery);
         let next = match self.status {
@@ -219,7 +222,7 @@ impl ThreadSummary {
         }
     }
 
-    /// A reply does not count as done, since a model may keep asking for the call that kills its process.
+    /// A reply does not reset the count, since a model may keep asking for the call that kills its process.
     fn count_attempts(&mut self, record: &Record) {
         self.attempts = match record.entry() {
             Entry::RunStarted(_) | Entry::StepFinished(_) | Entry::ChildSpent(_) => 1,

@@ -176,17 +176,20 @@ impl Resolution {
     }
 
     /// The end of `suspension` by a `decision` that is known to have come before its time limit.
+    #[doc(hidden)]
     pub fn in_time(suspension: &Suspension, decision: Decision) -> Self {
         Self { suspension: suspension.id.clone(), decision, timed_out: false, withdrawn: false }
     }
 
     /// The end of a `suspension` that nothing waits for any more.
+    #[doc(hidden)]
     pub fn withdrawn(suspension: &Suspension) -> Self {
         let decision = Decision::deny().with_reason("No answer is needed any more.");
         Self { withdrawn: true, ..Self::in_time(suspension, decision) }
     }
 
     /// The end of `suspension` by its time limit.
+    #[doc(hidden)]
     pub fn timed_out(suspension: &Suspension) -> Self {
         let reason =
             if suspension.kind == SuspensionKind::Timer { "The time has come." } else { "Nobody answered in time." };

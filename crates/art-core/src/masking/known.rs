@@ -27,7 +27,9 @@ impl Known {
     /// These secrets, however short they are.
     pub fn exactly<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Self {
         let mut known = Self::default();
-        secrets.into_iter().for_each(|secret| known.add_if_at_least(1, secret));
+        for secret in secrets {
+            known.add_if_at_least(1, secret);
+        }
         known
     }
 
@@ -63,7 +65,8 @@ impl Known {
                 is_secret[at..at + secret.len()].fill(true);
             }
         }
-        let (mut masked, mut at) = (String::new(), 0);
+        let mut masked = String::new();
+        let mut at = 0;
         for run in is_secret.chunk_by(|one, next| one == next) {
             masked.push_str(if run[0] { self.mark } else { &text[at..at + run.len()] });
             at += run.len();
@@ -89,7 +92,9 @@ impl Known {
 
 impl<S: AsRef<str>> Extend<S> for Known {
     fn extend<I: IntoIterator<Item = S>>(&mut self, secrets: I) {
-        secrets.into_iter().for_each(|secret| self.add(secret.as_ref()));
+        for secret in secrets {
+            self.add(secret.as_ref());
+        }
     }
 }
 

@@ -95,7 +95,8 @@ pub fn hide_logins(text: &str) -> String {
 
 /// Hides the values in `password: …`, `"token": "…"`, `?key=…` and the like.
 pub fn hide_values(text: &str) -> String {
-    let (mut secrets, mut done) = (Vec::new(), 0);
+    let mut secrets = Vec::new();
+    let mut done = 0;
     for (at, _) in text.match_indices([':', '=']) {
         if at >= done
             && let Some((value, is_secret)) = labelled_value(text, at)
@@ -131,7 +132,8 @@ fn labelled_value(text: &str, at: usize) -> Option<(Range<usize>, bool)> {
     let is_scheme = |word: &str| word.eq_ignore_ascii_case("bearer") || word.eq_ignore_ascii_case("basic");
     let word = value_at(unquoted);
     let rest = if is_scheme(word) { unquoted[word.len()..].trim_start_matches(' ') } else { unquoted };
-    let (value, start) = (value_at(rest), text.len() - rest.len());
+    let value = value_at(rest);
+    let start = text.len() - rest.len();
     // `password = settings.password` is code.
     let is_literal = rest.len() < spaced.len() || value.contains(|c: char| c.is_ascii_digit());
     let is_path = ["./", "../", "~/"].iter().any(|beginning| value.starts_with(beginning));
@@ -145,7 +147,8 @@ fn value_at(text: &str) -> &str {
 
 /// `places` are in order and apart.
 fn hide(text: &str, places: impl Iterator<Item = Range<usize>>) -> String {
-    let (mut masked, mut done) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut done = 0;
     for place in places {
         masked.extend([&text[done..place.start], HIDDEN]);
         done = place.end;

@@ -88,7 +88,8 @@ fn mask_with(text: &str, is_key: fn(&str, &str) -> bool, mark: fn(&str) -> Strin
         }
     }
     found.sort_by_key(|(_, place)| place.start);
-    let (mut masked, mut done) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut done = 0;
     for (kind, place) in found {
         if place.start >= done {
             masked.extend([&text[done..place.start], &mark(kind)]);

@@ -27,7 +27,8 @@ pub fn decode_text(what: &str, bytes: &[u8]) -> Result<String> {
         None => {
             let lossy = encoding.decode_without_bom_handling(bytes).0;
             let (good, rest) = lossy.split_at(lossy.find(['\0', char::REPLACEMENT_CHARACTER]).unwrap_or_default());
-            let (line, nul) = (good.split('\n').count(), if rest.starts_with('\0') { "the NUL in " } else { "" });
+            let line = good.split('\n').count();
+            let nul = if rest.starts_with('\0') { "the NUL in " } else { "" };
             let why = format!("{what} is not {} text (see {nul}line {line}); save it as UTF-8", encoding.name());
             Err(Error::new(ErrorKind::InvalidConfig, why))
         }

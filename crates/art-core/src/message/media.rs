@@ -41,6 +41,7 @@ impl Media {
     }
 
     /// The media type of a PNG, JPEG, GIF, WebP or PDF file. Its first 12 bytes are enough.
+    #[doc(hidden)]
     pub fn type_of(bytes: &[u8]) -> Option<&'static str> {
         Some(match bytes {
             [0x89, b'P', b'N', b'G', ..] => "image/png",

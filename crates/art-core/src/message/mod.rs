@@ -95,7 +95,8 @@ impl Message {
 
     /// The same message with the name of its author.
     pub fn with_name(self, name: impl Into<String>) -> Self {
-        let (role, parts) = (self.role(), self.0.parts.clone());
+        let role = self.role();
+        let parts = self.0.parts.clone();
         Self(Arc::new(Body { role, name: Some(name.into()), parts, encodings: EncodingCache::default() }))
     }
 
@@ -172,7 +173,8 @@ impl Message {
                 _ => parts.push(Part::text(note)),
             }
         }
-        let (role, name) = (self.role(), self.0.name.clone());
+        let role = self.role();
+        let name = self.0.name.clone();
         Self(Arc::new(Body { role, name, parts, encodings: EncodingCache::default() }))
     }
 

@@ -98,7 +98,8 @@ impl Deref for Prompt {
 
 impl Extend<Message> for Prompt {
     fn extend<I: IntoIterator<Item = Message>>(&mut self, messages: I) {
-        let (checked, messages) = (Arc::make_mut(&mut self.0), messages.into_iter());
+        let checked = Arc::make_mut(&mut self.0);
+        let messages = messages.into_iter();
         checked.messages.reserve(messages.size_hint().0);
         messages.for_each(|message| checked.push(message));
     }

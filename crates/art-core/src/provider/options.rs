@@ -170,11 +170,13 @@ impl AdapterOptions {
     }
 
     /// For agents: whether these options were read from their JSON form.
+    #[doc(hidden)]
     pub fn were_stored(&self) -> bool {
         self.withheld.is_some()
     }
 
     /// For agents: names a secret that `original` has, or had before it was stored, and that these options lack.
+    #[doc(hidden)]
     pub fn lacks_secret_of(&self, original: &Self) -> Option<&'static str> {
         let had = original.withheld.unwrap_or_default();
         if (had.key || original.api_key.is_some()) && self.api_key.is_none() {
@@ -189,6 +191,7 @@ impl AdapterOptions {
     }
 
     /// For agents: whether both have the same base URL or none, whatever its password and query.
+    #[doc(hidden)]
     pub fn has_address_of(&self, other: &Self) -> bool {
         // An HTTP client ends the host at a backslash, so it takes `http://one\@other` to `one`.
         let address = |url: &str| if url.contains('\\') { url.to_owned() } else { public_url(url) };
@@ -205,7 +208,9 @@ impl AdapterOptions {
             self;
         (base_url, api_key.as_ref().map(Secret::expose), idle_timeout, output_timeout, prompted_tools).hash(hasher);
         headers.len().hash(hasher);
-        headers.iter().for_each(|(name, value)| (name, value.expose()).hash(hasher));
+        for (name, value) in headers {
+            (name, value.expose()).hash(hasher);
+        }
         // serde_json hashes a map in key order, also with `preserve_order`.
         settings.hash(hasher);
     }

@@ -123,6 +123,7 @@ impl ToolContext {
     }
 
     /// Adds the dependencies of `other`, of the types that this context has none of.
+    #[doc(hidden)]
     pub fn or_dependencies_of(self, other: &Self) -> Self {
         if other.setting.dependencies.is_empty() {
             return self;

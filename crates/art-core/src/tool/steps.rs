@@ -117,7 +117,9 @@ impl Steps {
         let question = question.into().with_schema(crate::Schema::of::<T>().json().clone());
         let mut decision = self.ask(&name, question.clone()).await?;
         let mut attempt = 1;
-        while let Some(mut answer) = decision.answer.filter(|_| decision.approved) {
+        while decision.approved
+            && let Some(mut answer) = decision.answer
+        {
             if let Ok(answer) = T::deserialize(&answer) {
                 return Ok(Some(answer));
             }
@@ -163,7 +165,8 @@ impl Steps {
         F: Future<Output = Result<T>>,
     {
         let places = Arc::new(Semaphore::new(cap.clamp(1, Semaphore::MAX_PERMITS)));
-        let (mut trails, mut branches) = (Vec::new(), Vec::new());
+        let mut trails = Vec::new();
+        let mut branches = Vec::new();
         for item in items {
             let trail = self.trail.branch();
             branches.push(work(item, Self { cap: Some(places.clone()), trail: trail.clone(), ..self.clone() }));

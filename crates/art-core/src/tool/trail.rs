@@ -60,7 +60,9 @@ impl Trail {
 
     /// Takes in branches that have ended, each with its error if it has one. The first error stands for all of them.
     pub(super) fn join<'a>(&self, branches: impl IntoIterator<Item = (Arc<Self>, Option<&'a Error>)>) {
-        let (mut first_error, mut of_failed, mut of_others) = (None, Blame::default(), Blame::default());
+        let mut first_error = None;
+        let mut of_failed = Blame::default();
+        let mut of_others = Blame::default();
         for (branch, error) in branches {
             first_error = first_error.or(error);
             let blame = if error.is_some() { &mut of_failed } else { &mut of_others };
@@ -74,7 +76,9 @@ impl Trail {
     pub fn blame(&self, error: Option<&Error>) -> Blame {
         let marks = self.marks();
         let mut unexplained = error.map(|error| error.message().to_owned()).unwrap_or_default();
-        let (mut found, mut earliest, mut was_followed) = (Blame::default(), marks.len(), false);
+        let mut found = Blame::default();
+        let mut earliest = marks.len();
+        let mut was_followed = false;
         for (index, mark) in marks.iter().enumerate().rev() {
             let Mark::Failed(words, blame) = mark else {
                 was_followed = true;
@@ -98,7 +102,10 @@ impl Trail {
 
 /// Says whether `text` held `words`.
 fn take_out(text: &mut String, words: &str) -> bool {
-    let Some(start) = text.rfind(words).filter(|_| !words.is_empty()) else { return false };
+    if words.is_empty() {
+        return false;
+    }
+    let Some(start) = text.rfind(words) else { return false };
     text.replace_range(start..start + words.len(), "");
     true
 }

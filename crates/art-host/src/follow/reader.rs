@@ -17,7 +17,7 @@ use crate::{
 
 /// How often the journal is read while the thread has no run in this process.
 const POLL: Duration = Duration::from_millis(200);
-/// The same where the store tells of changes, and only a lost one is left to find.
+/// The same for a store that announces changes, in case an announcement is lost.
 const SLOW_POLL: Duration = Duration::from_secs(1);
 
 pub(crate) enum Until {
@@ -49,7 +49,7 @@ pub(super) struct Reader {
     /// The `Finished` that the run stands at, and whether the reader has had it.
     finish: Option<(RunEvent, bool)>,
     passes: u64,
-    seen_news: Option<u64>,
+    seen_revision: Option<u64>,
     since: Timestamp,
     is_over: bool,
 }
@@ -63,7 +63,7 @@ impl Reader {
             aside_of: None,
             finish: None,
             passes: 0,
-            seen_news: None,
+            seen_revision: None,
             since: Timestamp::default(),
             is_over: false,
             shared,
@@ -79,14 +79,14 @@ impl Reader {
             let feed = self.feed.clone();
             // Made first, so that it misses nothing that happens while the journal is read.
             let changed = feed.changed.notified();
-            let (news, is_local, is_behind) = {
+            let (revision, is_local, is_behind) = {
                 let live = feed.live();
-                (live.news, live.run.is_some(), self.track.is_behind(&live))
+                (live.revision, live.run.is_some(), self.track.is_behind(&live))
             };
             let is_closed = self.shared.closed.is_cancelled();
-            let is_thorough = self.seen_news.replace(news) != Some(news);
-            if is_thorough || is_behind {
-                Box::pin(self.look(is_thorough, is_local, &mut events)).await?;
+            let reads_every_thread = self.seen_revision.replace(revision) != Some(revision);
+            if reads_every_thread || is_behind {
+                Box::pin(self.read_journal(reads_every_thread, is_local, &mut events)).await?;
             }
             if self.is_listening() && !matches!(self.until, Until::CaughtUp) {
                 self.track.tell_drafts(&self.feed.live(), &mut events);
@@ -94,7 +94,7 @@ impl Reader {
             if !events.is_empty() {
                 return Ok(Some(events));
             }
-            match self.seen_news {
+            match self.seen_revision {
                 _ if self.is_over => {}
                 None => {}
                 Some(_) if is_local => changed.await,
@@ -103,7 +103,7 @@ impl Reader {
                     // A child's changes come under its own name.
                     let is_told = self.shared.hears_of_changes && !self.track.has_children_at_work();
                     drop(tokio::time::timeout(if is_told { SLOW_POLL } else { POLL }, changed).await);
-                    self.seen_news = None;
+                    self.seen_revision = None;
                 }
             }
         }
@@ -114,14 +114,20 @@ impl Reader {
         self.stage == Stage::InRun && self.track.position() >= self.from
     }
 
-    async fn look(&mut self, is_thorough: bool, is_local: bool, events: &mut Vec<RunEvent>) -> Result<()> {
+    async fn read_journal(
+        &mut self,
+        reads_every_thread: bool,
+        is_local: bool,
+        events: &mut Vec<RunEvent>,
+    ) -> Result<()> {
         if self.passes == 0 {
             self.skip_to_snapshot().await;
         }
         self.passes += 1;
-        let (shared, feed) = (self.shared.clone(), self.feed.clone());
+        let shared = self.shared.clone();
+        let feed = self.feed.clone();
         let mut pass =
-            Pass { journal: shared.journal(), feed: &feed, number: self.passes, is_thorough, since: self.since };
+            Pass { journal: shared.journal(), feed: &feed, number: self.passes, reads_every_thread, since: self.since };
         self.track.read(pass).await?;
         while let Some(record) = self.track.next_record().cloned() {
             self.find_stage(&record)?;
@@ -139,7 +145,9 @@ impl Reader {
                 pass.since = record.at;
                 self.track.skip_next()?.pop().filter(|last| matches!(last, RunEvent::Finished(_)))
             };
-            if let Some(finish) = finish.filter(|_| self.stage == Stage::InRun) {
+            if self.stage == Stage::InRun
+                && let Some(finish) = finish
+            {
                 self.finish = Some((finish, is_heard));
             }
         }
@@ -148,14 +156,19 @@ impl Reader {
             self.track.tell_children(pass, events).await?;
         }
         self.is_over = self.has_reached_end(is_local).await?;
-        if self.is_over && matches!(self.until, Until::RunStops { .. }) {
-            events.extend(self.finish.take().filter(|(_, was_heard)| !was_heard).map(|(finish, _)| finish));
+        // A reader of one run gets its result, even if that lies before the position that was asked for.
+        if self.is_over
+            && matches!(self.until, Until::RunStops { .. })
+            && let Some((finish, false)) = self.finish.take()
+        {
+            events.push(finish);
         }
         Ok(())
     }
 
     async fn skip_to_snapshot(&mut self) {
-        let (journal, thread) = (self.shared.journal(), self.thread.clone());
+        let journal = self.shared.journal();
+        let thread = self.thread.clone();
         let retelling = match &self.until {
             Until::RunStops { id, .. } => Retelling::before_run(journal, thread, id).await,
             Until::CaughtUp | Until::AtRest => Retelling::before(journal, thread, self.from).await,
@@ -186,7 +199,9 @@ impl Reader {
             Until::AtRest => return Ok(!is_local && self.is_at_rest().await?),
             Until::RunStops { id, is_tied_to_task } => (id.clone(), *is_tied_to_task),
         };
-        if let Some(main) = self.aside_of.as_ref().filter(|_| self.finish.is_some()) {
+        if self.finish.is_some()
+            && let Some(main) = &self.aside_of
+        {
             // It is part of the conversation only once the main thread has its account.
             let is_told = !self.shared.existing(main).await?.inbox().any(|waiting| *waiting == id);
             let has_ended =
@@ -198,7 +213,8 @@ impl Reader {
             return Ok(self.stage == Stage::AfterRun || !is_local);
         }
         if self.stage == Stage::BeforeAside && aside::begun(&self.shared, &self.thread, &id).await?.is_some() {
-            let (side, until) = (self.thread.aside(&id), Until::RunStops { id, is_tied_to_task });
+            let side = self.thread.aside(&id);
+            let until = Until::RunStops { id, is_tied_to_task };
             let from = if self.from == u64::MAX { u64::MAX } else { 0 };
             *self = Self { aside_of: Some(self.thread.clone()), ..Self::new(self.shared.clone(), side, from, until) };
         } else if !is_local && is_tied_to_task {

@@ -19,8 +19,8 @@ pub(super) struct Pass<'a> {
     pub(super) feed: &'a Feed,
     pub(super) number: u64,
     /// Whether to read even a thread of which the feed knows no new record.
-    pub(super) is_thorough: bool,
-    /// What children did before this moment, the reader has had.
+    pub(super) reads_every_thread: bool,
+    /// The reader has already had what children did before this moment.
     pub(super) since: Timestamp,
 }
 
@@ -78,7 +78,8 @@ impl Track {
     }
 
     pub(super) async fn read(&mut self, pass: Pass<'_>) -> Result<()> {
-        let is_wanted = pass.is_thorough || self.read_in_pass.is_none() || self.is_itself_behind(&pass.feed.live());
+        let is_wanted =
+            pass.reads_every_thread || self.read_in_pass.is_none() || self.is_itself_behind(&pass.feed.live());
         if is_wanted && self.read_in_pass.replace(pass.number) != Some(pass.number) {
             let from = self.position() + self.unread.len() as u64;
             self.unread.extend(pass.journal.read(&self.thread, from, usize::MAX).await?);
@@ -119,7 +120,7 @@ impl Track {
             // A child's last words can have the same time as the record that follows from them.
             let follows_from_children = is_over || matches!(record.entry(), Entry::Suspended(_) | Entry::RunSuspended);
             let before = Timestamp::from_millis(record.at.as_millis().saturating_add(follows_from_children.into()));
-            let pass = Pass { is_thorough: pass.is_thorough || is_over, ..pass };
+            let pass = Pass { reads_every_thread: pass.reads_every_thread || is_over, ..pass };
             child.tell(pass, Some(before), events).await?;
         }
         events.extend(self.skip_next()?);
@@ -137,7 +138,9 @@ impl Track {
 
     pub(super) fn tell_drafts(&mut self, live: &Live, events: &mut Vec<RunEvent>) {
         let draft = live.drafts.get(&self.thread).filter(|draft| draft.position == self.position());
-        if let Some(draft) = draft.filter(|_| self.retelling.is_replying()) {
+        if self.retelling.is_replying()
+            && let Some(draft) = draft
+        {
             self.shown.take_draft(draft, events);
         }
         for child in self.children.iter_mut().filter(|child| !child.is_resting) {
@@ -158,7 +161,9 @@ impl Track {
     fn keep_children(&mut self, record: &Record) {
         match record.entry() {
             Entry::RunResumed | Entry::Resolved(_) => {
-                self.children.iter_mut().for_each(|child| child.is_resting = false)
+                for child in &mut self.children {
+                    child.is_resting = false;
+                }
             }
             Entry::StepStarted(StepStart { step, child: Some(thread), .. }) => {
                 match self.children.iter_mut().find(|child| child.step == *step) {

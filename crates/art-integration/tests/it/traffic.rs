@@ -60,7 +60,8 @@ fn describe(run: &[EventKind]) -> String {
         }
         EventKind::ToolCall(call) => json!({"tool_call": call.with_id("[id]")}),
         EventKind::Metadata(mut metadata) => {
-            (metadata.first_token_ms, metadata.generation_ms) = (None, None);
+            metadata.first_token_ms = None;
+            metadata.generation_ms = None;
             json!({"metadata": metadata})
         }
         other => json!(other),

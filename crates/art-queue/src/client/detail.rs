@@ -91,7 +91,8 @@ impl Client {
                 let mut entries = self.logged(log, WHOLE_LOG).await?.into_iter();
                 let entry = entries.find(|entry| id_of(entry).as_deref() == Some(id));
                 if let Some(entry) = entry.or_else(|| result.is_object().then(|| result.clone())) {
-                    (found.state, found.entry) = (Some(state), entry);
+                    found.state = Some(state);
+                    found.entry = entry;
                     break;
                 }
             }
@@ -110,7 +111,9 @@ impl Client {
                 None => self.search(&queue, id).await?,
             };
             if queued.is_some() {
-                (found.state, found.kind, found.job) = (Some(JobState::Queued), kind, queued);
+                found.state = Some(JobState::Queued);
+                found.kind = kind;
+                found.job = queued;
                 break;
             }
         }
@@ -132,11 +135,14 @@ impl Client {
 
 /// A job and its result as they may be shown.
 pub(super) fn without_keys(job: Option<Vec<u8>>, result: Option<Vec<u8>>) -> (Option<Value>, Option<Value>) {
-    let (mut job, mut result) = (object(job.as_deref()), object(result.as_deref()));
+    let mut job = object(job.as_deref());
+    let mut result = object(result.as_deref());
     let mut keys = redact::take_keys(&mut job);
     // Only the job's own keys are masked in a call that awaits approval. A model can make anything look like one.
     let mut calls: Vec<_> = waiting_calls(&mut result).map(Value::take).collect();
-    calls.iter_mut().for_each(|call| redact::scrub_only(call, &keys));
+    for call in &mut calls {
+        redact::scrub_only(call, &keys);
+    }
     keys.extend(redact::take_keys(&mut result));
     redact::scrub(&mut job, &keys);
     redact::scrub(&mut result, &keys);

@@ -65,7 +65,8 @@ impl Client {
     /// Waits for a job's result, through any outage of Redis. After `limit` the error is
     /// [`Timeout`](ErrorKind::Timeout), or that of the outage, and the job goes on.
     pub async fn wait(&self, id: &str, limit: Duration) -> Result<JobResult> {
-        let (began, mut pause) = (tokio::time::Instant::now(), FIRST_POLL);
+        let began = tokio::time::Instant::now();
+        let mut pause = FIRST_POLL;
         loop {
             let outage = match self.result(id).await {
                 Ok(Some(result)) => return Ok(result),

@@ -5,10 +5,7 @@ use std::sync::Arc;
 use art_agent::{Agent, Run, Team};
 use art_core::{Approval, Error, Result, ToolContext, journal::Journal};
 
-use super::{
-    builder::Settings,
-    request::{RunRequest, refuse},
-};
+use super::{builder::Settings, envelope::refuse, request::RunRequest};
 
 /// What stands in a workflow's model for the provider that it does not have.
 const NO_PROVIDER: &str = "none";

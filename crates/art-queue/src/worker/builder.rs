@@ -109,7 +109,10 @@ impl WorkerBuilder {
     pub fn tools(self, tools: impl ToolExecutor + 'static, policy: ToolContext) -> Self {
         let tools: Arc<dyn ToolExecutor> = Arc::new(tools);
         let policy = if policy.approver().is_some() { policy } else { policy.with_approver(Approval::Suspend) };
-        self.set(|settings| (settings.tools, settings.tool_policy) = (Some(tools), policy))
+        self.set(|settings| {
+            settings.tools = Some(tools);
+            settings.tool_policy = policy;
+        })
     }
 
     /// Adds an agent or a workflow that a job can pick by its name. It gets the worker's [`journal`](Self::journal),

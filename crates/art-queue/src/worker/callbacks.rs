@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use super::{
     backoff::Backoff,
     ledger::{HeldTicket, Reservation},
-    shift::Shift,
+    session::Session,
 };
 use crate::scripts;
 
@@ -17,20 +17,20 @@ const LARGEST_BATCH: usize = 64;
 
 /// Sends the callback that `held` is the claim on, and ends that claim.
 pub(super) async fn deliver(held: HeldTicket, job_id: Option<&str>, url: &str, result: &str) {
-    let shift = &held.shift;
-    if let Err(error) = shift.worker.notifier.call_back(url, result).await {
+    let session = &held.session;
+    if let Err(error) = session.worker.notifier.call_back(url, result).await {
         tracing::warn!(job_id, %error, "gave up on the callback; the result is in Redis");
-        shift.worker.counters.update(|stats| stats.failed_callbacks += 1);
+        session.worker.counters.update(|stats| stats.failed_callbacks += 1);
     }
-    shift.insist("noting a callback", shift.script(&scripts::CALLED_BACK).arg(held.ticket)).await;
+    session.run_with_retries("noting a callback", session.script(&scripts::CALLED_BACK).arg(held.ticket)).await;
 }
 
 /// Takes on the callbacks of dead workers, and of jobs that a client canceled.
-pub(super) async fn adopt(shift: &Arc<Shift>, deliveries: &mut JoinSet<()>) {
-    let mut backoff = Backoff::new(&shift.worker.health, "looking for callbacks");
+pub(super) async fn adopt(session: &Arc<Session>, deliveries: &mut JoinSet<()>) {
+    let mut backoff = Backoff::new(&session.worker.health, "looking for callbacks");
     loop {
         while deliveries.try_join_next().is_some() {}
-        match adopt_batch(shift, deliveries).await {
+        match adopt_batch(session, deliveries).await {
             Ok(adopted) => {
                 backoff.succeeded();
                 if adopted < LARGEST_BATCH {
@@ -42,18 +42,18 @@ pub(super) async fn adopt(shift: &Arc<Shift>, deliveries: &mut JoinSet<()>) {
     }
 }
 
-async fn adopt_batch(shift: &Arc<Shift>, deliveries: &mut JoinSet<()>) -> Result<usize> {
-    let permits: Vec<_> = std::iter::from_fn(|| shift.worker.notifier.try_reserve()).take(LARGEST_BATCH).collect();
+async fn adopt_batch(session: &Arc<Session>, deliveries: &mut JoinSet<()>) -> Result<usize> {
+    let permits: Vec<_> = std::iter::from_fn(|| session.worker.notifier.try_reserve()).take(LARGEST_BATCH).collect();
     if permits.is_empty() {
         return Ok(0);
     }
-    let tickets = Reservation::new(shift, permits.len());
-    let mut adopt = shift.script(&scripts::ADOPT_CALLBACKS);
-    adopt.arg(tickets.first).arg(permits.len()).arg(shift.worker.settings.lease.as_millis() as u64);
-    let callbacks: Vec<(String, String, String)> = shift.link.script(&adopt).await?;
+    let tickets = Reservation::new(session, permits.len());
+    let mut adopt = session.script(&scripts::ADOPT_CALLBACKS);
+    adopt.arg(tickets.first).arg(permits.len()).arg(session.worker.settings.lease.as_millis() as u64);
+    let callbacks: Vec<(String, String, String)> = session.link.script(&adopt).await?;
     let adopted = callbacks.len();
     for ((ticket, permit), (job_id, url, result)) in (tickets.first..).zip(permits).zip(callbacks) {
-        let held = HeldTicket::new(shift.clone(), ticket);
+        let held = HeldTicket::new(session.clone(), ticket);
         deliveries.spawn(async move {
             deliver(held, Some(&job_id), &url, &result).await;
             drop(permit);

@@ -5,7 +5,7 @@ use art_core::Result;
 use serde_json::Value;
 use url::Url;
 
-use super::{models::Models, notify::Notifier, request::RunRequest, task::read_envelope};
+use super::{envelope::read_envelope, models::Models, notify::Notifier, request::RunRequest};
 use crate::redact;
 
 /// Checks a job as a worker with one callback host does, and gives its envelope and its callback.

@@ -35,7 +35,8 @@ impl Hosting {
         self.host.threads()
     }
 
-    /// A run's result would not do: it repeats what other workers, and earlier tries, have counted.
+    /// Counts what the host has spent since the last call. A run's result would repeat what other workers, and earlier
+    /// tries, have counted.
     pub(super) fn count_spending(&self, counters: &Counters) {
         let mut counted = lock(&self.counted);
         let now = self.host.spending();

@@ -7,7 +7,13 @@ use art_redis::Link;
 use serde_json::json;
 use tokio::{task::JoinSet, time::timeout};
 
-use super::{backoff::Backoff, ledger::Reservation, lock, shift::Shift, task::Task};
+use super::{
+    backoff::Backoff,
+    ledger::Reservation,
+    lock,
+    session::Session,
+    task::{Claim, Task},
+};
 use crate::{JobKind, scripts};
 
 const BLOCK_SECS: u32 = 1;
@@ -15,21 +21,10 @@ const LARGEST_BATCH: usize = 64;
 /// Redis cannot block on a list that has jobs, and others may arrive behind those that wait for a busy provider.
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
-/// A job as `lua/claim.lua` returns it.
-pub(super) struct Claim {
-    pub(super) id: Option<String>,
-    /// The job or, if it is oversized or out of attempts, just enough of it to report that.
-    pub(super) body: Vec<u8>,
-    pub(super) size: usize,
-    pub(super) deaths: u32,
-    pub(super) has_meta: bool,
-    pub(super) is_canceled: bool,
-}
-
 type Row = (Vec<u8>, Vec<u8>, usize, String, u32, bool, bool);
 
 pub(super) struct Intake {
-    shift: Arc<Shift>,
+    session: Arc<Session>,
     kind: JobKind,
     link: Link,
     /// The providers that fill up before the worker does.
@@ -37,9 +32,9 @@ pub(super) struct Intake {
     script_settings: String,
 }
 
-/// What a claim left in the queue, in the order of the script's numbers.
+/// What a claim left in the queue.
 #[derive(Clone, Copy, PartialEq)]
-enum Left {
+enum LeftInQueue {
     Nothing,
     More,
     /// Only jobs that cannot start here yet.
@@ -47,8 +42,8 @@ enum Left {
 }
 
 impl Intake {
-    pub(super) fn new(shift: Arc<Shift>, kind: JobKind) -> Self {
-        let settings = &shift.worker.settings;
+    pub(super) fn new(session: Arc<Session>, kind: JobKind) -> Self {
+        let settings = &session.worker.settings;
         let mut limits = settings.models.max_parallel.clone();
         limits.retain(|_, limit| *limit < settings.concurrency);
         let agents = settings.team.iter().flat_map(|team| team.names().filter_map(|name| team.agent(name).ok()));
@@ -62,27 +57,28 @@ impl Intake {
             "agents": providers_of_agents,
             "routes": settings.models.routes,
         });
-        Self { link: shift.link.fork(), kind, limits, script_settings: script_settings.to_string(), shift }
+        Self { link: session.link.fork(), kind, limits, script_settings: script_settings.to_string(), session }
     }
 
     pub(super) async fn run(self, tasks: &mut JoinSet<()>) {
-        let freed = &self.shift.freed[self.kind as usize];
-        let mut backoff = Backoff::new(&self.shift.worker.health, "claiming jobs");
+        let freed = &self.session.freed[self.kind as usize];
+        let mut backoff = Backoff::new(&self.session.worker.health, "claiming jobs");
         // The first request, and the first after a failure, does not block: only it can load the script.
         let mut may_block = false;
         loop {
             while tasks.try_join_next().is_some() {}
-            let free = self.shift.worker.settings.concurrency.saturating_sub(lock(&self.shift.ledger).jobs(self.kind));
+            let free =
+                self.session.worker.settings.concurrency.saturating_sub(lock(&self.session.ledger).jobs(self.kind));
             if free == 0 {
                 freed.notified().await;
                 continue;
             }
             let left = self.claim(free.min(LARGEST_BATCH), may_block, tasks).await;
-            may_block = left == Ok(Left::Nothing);
+            may_block = left == Ok(LeftInQueue::Nothing);
             match left {
                 Ok(left) => {
                     backoff.succeeded();
-                    if left == Left::OnlyWaiting {
+                    if left == LeftInQueue::OnlyWaiting {
                         let _ = timeout(LOOK_AGAIN, freed.notified()).await;
                     }
                 }
@@ -92,13 +88,14 @@ impl Intake {
     }
 
     /// Claims and starts up to `wanted` jobs.
-    async fn claim(&self, wanted: usize, may_block: bool, tasks: &mut JoinSet<()>) -> Result<Left> {
-        let tickets = Reservation::new(&self.shift, wanted);
-        let (first, room) = (tickets.first, lock(&self.shift.ledger).room(self.kind, &self.limits));
-        let mut claim = self.shift.script(&scripts::CLAIM);
+    async fn claim(&self, wanted: usize, may_block: bool, tasks: &mut JoinSet<()>) -> Result<LeftInQueue> {
+        let tickets = Reservation::new(&self.session, wanted);
+        let first = tickets.first;
+        let room = lock(&self.session.ledger).room(self.kind, &self.limits);
+        let mut claim = self.session.script(&scripts::CLAIM);
         claim.arg(self.kind.queue()).arg(first).arg(wanted).arg(json!(room).to_string()).arg(&self.script_settings);
         let (left, rows): (usize, Vec<Row>) = if may_block {
-            let queue = self.shift.worker.settings.queue.keys.queue(self.kind);
+            let queue = self.session.worker.settings.queue.keys.queue(self.kind);
             let mut both = redis::pipe();
             both.cmd("BLMOVE")
                 .arg(&queue)
@@ -113,8 +110,12 @@ impl Intake {
         for (ticket, (id, body, size, provider, deaths, has_meta, is_canceled)) in (first..).zip(rows) {
             let id = (!id.is_empty()).then(|| String::from_utf8_lossy(&id).into_owned());
             let claim = Claim { id, body, size, deaths, has_meta, is_canceled };
-            tasks.spawn(Task::new(&self.shift, ticket, self.kind, provider).run(claim));
+            tasks.spawn(Task::new(&self.session, ticket, self.kind, provider).run(claim));
         }
-        Ok([Left::Nothing, Left::More, Left::OnlyWaiting].get(left).copied().unwrap_or(Left::More))
+        Ok(match left {
+            0 => LeftInQueue::Nothing,
+            2 => LeftInQueue::OnlyWaiting,
+            _ => LeftInQueue::More,
+        })
     }
 }

@@ -5,19 +5,19 @@ use std::{sync::Arc, time::Duration};
 use art_core::{Result, journal::Timestamp};
 use tokio::time::{Instant, sleep};
 
-use super::{backoff::Backoff, ledger::Ticket, lock, shift::Shift};
+use super::{backoff::Backoff, ledger::Ticket, lock, session::Session};
 use crate::scripts;
 
 /// A cancellation is noticed within this time.
 const TICK: Duration = Duration::from_millis(200);
 const LONGEST_BEAT: Duration = Duration::from_secs(1);
 
-pub(super) async fn keep(shift: Arc<Shift>, after_outage: bool) {
-    let lease = shift.worker.settings.lease;
+pub(super) async fn keep(session: Arc<Session>, after_outage: bool) {
+    let lease = session.worker.settings.lease;
     let beat = LONGEST_BEAT.min(lease / 5);
-    let mut backoff = Backoff::new(&shift.worker.health, "the heartbeat");
+    let mut backoff = Backoff::new(&session.worker.health, "the heartbeat");
     let mut last_beat = None::<Instant>;
-    // When Redis has been away, every lease has run out. The living get a lease's time to renew theirs.
+    // When Redis has been away, every lease has run out. Living workers get that long again to renew theirs.
     let mut reap_from = Instant::now() + if after_outage { lease } else { Duration::ZERO };
     loop {
         let silence = last_beat.map(|at| at.elapsed());
@@ -28,11 +28,11 @@ pub(super) async fn keep(shift: Arc<Shift>, after_outage: bool) {
         let round = async {
             if is_due {
                 let sent = Instant::now();
-                heartbeat(&shift, sent >= reap_from).await?;
+                heartbeat(&session, sent >= reap_from).await?;
                 last_beat = Some(sent);
-                shift.worker.health.set_last_beat(last_beat);
+                session.worker.health.set_last_beat(last_beat);
             }
-            audit(&shift, is_due).await
+            audit(&session, is_due).await
         };
         match round.await {
             Ok(()) => {
@@ -47,31 +47,35 @@ pub(super) async fn keep(shift: Arc<Shift>, after_outage: bool) {
     }
 }
 
-async fn heartbeat(shift: &Shift, may_reap: bool) -> Result<()> {
+async fn heartbeat(session: &Session, may_reap: bool) -> Result<()> {
     let seconds = format!("{:.3}", Timestamp::now().as_millis() as f64 / 1000.0);
-    let mut beat = shift.script(&scripts::HEARTBEAT);
-    beat.arg(shift.worker.settings.lease.as_millis() as u64).arg(may_reap).arg(seconds);
-    let requeued: u64 = shift.link.script(&beat).await?;
+    let mut beat = session.script(&scripts::HEARTBEAT);
+    beat.arg(session.worker.settings.lease.as_millis() as u64).arg(may_reap).arg(seconds);
+    let requeued: u64 = session.link.script(&beat).await?;
     if requeued > 0 {
         tracing::warn!(requeued, "requeued the jobs of a worker whose lease had ended");
-        shift.worker.counters.update(|stats| stats.requeued += requeued);
+        session.worker.counters.update(|stats| stats.requeued += requeued);
     }
     Ok(())
 }
 
-async fn audit(shift: &Shift, even_if_idle: bool) -> Result<()> {
+async fn audit(session: &Session, even_if_idle: bool) -> Result<()> {
     let (tickets, first_unsettled) = {
-        let ledger = lock(&shift.ledger);
+        let ledger = lock(&session.ledger);
         (ledger.tickets(), ledger.first_unsettled())
     };
     if tickets.is_empty() && !even_if_idle {
         return Ok(());
     }
-    let mut audit = shift.script(&scripts::AUDIT);
+    let mut audit = session.script(&scripts::AUDIT);
     let (lost, canceled): (Vec<Ticket>, Vec<Ticket>) =
-        shift.link.script(audit.arg(first_unsettled).arg(tickets)).await?;
-    let ledger = lock(&shift.ledger);
-    lost.into_iter().filter_map(|ticket| ledger.signals(ticket)).for_each(|signals| signals.lost.cancel());
-    canceled.into_iter().filter_map(|ticket| ledger.signals(ticket)).for_each(|signals| signals.cancel.cancel());
+        session.link.script(audit.arg(first_unsettled).arg(tickets)).await?;
+    let ledger = lock(&session.ledger);
+    for signals in lost.into_iter().filter_map(|ticket| ledger.signals(ticket)) {
+        signals.lost.cancel();
+    }
+    for signals in canceled.into_iter().filter_map(|ticket| ledger.signals(ticket)) {
+        signals.cancel.cancel();
+    }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::{
 
 use art_core::CancelToken;
 
-use super::{lock, shift::Shift};
+use super::{lock, session::Session};
 use crate::JobKind;
 
 /// Numbers one claim. A worker never uses a number twice.
@@ -57,68 +57,68 @@ impl Ledger {
 
 /// Tickets that are set aside for a claim request. Any that is not held when this is dropped will be given back.
 pub(super) struct Reservation<'a> {
-    shift: &'a Shift,
+    session: &'a Session,
     pub(super) first: Ticket,
 }
 
 impl<'a> Reservation<'a> {
-    pub(super) fn new(shift: &'a Shift, count: usize) -> Self {
-        let mut ledger = lock(&shift.ledger);
+    pub(super) fn new(session: &'a Session, count: usize) -> Self {
+        let mut ledger = lock(&session.ledger);
         let first = ledger.next;
         ledger.next += count as u64;
         ledger.asked.insert(first);
-        Self { shift, first }
+        Self { session, first }
     }
 }
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        lock(&self.shift.ledger).asked.remove(&self.first);
+        lock(&self.session.ledger).asked.remove(&self.first);
     }
 }
 
 /// A claim on a job or a callback. If Redis still has it when this is dropped, it will be given back.
 pub(super) struct HeldTicket {
-    pub(super) shift: Arc<Shift>,
+    pub(super) session: Arc<Session>,
     pub(super) ticket: Ticket,
     pub(super) signals: Signals,
 }
 
 impl HeldTicket {
-    pub(super) fn new(shift: Arc<Shift>, ticket: Ticket) -> Self {
+    pub(super) fn new(session: Arc<Session>, ticket: Ticket) -> Self {
         let signals = Signals::default();
-        lock(&shift.ledger).held.insert(ticket, signals.clone());
-        Self { shift, ticket, signals }
+        lock(&session.ledger).held.insert(ticket, signals.clone());
+        Self { session, ticket, signals }
     }
 }
 
 impl Drop for HeldTicket {
     fn drop(&mut self) {
-        lock(&self.shift.ledger).held.remove(&self.ticket);
+        lock(&self.session.ledger).held.remove(&self.ticket);
     }
 }
 
 /// One job's share of the worker's concurrency, and of its provider's.
 pub(super) struct Place {
-    shift: Arc<Shift>,
+    session: Arc<Session>,
     pub(super) kind: JobKind,
     provider: String,
 }
 
 impl Place {
-    pub(super) fn new(shift: Arc<Shift>, kind: JobKind, provider: String) -> Self {
-        *lock(&shift.ledger).load[kind as usize].entry(provider.clone()).or_default() += 1;
-        shift.worker.counters.update(|stats| stats.active += 1);
-        Self { shift, kind, provider }
+    pub(super) fn new(session: Arc<Session>, kind: JobKind, provider: String) -> Self {
+        *lock(&session.ledger).load[kind as usize].entry(provider.clone()).or_default() += 1;
+        session.worker.counters.update(|stats| stats.active += 1);
+        Self { session, kind, provider }
     }
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
-        if let Some(jobs) = lock(&self.shift.ledger).load[self.kind as usize].get_mut(&self.provider) {
+        if let Some(jobs) = lock(&self.session.ledger).load[self.kind as usize].get_mut(&self.provider) {
             *jobs -= 1;
         }
-        self.shift.worker.counters.update(|stats| stats.active -= 1);
-        self.shift.freed[self.kind as usize].notify_one();
+        self.session.worker.counters.update(|stats| stats.active -= 1);
+        self.session.freed[self.kind as usize].notify_one();
     }
 }

@@ -4,6 +4,7 @@ mod agents;
 mod backoff;
 mod builder;
 mod callbacks;
+mod envelope;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod health;
@@ -17,7 +18,7 @@ mod outcome;
 mod publish;
 mod request;
 mod run;
-mod shift;
+mod session;
 mod stats;
 mod step;
 mod task;
@@ -29,7 +30,7 @@ use art_core::{CancelToken, Result};
 pub use builder::WorkerBuilder;
 pub use stats::WorkerStats;
 
-use self::{builder::Settings, health::Health, notify::Notifier, shift::Shift, stats::Counters};
+use self::{builder::Settings, health::Health, notify::Notifier, session::Session, stats::Counters};
 use crate::Client;
 
 /// Works the queue. Cheap to clone.
@@ -84,7 +85,7 @@ impl Worker {
     /// It waits for Redis, at the start as well as later. It fails only if Redis refuses its login at the start, or
     /// is away when there are jobs to give back. Dropping the future is like a crash: the lease recovers its jobs.
     pub async fn run(&self, stop: &CancelToken) -> Result<()> {
-        Shift::work(self.0.clone(), stop).await
+        Session::work(self.0.clone(), stop).await
     }
 }
 
@@ -94,7 +95,7 @@ impl fmt::Debug for Worker {
     }
 }
 
-/// A panic in one job must not stop the books for the others.
+/// A panic in one job must not close the lock to the others.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use art_core::{AdapterOptions, Error, ErrorKind, ProviderConfig, Result};
 use serde_json::Value;
 
-use super::task::text_field;
+use super::envelope::text_field;
 
 const OLLAMA: &str = "ollama";
 const SAVANT_MODEL: &str = "phi3.5:latest";
@@ -64,7 +64,8 @@ impl Models {
         if !llm.is_null() && !llm.is_object() {
             return Err(Error::new(ErrorKind::InvalidRequest, "`llm` must be an object"));
         }
-        let (name, model) = (text_field(llm, "provider")?, text_field(llm, "model")?);
+        let name = text_field(llm, "provider")?;
+        let model = text_field(llm, "model")?;
         let key = text_field(llm, "api_key")?;
         let (config, key) = match (name, model) {
             (None, None) => (default.clone(), key),

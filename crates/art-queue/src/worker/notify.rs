@@ -12,8 +12,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use url::{Host, Url};
 
 use super::{
-    outcome::{Outcome, Subject},
-    task::text_field,
+    envelope::text_field,
+    outcome::{JobInfo, Outcome},
 };
 use crate::JobStatus;
 
@@ -58,7 +58,7 @@ impl Notifier {
         Ok(url)
     }
 
-    pub(super) fn blackboard_post(&self, job: &Subject, outcome: &Outcome) -> Option<String> {
+    pub(super) fn blackboard_post(&self, job: &JobInfo, outcome: &Outcome) -> Option<String> {
         let payload = &job.envelope["payload"];
         let session = Some(&payload["blackboard_session_id"]).filter(|id| !id.is_null() && *id != "")?;
         if self.blackboard.is_none() || outcome.status != JobStatus::Ok || outcome.text("tool_name").is_some() {
@@ -126,14 +126,16 @@ impl Notifier {
     }
 
     fn client(&self, url: &Url) -> &reqwest::Result<reqwest::Client> {
-        let (is_tls, is_local) = (url.scheme() == "https", is_loopback(url));
+        let is_tls = url.scheme() == "https";
+        let is_local = is_loopback(url);
         self.clients[usize::from(is_tls)][usize::from(is_local)].get_or_init(|| {
             // A redirect would lead past the list of callback hosts.
             let builder = reqwest::Client::builder().redirect(Policy::none());
             // An HTTP/2 connection that has gone silent would get every retry.
             let builder = builder.http1_only();
             let builder = if is_tls { builder } else { builder.tls_certs_only([]) };
-            if is_local { builder.no_proxy() } else { builder }.build()
+            let builder = if is_local { builder.no_proxy() } else { builder };
+            builder.build()
         })
     }
 }
@@ -151,7 +153,8 @@ fn is_loopback(url: &Url) -> bool {
 }
 
 fn admits(pattern: &str, url: &Url) -> bool {
-    let (pattern, host) = (pattern.trim().to_ascii_lowercase(), url.host_str().unwrap_or_default());
+    let pattern = pattern.trim().to_ascii_lowercase();
+    let host = url.host_str().unwrap_or_default();
     let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
     [host, &with_port].iter().any(|name| match pattern.strip_prefix('*') {
         Some(domain) => domain.starts_with('.') && url.domain().is_some() && name.ends_with(domain),

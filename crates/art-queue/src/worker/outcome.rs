@@ -1,13 +1,24 @@
 //! How a job came out, and the JSON that says so.
 
-use art_core::{Error, Usage, journal::Timestamp};
+use art_core::{Error, TraceId, Usage, journal::Timestamp};
 use serde_json::{Map, Value, json};
 
-use super::publish::Entry;
+use super::publish::FinishArguments;
 use crate::{JobStatus, redact};
 
 /// An error's text is cut here in the log of failed jobs. The result has all of it.
 const LOGGED_ERROR_CHARS: usize = 2000;
+
+/// How far a job came on this worker.
+pub(super) enum Attempt {
+    Ended(Outcome),
+    /// This run of somebody else's is open on its thread, or waits in that thread's inbox.
+    Behind(TraceId),
+    /// The worker is stopping, and leaves the rest of the run to another.
+    Unfinished,
+    /// Another worker has begun the run, with the agent of this name, which this one lacks.
+    LacksAgent(String),
+}
 
 pub(super) struct Outcome {
     pub(super) status: JobStatus,
@@ -21,7 +32,7 @@ pub(super) struct Outcome {
 }
 
 /// What a result says of its job.
-pub(super) struct Subject<'a> {
+pub(super) struct JobInfo<'a> {
     pub(super) id: Option<&'a str>,
     pub(super) worker_id: &'a str,
     pub(super) envelope: &'a Value,
@@ -48,17 +59,24 @@ impl Outcome {
     }
 
     /// Completes the fields, takes the job's key out of them, and returns what Redis is to store.
-    pub(super) fn entry(&mut self, job: &Subject, callback_url: Option<&str>) -> Entry {
-        let (payload, thread) = (&job.envelope["payload"], job.envelope["thread_id"].as_str());
+    pub(super) fn entry(&mut self, job: &JobInfo, callback_url: Option<&str>) -> FinishArguments {
+        let payload = &job.envelope["payload"];
+        let thread = job.envelope["thread_id"].as_str();
         let shared = [
             ("worker_id", self.was_started.then_some(job.worker_id)),
             ("correlation_id", payload["correlation_id"].as_str()),
             ("thread_id", thread),
         ];
-        self.fields.extend(shared.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text?.into()))));
+        for (name, text) in shared {
+            if let Some(text) = text {
+                self.fields.insert(name.to_owned(), text.into());
+            }
+        }
         if let Some(key) = payload["llm"]["api_key"].as_str() {
             let key = redact::known([key]);
-            self.fields.values_mut().for_each(|field| key.mask_json(field));
+            for field in self.fields.values_mut() {
+                key.mask_json(field);
+            }
         }
         self.fields.extend([("status".to_owned(), json!(self.status)), ("job_id".to_owned(), job.id.into())]);
         let (list, detail) = match self.status {
@@ -69,10 +87,10 @@ impl Outcome {
         };
         let result = serde_json::to_string(&self.fields).unwrap_or_default().into();
         let callback_url = callback_url.unwrap_or_default().to_owned();
-        Entry { list, result, detail, wakes_at: self.expires_at.map(Timestamp::as_millis), callback_url }
+        FinishArguments { list, result, detail, wakes_at: self.expires_at.map(Timestamp::as_millis), callback_url }
     }
 
-    fn log_line(&self, job: &Subject) -> String {
+    fn log_line(&self, job: &JobInfo) -> String {
         let seconds = Timestamp::now().as_millis() as f64 / 1000.0;
         let mut line = json!({"job_id": job.id, "ts": seconds, "worker_id": job.worker_id});
         match self.text("error") {

@@ -1,10 +1,10 @@
 //! What a job asks of a whole run.
 
 use art_agent::{AgentKind, Run, RunSettings};
-use art_core::{Error, ErrorKind, Result, Schema};
+use art_core::{Result, Schema};
 use serde_json::Value;
 
-use super::task::text_field;
+use super::envelope::{refuse, text_field};
 use crate::redact;
 
 /// A run job's payload, checked. Only `llm` still has the job's key, so nothing else can take it into the journal.
@@ -95,8 +95,4 @@ fn output_schema(json: &Value) -> Result<Option<Schema>> {
         return Ok(None);
     }
     Schema::compile(json.clone()).map(Some).map_err(|error| refuse(format!("`output_schema` is {}", error.message())))
-}
-
-pub(super) fn refuse(why: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidRequest, why)
 }

@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use super::{
     Shared, agents,
     backoff::Backoff,
+    envelope::refuse,
     hosting::Hosting,
-    outcome::{Outcome, Subject},
-    request::{RunRequest, refuse},
-    task::Attempt,
+    outcome::{Attempt, JobInfo, Outcome},
+    request::RunRequest,
 };
 use crate::{JobState, JobStatus, job, unclosed::UnclosedRun};
 
@@ -44,15 +44,16 @@ impl LastRun {
         matches!(self.status, ThreadStatus::Running | ThreadStatus::Stopped(RunStatus::Suspended))
     }
 
-    /// Whether nobody but a job would continue it. The first release did not mark its runs, but no host has their agent.
-    fn is_the_queues(&self) -> bool {
+    /// Whether only a job would continue it. The first release did not mark its runs; they are the ones without a name,
+    /// which no host continues.
+    fn belongs_to_a_job(&self) -> bool {
         let is_unmarked = self.start.host.is_null() && self.start.name.is_none();
         self.start.host["job_id"].is_string() || is_unmarked && self.status == ThreadStatus::Running
     }
 }
 
 impl<'a> JobRun<'a> {
-    pub(super) fn new(worker: &'a Shared, hosting: &'a Hosting, job: &Subject<'a>) -> Result<Self> {
+    pub(super) fn new(worker: &'a Shared, hosting: &'a Hosting, job: &JobInfo<'a>) -> Result<Self> {
         let (Some(id), Some(thread)) = (job.id, job.envelope["thread_id"].as_str()) else {
             return Err(refuse("a whole run needs a `job_id` and a `thread_id`"));
         };
@@ -60,12 +61,12 @@ impl<'a> JobRun<'a> {
     }
 
     pub(super) async fn work(&self, cancel: &CancelToken) -> Result<Attempt> {
-        self.patiently(|| self.attempt(cancel)).await
+        self.with_retries(|| self.attempt(cancel)).await
     }
 
     /// Ends the job's run if it is open, so that a failed job leaves its thread fit for the next.
     pub(super) async fn fail(&self, error: &Error) -> Result<()> {
-        self.patiently(|| async {
+        self.with_retries(|| async {
             let summary = self.journal().summary(self.thread.id()).await?;
             match self.last_run(summary.as_ref()).await?.filter(|last| last.is_open() && self.owns(last)) {
                 Some(own) => self.thread.fail_run(&own.id, error.clone()).await.map(drop),
@@ -75,7 +76,7 @@ impl<'a> JobRun<'a> {
         .await
     }
 
-    async fn patiently<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
+    async fn with_retries<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
         let mut backoff = Backoff::new(&self.worker.health, "using the journal");
         loop {
             match attempt().await {
@@ -102,7 +103,7 @@ impl<'a> JobRun<'a> {
             (Some(own), _) if own.status == ThreadStatus::Stopped(RunStatus::Cancelled) => {
                 return Ok(Attempt::Ended(Outcome::canceled(true)));
             }
-            (None, Some(other)) if other.is_open() && !self.clear_away(other).await? => {
+            (None, Some(other)) if other.is_open() && !self.end_if_orphaned(other).await? => {
                 return Ok(Attempt::Behind(other.id.clone()));
             }
             _ => {}
@@ -114,10 +115,17 @@ impl<'a> JobRun<'a> {
             Some(own) => (own.id.as_str(), own.start.name.as_deref()),
             None => (self.id, last.as_ref().and_then(|last| last.agent.as_deref())),
         };
-        if let Some(name) = own.filter(|own| own.is_open()).and_then(|own| self.missing_agent(own)) {
+        if let Some(own) = own
+            && own.is_open()
+            && let Some(name) = self.missing_agent(own)
+        {
             return Ok(Attempt::LacksAgent(name.to_owned()));
         }
         let run = self.run_for(run_id, agent)?.cancel_token(cancel.child());
+        self.run_on_host(run).await
+    }
+
+    async fn run_on_host(&self, run: Run) -> Result<Attempt> {
         let stopped = self.hosting.run(run).await;
         self.hosting.count_spending(&self.worker.counters);
         match stopped {
@@ -157,15 +165,15 @@ impl<'a> JobRun<'a> {
         job::run_ids(self.id, self.envelope).any(|id| id == run.id.as_str())
     }
 
-    /// If that try was canceled, its run must not be ended under this one.
+    /// If the earlier try was canceled, its run is listed to be ended. This takes it off that list.
     async fn take_over_from_earlier_try(&self, run: &LastRun) -> Result<()> {
         UnclosedRun::new(self.thread.id(), &run.id).forget(&self.worker.settings.queue).await
     }
 
     /// Ends an open run whose job has gone. Says whether the thread is free now.
-    async fn clear_away(&self, other: &LastRun) -> Result<bool> {
+    async fn end_if_orphaned(&self, other: &LastRun) -> Result<bool> {
         use JobState::{Queued, Running, Suspended};
-        if !other.is_the_queues() {
+        if !other.belongs_to_a_job() {
             return Ok(false);
         }
         let its_job = self.worker.settings.queue.job(other.id.as_str()).await?;

@@ -72,17 +72,20 @@ impl Counters {
 
     pub(super) fn count_result(&self, status: JobStatus, took: Duration, usage: &Usage) {
         let stats = &mut *lock(&self.0);
-        *match status {
-            JobStatus::Ok => &mut stats.completed,
-            JobStatus::Error => &mut stats.failed,
-            JobStatus::Canceled => &mut stats.canceled,
-            JobStatus::Suspended => &mut stats.suspended,
-        } += 1;
+        match status {
+            JobStatus::Ok => stats.completed += 1,
+            JobStatus::Error => stats.failed += 1,
+            JobStatus::Canceled => stats.canceled += 1,
+            JobStatus::Suspended => stats.suspended += 1,
+        }
         stats.input_tokens = stats.input_tokens.saturating_add(usage.input_tokens.unwrap_or(0));
         stats.output_tokens = stats.output_tokens.saturating_add(usage.output_tokens.unwrap_or(0));
         stats.latency_sum += took;
         stats.latency_count += 1;
-        let within = stats.latency_buckets.iter_mut().filter(|(bound, _)| took.as_secs_f64() <= *bound);
-        within.for_each(|(_, count)| *count += 1);
+        for (bound, count) in &mut stats.latency_buckets {
+            if took.as_secs_f64() <= *bound {
+                *count += 1;
+            }
+        }
     }
 }

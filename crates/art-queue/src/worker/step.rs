@@ -9,7 +9,7 @@ use art_core::{
 };
 use serde_json::{Value, json};
 
-use super::{builder::Settings, outcome::Outcome, stats::Counters, task::text_field};
+use super::{builder::Settings, envelope::text_field, outcome::Outcome, stats::Counters};
 use crate::JobStatus;
 
 const TEMPERATURE: f64 = 0.3;
@@ -23,7 +23,8 @@ pub(super) async fn work(
     if cancel.is_cancelled() {
         return Ok(Outcome::canceled(false));
     }
-    let (request, began) = (IntentRequest::from_payload(payload)?, Instant::now());
+    let request = IntentRequest::from_payload(payload)?;
+    let began = Instant::now();
     text_field(payload, "correlation_id")?;
     let session = text_field(payload, "session_id")?.unwrap_or("dev");
     let model = match text_field(payload, "forced_tool")? {
@@ -103,7 +104,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_model_that_refuses_the_temperature_is_asked_once_more_without() {
-        let (payload, options) = (json!({}), CallOptions::new("t", "p:m".parse().unwrap()));
+        let payload = json!({});
+        let options = CallOptions::new("t", "p:m".parse().unwrap());
         let request = IntentRequest::from_payload(&payload).unwrap();
         for (words, calls) in [("'temperature' is not supported with this model", 2), ("no such model", 1)] {
             let model = ScriptedModel::from_fn(move |_, options| match options.params().temperature {

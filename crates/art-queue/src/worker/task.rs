@@ -9,12 +9,12 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{
     callbacks,
-    intake::Claim,
+    envelope::read_envelope,
     ledger::{HeldTicket, Place, Ticket},
-    outcome::{Outcome, Subject},
+    outcome::{Attempt, JobInfo, Outcome},
     publish::{self, Verdict},
     run::JobRun,
-    shift::Shift,
+    session::Session,
     step,
 };
 use crate::{JobKind, JobStatus, scripts};
@@ -22,15 +22,15 @@ use crate::{JobKind, JobStatus, scripts};
 /// Savant's oldest client must be blocked on the result before it appears. Its jobs have no meta key or callback.
 const OLD_CLIENT_DELAY: Duration = Duration::from_millis(50);
 
-/// How far a job came on this worker.
-pub(super) enum Attempt {
-    Ended(Outcome),
-    /// This run of somebody else's is open on its thread, or waits in that thread's inbox.
-    Behind(TraceId),
-    /// The worker is stopping, and leaves the rest of the run to another.
-    Unfinished,
-    /// Another worker has begun the run, with the agent of this name, which this one lacks.
-    LacksAgent(String),
+/// A job as `lua/claim.lua` returns it.
+pub(super) struct Claim {
+    pub(super) id: Option<String>,
+    /// The job or, if it is oversized or out of attempts, just enough of it to report that.
+    pub(super) body: Vec<u8>,
+    pub(super) size: usize,
+    pub(super) deaths: u32,
+    pub(super) has_meta: bool,
+    pub(super) is_canceled: bool,
 }
 
 pub(super) struct Task {
@@ -40,15 +40,16 @@ pub(super) struct Task {
 }
 
 impl Task {
-    pub(super) fn new(shift: &Arc<Shift>, ticket: Ticket, kind: JobKind, provider: String) -> Self {
-        let (held, place) = (HeldTicket::new(shift.clone(), ticket), Place::new(shift.clone(), kind, provider));
+    pub(super) fn new(session: &Arc<Session>, ticket: Ticket, kind: JobKind, provider: String) -> Self {
+        let held = HeldTicket::new(session.clone(), ticket);
+        let place = Place::new(session.clone(), kind, provider);
         Self { held, place, claimed_at: Instant::now() }
     }
 
     pub(super) async fn run(self, mut claim: Claim) {
-        let worker = self.held.shift.worker.clone();
+        let worker = self.held.session.worker.clone();
         let envelope = read_envelope(&std::mem::take(&mut claim.body));
-        let job = Subject {
+        let job = JobInfo {
             id: claim.id.as_deref(),
             worker_id: &worker.settings.id,
             envelope: envelope.as_ref().unwrap_or(&Value::Null),
@@ -58,7 +59,7 @@ impl Task {
         let attempt = tokio::select! {
             biased;
             () = self.held.signals.lost.cancelled() => return self.note_loss(&job),
-            attempt = self.settle(&claim, &job, flaw) => attempt,
+            attempt = self.attempt_or_fail_run(&claim, &job, flaw) => attempt,
         };
         let outcome = match attempt {
             Ok(Attempt::Ended(outcome)) => outcome,
@@ -82,8 +83,8 @@ impl Task {
     }
 
     /// Attempts the job. If it fails, whatever the cause, its run does not stay open.
-    async fn settle(&self, claim: &Claim, job: &Subject<'_>, flaw: Option<&Error>) -> Result<Attempt> {
-        let settings = &self.held.shift.worker.settings;
+    async fn attempt_or_fail_run(&self, claim: &Claim, job: &JobInfo<'_>, flaw: Option<&Error>) -> Result<Attempt> {
+        let settings = &self.held.session.worker.settings;
         if claim.size > settings.max_job_bytes {
             let sizes = format!("{} bytes, and this worker takes {} at most", claim.size, settings.max_job_bytes);
             return Err(Error::new(ErrorKind::TooLarge, format!("the job is too large: it has {sizes}")));
@@ -104,8 +105,9 @@ impl Task {
         attempt
     }
 
-    async fn attempt(&self, claim: &Claim, job: &Subject<'_>, flaw: Option<&Error>) -> Result<Attempt> {
-        let (settings, cancel) = (&self.held.shift.worker.settings, &self.held.signals.cancel);
+    async fn attempt(&self, claim: &Claim, job: &JobInfo<'_>, flaw: Option<&Error>) -> Result<Attempt> {
+        let settings = &self.held.session.worker.settings;
+        let cancel = &self.held.signals.cancel;
         if claim.deaths >= settings.max_attempts {
             let message = format!("the job is out of attempts: {} workers died while they had it", claim.deaths);
             return Err(Error::new(ErrorKind::Other, message));
@@ -120,57 +122,57 @@ impl Task {
         let _alone = if is_last { Some(Box::pin(self.begin_last_attempt()).await) } else { None };
         match self.whole_run(job) {
             Some(run) => Box::pin(run?.work(cancel)).await,
-            None => step::work(settings, &self.held.shift.worker.counters, &job.envelope["payload"], cancel)
+            None => step::work(settings, &self.held.session.worker.counters, &job.envelope["payload"], cancel)
                 .await
                 .map(Attempt::Ended),
         }
     }
 
     /// `None` for a step.
-    fn whole_run<'a>(&'a self, job: &Subject<'a>) -> Option<Result<JobRun<'a>>> {
-        let shift = &self.held.shift;
-        let hosting = shift.hosting.as_ref().filter(|_| self.place.kind == JobKind::Run)?;
-        Some(JobRun::new(&shift.worker, hosting, job))
+    fn whole_run<'a>(&'a self, job: &JobInfo<'a>) -> Option<Result<JobRun<'a>>> {
+        let session = &self.held.session;
+        let hosting = session.hosting.as_ref().filter(|_| self.place.kind == JobKind::Run)?;
+        Some(JobRun::new(&session.worker, hosting, job))
     }
 
     async fn begin_last_attempt(&self) -> tokio::sync::MutexGuard<'_, ()> {
-        let HeldTicket { shift, ticket, .. } = &self.held;
-        let alone = shift.last_attempt.lock().await;
-        shift.insist("starting a last attempt", shift.script(&scripts::LAST_ATTEMPT).arg(ticket)).await;
+        let HeldTicket { session, ticket, .. } = &self.held;
+        let alone = session.last_attempt.lock().await;
+        session.run_with_retries("starting a last attempt", session.script(&scripts::LAST_ATTEMPT).arg(ticket)).await;
         alone
     }
 
-    async fn step_aside(&self, job: &Subject<'_>, other_run: &TraceId) {
+    async fn step_aside(&self, job: &JobInfo<'_>, other_run: &TraceId) {
         tracing::debug!(job_id = job.id, run = %other_run, "the job waits for another run on its thread");
-        let HeldTicket { shift, ticket, .. } = &self.held;
-        let mut step_aside = shift.script(&scripts::STEP_ASIDE);
+        let HeldTicket { session, ticket, .. } = &self.held;
+        let mut step_aside = session.script(&scripts::STEP_ASIDE);
         step_aside.arg(ticket).arg(job.envelope["thread_id"].as_str().unwrap_or_default()).arg(other_run.as_str());
-        shift.insist("setting a job aside", &step_aside).await;
+        session.run_with_retries("setting a job aside", &step_aside).await;
     }
 
-    async fn give_back(&self, job: &Subject<'_>) {
+    async fn give_back(&self, job: &JobInfo<'_>) {
         tracing::info!(job_id = job.id, "left the rest of a run to another worker");
-        let HeldTicket { shift, ticket, .. } = &self.held;
-        shift.insist("giving a job back", shift.script(&scripts::GIVE_BACK).arg(ticket)).await;
+        let HeldTicket { session, ticket, .. } = &self.held;
+        session.run_with_retries("giving a job back", session.script(&scripts::GIVE_BACK).arg(ticket)).await;
     }
 
-    async fn pass_on(&self, job: &Subject<'_>, error: &str) {
+    async fn pass_on(&self, job: &JobInfo<'_>, error: &str) {
         tracing::warn!(job_id = job.id, error, "left a job for a worker that can do it");
-        let HeldTicket { shift, ticket, .. } = &self.held;
-        shift.insist("giving a job back", shift.script(&scripts::PASS_ON).arg(ticket)).await;
+        let HeldTicket { session, ticket, .. } = &self.held;
+        session.run_with_retries("giving a job back", session.script(&scripts::PASS_ON).arg(ticket)).await;
     }
 
     /// Returns what was stored, if anything was. The ticket is then the claim on the callback, if there is one.
     async fn store(
         &self,
         mut outcome: Outcome,
-        job: &Subject<'_>,
+        job: &JobInfo<'_>,
         callback: Option<&str>,
     ) -> Option<(Outcome, Arc<str>)> {
         loop {
             let entry = outcome.entry(job, callback);
             let result = entry.result.clone();
-            match publish::store(&self.held.shift, self.held.ticket, entry).await {
+            match publish::store(&self.held.session, self.held.ticket, entry).await {
                 Verdict::Stored => {
                     self.note_result(&outcome, job);
                     return Some((outcome, result));
@@ -185,8 +187,8 @@ impl Task {
         }
     }
 
-    async fn notify(self, job: &Subject<'_>, post: Option<String>, callback: Option<String>, result: &str) {
-        let notifier = &self.held.shift.worker.notifier;
+    async fn notify(self, job: &JobInfo<'_>, post: Option<String>, callback: Option<String>, result: &str) {
+        let notifier = &self.held.session.worker.notifier;
         // Slow endpoints hold up no job until all the permits for deliveries are taken.
         let _permit = notifier.reserve().await;
         drop(self.place);
@@ -200,9 +202,10 @@ impl Task {
         }
     }
 
-    fn note_result(&self, outcome: &Outcome, job: &Subject) {
-        let (took, status) = (self.claimed_at.elapsed(), outcome.status);
-        self.held.shift.worker.counters.count_result(status, took, &outcome.usage);
+    fn note_result(&self, outcome: &Outcome, job: &JobInfo) {
+        let took = self.claimed_at.elapsed();
+        let status = outcome.status;
+        self.held.session.worker.counters.count_result(status, took, &outcome.usage);
         let duration_ms = took.as_millis() as u64;
         match status {
             JobStatus::Error => {
@@ -212,28 +215,8 @@ impl Task {
         }
     }
 
-    fn note_loss(&self, job: &Subject) {
+    fn note_loss(&self, job: &JobInfo) {
         tracing::warn!(job_id = job.id, "dropped a job whose claim had ended; it is another worker's now");
-        self.held.shift.worker.counters.update(|stats| stats.lost += 1);
-    }
-}
-
-/// The errors give a position and never the text, which may hold a key.
-pub(super) fn read_envelope(job: &[u8]) -> Result<Value> {
-    let refuse = |why: String| Error::new(ErrorKind::InvalidRequest, why);
-    let text = std::str::from_utf8(job).map_err(|error| refuse(format!("the job is not UTF-8: {error}")))?;
-    match serde_json::from_str(text) {
-        Ok(envelope @ Value::Object(_)) => Ok(envelope),
-        Ok(_) => Err(refuse("the job is not a JSON object".into())),
-        Err(error) => Err(refuse(format!("the job is not valid JSON: {error}"))),
-    }
-}
-
-/// A string field, trimmed. One that is absent, null or blank is `None`.
-pub(super) fn text_field<'a>(object: &'a Value, name: &str) -> Result<Option<&'a str>> {
-    match &object[name] {
-        Value::Null => Ok(None),
-        Value::String(text) => Ok(Some(text.trim()).filter(|text| !text.is_empty())),
-        _ => Err(Error::new(ErrorKind::InvalidRequest, format!("`{name}` must be a string"))),
+        self.held.session.worker.counters.update(|stats| stats.lost += 1);
     }
 }

@@ -88,7 +88,8 @@ impl CloudFactory {
     }
 
     fn uses_machine(&self, config: &ProviderConfig) -> Result<bool> {
-        let (name, options) = (config.provider_name(), config.options());
+        let name = config.provider_name();
+        let options = config.options();
         if Endpoint::brings_credential(options) {
             return Ok(false);
         }
@@ -183,7 +184,8 @@ mod tests {
 
     #[test]
     fn the_machines_credentials_serve_only_calls_without_a_key_to_the_operators_addresses() {
-        let (plain, table) = (AdapterOptions::new, "base_url = 'http://table.example'");
+        let plain = AdapterOptions::new;
+        let table = "base_url = 'http://table.example'";
         let at = |url| plain().with_base_url(url);
         for Kind { name, .. } in kinds() {
             let decide = |toml, of_run| uses_machine(toml, &name, of_run).map_err(|error| error.kind());

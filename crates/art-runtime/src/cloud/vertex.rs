@@ -74,19 +74,19 @@ impl Cloud for VertexCloud {
             vertex = vertex.with_signer(self.0.clone());
         }
         let fitted = for_adapter(config);
-        Ok(match is_claude(config) {
-            true => (Box::new(move |config: &ProviderConfig| AnthropicAdapter::on_vertex(config, &vertex)), fitted),
-            false => {
-                let (chat, embedder) = (GeminiAdapter::on_vertex, GeminiAdapter::embedder_on_vertex);
-                (Box::new(WithEmbedder { shared: vertex, chat, embedder }), fitted)
-            }
-        })
+        if is_claude(config) {
+            return Ok((Box::new(move |config: &ProviderConfig| AnthropicAdapter::on_vertex(config, &vertex)), fitted));
+        }
+        let chat = GeminiAdapter::on_vertex;
+        let embedder = GeminiAdapter::embedder_on_vertex;
+        Ok((Box::new(WithEmbedder { shared: vertex, chat, embedder }), fitted))
     }
 
     fn facts(&self, config: &ProviderConfig) -> Prepared {
-        match is_claude(config) {
-            true => (Box::new(AnthropicAdapter::new), for_adapter(config)),
-            false => (Box::new(GeminiAdapter::new), for_adapter(config)),
+        if is_claude(config) {
+            (Box::new(AnthropicAdapter::new), for_adapter(config))
+        } else {
+            (Box::new(GeminiAdapter::new), for_adapter(config))
         }
     }
 

@@ -183,7 +183,8 @@ impl Config {
 }
 
 fn read(file: &Path) -> Result<String> {
-    let (name, mut bytes) = (file.display().to_string(), Vec::new());
+    let name = file.display().to_string();
+    let mut bytes = Vec::new();
     let reading = std::fs::File::open(file).and_then(|opened| opened.take(MOST_BYTES + 1).read_to_end(&mut bytes));
     match reading {
         Err(error) => Err(invalid(format!("cannot read {name}: {error}"))),

@@ -6,7 +6,7 @@ use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::{
-    messages::{self, signed},
+    messages::{self, with_author},
     request::RunInput,
 };
 use crate::{
@@ -38,7 +38,8 @@ struct Sent {
 
 impl AgUiEvents {
     pub(super) fn new(input: &RunInput, before: Vec<Value>, after: Vec<Value>) -> Self {
-        let (thread_id, run_id) = (input.thread_id.clone(), input.run_id.clone());
+        let thread_id = input.thread_id.clone();
+        let run_id = input.run_id.clone();
         Self { thread_id, run_id, question_id: String::new(), before, after, sent: Vec::new() }
     }
 
@@ -77,7 +78,7 @@ impl AgUiEvents {
                 Kind::Text(text) => {
                     // A client keeps reasoning that a snapshot leaves out.
                     if part.is_discarded && text.is_thinking && was_sent {
-                        own.push(signed(json!({"id": text.id, "role": "reasoning", "content": ""}), answer, part));
+                        own.push(with_author(json!({"id": text.id, "role": "reasoning", "content": ""}), answer, part));
                     }
                     sent.close(answer, part, out);
                     sent.bytes = if part.is_discarded { 0 } else { text.text.len() };
@@ -164,7 +165,7 @@ impl Protocol for AgUiEvents {
                     let id = messages::activity_id(&self.question_id, index);
                     let event =
                         json!({"type": "ACTIVITY_SNAPSHOT", "messageId": id, "activityType": kind, "content": content});
-                    out.push(signed(event, answer, part));
+                    out.push(with_author(event, answer, part));
                 }
             }
         }
@@ -235,7 +236,7 @@ fn interrupt(answer: &Answer, part: &Part) -> Option<Value> {
     if let Some(deadline) = deadline {
         interrupt["expiresAt"] = deadline.to_string().into();
     }
-    Some(signed(interrupt, answer, part))
+    Some(with_author(interrupt, answer, part))
 }
 
 impl Sent {
@@ -249,12 +250,14 @@ impl Sent {
             Kind::Call(call) => vec![json!({"type": "TOOL_CALL_END", "toolCallId": call.id})],
             _ => return,
         };
-        ends.into_iter().for_each(|end| out.push(signed(end, answer, part)));
+        for end in ends {
+            out.push(with_author(end, answer, part));
+        }
         self.is_open = false;
     }
 
     fn send_text(&mut self, answer: &Answer, part: &Part, text: &Text, out: &mut Frames) {
-        let mut send = |event| out.push(signed(event, answer, part));
+        let mut send = |event| out.push(with_author(event, answer, part));
         if self.bytes < text.text.len() {
             match (std::mem::replace(&mut self.is_open, true), text.is_thinking) {
                 (true, _) => {}
@@ -293,22 +296,22 @@ impl Sent {
     fn send_arguments(&mut self, answer: &Answer, part: &Part, call: &Call, arguments: &str, out: &mut Frames) {
         if !std::mem::replace(&mut self.is_open, true) {
             let start = json!({"type": "TOOL_CALL_START", "toolCallId": call.id, "toolCallName": call.name, "parentMessageId": call.reply});
-            out.push(signed(start, answer, part));
+            out.push(with_author(start, answer, part));
         }
         if self.bytes < arguments.len() {
             let more = json!({"type": "TOOL_CALL_ARGS", "toolCallId": call.id, "delta": arguments[self.bytes..]});
-            out.push(signed(more, answer, part));
+            out.push(with_author(more, answer, part));
             self.bytes = arguments.len();
         }
     }
 
     fn send_result(&mut self, answer: &Answer, part: &Part, call: &Call, out: &mut Frames) {
         let was_done = std::mem::replace(&mut self.is_done, call.outcome.is_some());
-        if let Some(content) = messages::result_of(call).filter(|_| !was_done) {
+        if !was_done && let Some(content) = messages::result_of(call) {
             let id = messages::result_id(&call.id);
             let result =
                 json!({"type": "TOOL_CALL_RESULT", "messageId": id, "toolCallId": call.id, "content": content});
-            out.push(signed(result, answer, part));
+            out.push(with_author(result, answer, part));
         }
     }
 }

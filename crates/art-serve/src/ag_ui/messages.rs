@@ -42,42 +42,42 @@ pub(super) fn of_question(id: &str, question: &Message) -> Value {
 pub(super) fn of_answer(question_id: &str, answer: &Answer) -> Vec<Value> {
     let mut messages: Vec<Value> = Vec::new();
     for (index, part) in answer.kept_parts() {
-        let signed = |message| signed(message, answer, part);
+        let with_author = |message| with_author(message, answer, part);
         match &part.kind {
             Kind::Text(text) if text.is_thinking => {
-                messages.push(signed(json!({"id": text.id, "role": "reasoning", "content": text.text})));
+                messages.push(with_author(json!({"id": text.id, "role": "reasoning", "content": text.text})));
             }
-            Kind::Text(text) => reply_in(&mut messages, &text.id, signed)["content"] = text.text.as_str().into(),
+            Kind::Text(text) => reply_in(&mut messages, &text.id, with_author)["content"] = text.text.as_str().into(),
             Kind::Call(call) if !call.is_question() => {
                 let Some(input) = &call.input else { continue };
                 let function = json!({"name": call.name, "arguments": input.to_string()});
                 let made = json!({"id": call.id, "type": "function", "function": function});
-                match &mut reply_in(&mut messages, &call.reply, signed)["toolCalls"] {
+                match &mut reply_in(&mut messages, &call.reply, with_author)["toolCalls"] {
                     Value::Array(calls) => calls.push(made),
                     none => *none = json!([made]),
                 }
                 let result = |content| json!({"id": result_id(&call.id), "role": "tool", "toolCallId": call.id, "content": content});
-                messages.extend(result_of(call).map(result).map(signed));
+                messages.extend(result_of(call).map(result).map(with_author));
             }
             _ => messages.extend(activity(part).map(|(kind, content)| {
                 let id = activity_id(question_id, index);
-                signed(json!({"id": id, "role": "activity", "activityType": kind, "content": content}))
+                with_author(json!({"id": id, "role": "activity", "activityType": kind, "content": content}))
             })),
         }
     }
     messages
 }
 
-fn reply_in<'a>(messages: &'a mut Vec<Value>, id: &str, signed: impl Fn(Value) -> Value) -> &'a mut Value {
+fn reply_in<'a>(messages: &'a mut Vec<Value>, id: &str, with_author: impl Fn(Value) -> Value) -> &'a mut Value {
     let index = messages.iter().rposition(|message| message["id"] == id).unwrap_or_else(|| {
-        messages.push(signed(json!({"id": id, "role": "assistant"})));
+        messages.push(with_author(json!({"id": id, "role": "assistant"})));
         messages.len() - 1
     });
     &mut messages[index]
 }
 
 /// Marks a message or an event as the sub-agent's that `part` is from.
-pub(super) fn signed(mut value: Value, answer: &Answer, part: &Part) -> Value {
+pub(super) fn with_author(mut value: Value, answer: &Answer, part: &Part) -> Value {
     if let Some(child) = answer.child(part.author) {
         value["subagentRunId"] = child.thread.as_str().into();
     }

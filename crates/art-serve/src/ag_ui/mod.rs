@@ -22,10 +22,9 @@ use crate::{
     Caller,
     app::App,
     chat::{Chat, MessageKey, Question},
-    failure::{Failure, Reply},
+    failure::{Failure, RouteResult},
     input::Input,
     limits::Slot,
-    routes::check_agent,
     sse,
     view::{AnswerStream, Conversation, Exchange},
 };
@@ -35,8 +34,8 @@ pub(crate) async fn run(
     Extension(caller): Extension<Caller>,
     Path(agent): Path<String>,
     Input(mut input): Input<RunInput>,
-) -> Reply {
-    check_agent(&app, &agent)?;
+) -> RouteResult {
+    app.check_agent(&agent)?;
     let mut chat = Chat::open(&app, &caller, "threadId", &input.thread_id).await?;
     let question = input.take_question()?;
     let slot = app.limits.open_stream(&caller)?;
@@ -46,40 +45,59 @@ pub(crate) async fn run(
     let conversation = Conversation::of(&chat).await?;
     let known = question.as_ref().and_then(|question| conversation.find(MessageKey::client_id(&question.key.0)));
     let exchanges = &conversation.exchanges;
-    let events =
-        |before: &[Exchange], after: &[Exchange]| AgUiEvents::new(&input, messages::of(before), messages::of(after));
+
     match (question, known) {
         (Some(question), None) => {
-            let events = events(exchanges, &[]).asking(&question);
+            let events = events_between(&input, exchanges, &[]).asking(&question);
             Ok(stream(&app, events, &chat.send(&caller, &agent, question).await?, None, slot))
         }
         (Some(question), Some(index)) if replaces(&question, &exchanges[index], &input) => {
-            let events = events(&exchanges[..index], &[]).asking(&question);
+            let events = events_between(&input, &exchanges[..index], &[]).asking(&question);
             Ok(stream(&app, events, &chat.replace(&caller, &agent, &exchanges[index], question).await?, None, slot))
         }
-        _ => {
-            let pause = conversation.last_pause(|wait| input.is_answering(wait));
-            if input.resumes() && pause.is_none() {
-                return Err(Failure::in_field("resume", "it names no interrupt of this thread"));
-            }
-            if chat.head.status == ThreadStatus::Running {
-                chat.check_not_stranded().await?;
-            }
-            let latest = known.or(conversation.in_progress(&chat)).or(conversation.current());
-            let Some(index) = pause.map(|(index, _)| index).or(latest) else {
-                if chat.is_new() && !input.is_only_looking() {
-                    return Err(Failure::in_field("messages", "the last one must be the user's"));
-                }
-                return Ok(events(exchanges, &[]).without_a_run(slot));
-            };
-            let exchange = &exchanges[index];
-            // A message that has no run on this thread is shown from its beginning.
-            let has_records = exchange.has_own_run || Some(index) == conversation.current();
-            let joins_at = pause.map_or(if has_records { conversation.position } else { 0 }, |(_, position)| position);
-            let events = events(&exchanges[..index], &exchanges[index + 1..]).asked(exchange);
-            Ok(stream(&app, events, &app.host.handle(&chat.head.id, &exchange.key), Some(joins_at), slot))
-        }
+        _ => rejoin(&chat, &conversation, &input, known, slot).await,
     }
+}
+
+/// For a request without a new message: it has answered a wait, has lost its stream, or only looks. `known` is the
+/// exchange of its last message.
+async fn rejoin(
+    chat: &Chat,
+    conversation: &Conversation,
+    input: &RunInput,
+    known: Option<usize>,
+    slot: Slot,
+) -> RouteResult {
+    let app = chat.app();
+    let exchanges = &conversation.exchanges;
+    let pause = conversation.last_pause(|wait| input.is_answering(wait));
+    if input.resumes() && pause.is_none() {
+        return Err(Failure::in_field("resume", "it names no interrupt of this thread"));
+    }
+    if chat.head.status == ThreadStatus::Running {
+        chat.check_not_stranded().await?;
+    }
+    let latest = known.or(conversation.in_progress(chat)).or(conversation.current());
+    let Some(index) = pause.map(|(index, _)| index).or(latest) else {
+        if chat.is_new() && !input.is_only_looking() {
+            return Err(Failure::in_field("messages", "the last one must be the user's"));
+        }
+        return Ok(events_between(input, exchanges, &[]).without_a_run(slot));
+    };
+    let exchange = &exchanges[index];
+    // A message that has no run on this thread is shown from its beginning.
+    let has_records = exchange.has_own_run || Some(index) == conversation.current();
+    let joins_at = match pause {
+        Some((_, position)) => position,
+        None if has_records => conversation.position,
+        None => 0,
+    };
+    let events = events_between(input, &exchanges[..index], &exchanges[index + 1..]).asked(exchange);
+    Ok(stream(app, events, &app.host.handle(&chat.head.id, &exchange.key), Some(joins_at), slot))
+}
+
+fn events_between(input: &RunInput, before: &[Exchange], after: &[Exchange]) -> AgUiEvents {
+    AgUiEvents::new(input, messages::of(before), messages::of(after))
 }
 
 /// Whether a message that the journal has is edited, or its finished answer asked for anew. Otherwise the client has

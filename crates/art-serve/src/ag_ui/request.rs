@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use crate::{
     chat::{MessageKey, Question},
     failure::Failure,
-    input::{self, ClientTool, Unread},
+    input::{self, ClientTool, RawJson},
 };
 
 #[derive(Deserialize)]
@@ -23,9 +23,9 @@ pub(crate) struct RunInput {
     messages: Vec<InputMessage>,
     #[serde(default)]
     tools: Vec<ClientTool>,
-    context: Option<Unread>,
-    state: Option<Unread>,
-    forwarded_props: Option<Unread>,
+    context: Option<RawJson>,
+    state: Option<RawJson>,
+    forwarded_props: Option<RawJson>,
     resume: Option<Vec<Resumption>>,
 }
 
@@ -34,7 +34,7 @@ pub(crate) struct RunInput {
 struct InputMessage {
     id: String,
     role: String,
-    content: Option<Unread>,
+    content: Option<RawJson>,
     tool_call_id: Option<String>,
     error: Option<String>,
 }
@@ -44,7 +44,7 @@ struct InputMessage {
 struct Resumption {
     interrupt_id: String,
     status: Status,
-    payload: Option<Unread>,
+    payload: Option<RawJson>,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -124,8 +124,11 @@ impl RunInput {
     }
 
     fn result_of(&self, wait: &Suspension) -> Option<(usize, &InputMessage)> {
-        let call = Some(wait.request.call.id().as_str()).filter(|_| wait.kind == SuspensionKind::ToolResult)?;
-        // Those that ART has sent are answers no more.
+        if wait.kind != SuspensionKind::ToolResult {
+            return None;
+        }
+        let call = wait.request.call.id().as_str();
+        // A result that ART itself has sent is not an answer.
         let is_it = |message: &InputMessage| {
             message.tool_call_id.as_deref() == Some(call) && message.id != super::messages::result_id(call)
         };
@@ -181,8 +184,8 @@ fn parts_of(message: &InputMessage, field: &str) -> Result<Vec<Part>, Failure> {
         return Ok(vec![Part::text(content.read::<String>(field)?)]);
     }
     let part = |(index, ContentPart { text, source, metadata })| {
-        let (field, name) =
-            (format!("{field}[{index}]"), metadata.and_then(|metadata: FileMetadata| metadata.filename));
+        let field = format!("{field}[{index}]");
+        let name = metadata.and_then(|metadata: FileMetadata| metadata.filename);
         match (text, source) {
             (Some(text), _) => Ok(Part::text(text)),
             (_, Some(source)) if source.kind == "data" => input::attachment(&field, &source.value, name.as_deref()),

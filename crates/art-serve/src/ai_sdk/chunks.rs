@@ -96,10 +96,13 @@ impl Protocol for Chunks {
         let discarded: Vec<_> = changed.iter().copied().filter(was_sent).collect();
         if !discarded.is_empty() {
             self.take_back(answer, &discarded, out);
-            discarded.iter().for_each(|&index| self.sent[index].has_begun = false);
+            for index in discarded {
+                self.sent[index].has_begun = false;
+            }
         }
         for index in changed {
-            let (part, sent) = (&answer.parts[index], &mut self.sent[index]);
+            let part = &answer.parts[index];
+            let sent = &mut self.sent[index];
             match &part.kind {
                 _ if part.is_discarded => {}
                 Kind::Step => {
@@ -110,7 +113,11 @@ impl Protocol for Chunks {
                 }
                 Kind::Text(text) if part.author.is_none() => sent.send_text(text, out),
                 Kind::Call(call) => sent.send_call(answer, part, call, out),
-                _ => messages::data_part(answer, index, part).into_iter().for_each(|chunk| out.push(chunk)),
+                _ => {
+                    if let Some(chunk) = messages::data_part(answer, index, part) {
+                        out.push(chunk);
+                    }
+                }
             }
         }
     }
@@ -140,9 +147,10 @@ impl Protocol for Chunks {
 }
 
 fn chunk_types(text: &Text) -> [&'static str; 3] {
-    match text.is_thinking {
-        true => ["reasoning-start", "reasoning-delta", "reasoning-end"],
-        false => ["text-start", "text-delta", "text-end"],
+    if text.is_thinking {
+        ["reasoning-start", "reasoning-delta", "reasoning-end"]
+    } else {
+        ["text-start", "text-delta", "text-end"]
     }
 }
 
@@ -189,13 +197,23 @@ impl Sent {
             self.has_begun = true;
             self.input = Some(input.clone());
         }
-        if let Some(wait) = approval.filter(|_| call.is_waiting()) {
+        if call.is_waiting()
+            && let Some(wait) = approval
+        {
             let descriptor = messages::descriptor(wait);
             out.push(json!({"type": "tool-approval-request", "approvalId": wait.id, "toolCallId": id, "approvalDescriptor": descriptor}));
             self.approval = Some(wait.id.clone());
         }
+        self.send_outcome(call, out);
+    }
+
+    fn send_outcome(&mut self, call: &Call, out: &mut Frames) {
         let was_done = std::mem::replace(&mut self.is_done, call.outcome.is_some());
-        match call.outcome.as_ref().filter(|_| !was_done) {
+        if was_done {
+            return;
+        }
+        let id = &call.id;
+        match &call.outcome {
             Some(Outcome::Output(output)) => {
                 out.push(json!({"type": "tool-output-available", "toolCallId": id, "output": output, "providerExecuted": true}));
             }

@@ -19,10 +19,9 @@ use crate::{
     Caller,
     app::App,
     chat::{Chat, MessageKey},
-    failure::{Failure, Reply},
+    failure::{Failure, RouteResult},
     input::Input,
     limits::Slot,
-    routes::check_agent,
     sse,
     view::{AnswerStream, Conversation},
 };
@@ -36,10 +35,12 @@ pub(crate) async fn send(
     Path(agent): Path<String>,
     headers: HeaderMap,
     Input(request): Input<ChatRequest>,
-) -> Reply {
-    check_agent(&app, &agent)?;
+) -> RouteResult {
+    app.check_agent(&agent)?;
     let mut chat = Chat::open(&app, &caller, "id", &request.id).await?;
-    let (given, replaces, regenerates) = (request.answers()?, request.replaces_its_message(), request.regenerates());
+    let given = request.answers()?;
+    let replaces = request.replaces_its_message();
+    let regenerates = request.regenerates();
     let question = request.into_question()?;
     let slot = app.limits.open_stream(&caller)?;
     if !replaces && !given.is_empty() {
@@ -70,8 +71,8 @@ pub(crate) async fn conversation(
     State(app): State<Arc<App>>,
     Extension(caller): Extension<Caller>,
     Path((agent, id)): Path<(String, String)>,
-) -> Reply {
-    check_agent(&app, &agent)?;
+) -> RouteResult {
+    app.check_agent(&agent)?;
     let chat = Chat::existing(&app, &caller, &id).await?;
     Ok(Json(messages::of(&Conversation::of(&chat).await?)).into_response())
 }
@@ -81,8 +82,8 @@ pub(crate) async fn rejoin(
     Extension(caller): Extension<Caller>,
     Path((agent, id)): Path<(String, String)>,
     headers: HeaderMap,
-) -> Reply {
-    check_agent(&app, &agent)?;
+) -> RouteResult {
+    app.check_agent(&agent)?;
     let nothing = || Ok(StatusCode::NO_CONTENT.into_response());
     // A page asks as soon as it opens, also for a chat that has no message yet.
     let chat = match Chat::existing(&app, &caller, &id).await {

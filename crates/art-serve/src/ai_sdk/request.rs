@@ -13,7 +13,7 @@ use serde::Deserialize;
 use crate::{
     chat::{MessageKey, Question},
     failure::Failure,
-    input::{self, ClientTool, Unread},
+    input::{self, ClientTool, RawJson},
 };
 
 #[derive(Deserialize)]
@@ -26,8 +26,8 @@ pub(crate) struct ChatRequest {
     message: Option<UiMessage>,
     trigger: Option<Trigger>,
     message_id: Option<String>,
-    tools: Option<Unread>,
-    context: Option<Unread>,
+    tools: Option<RawJson>,
+    context: Option<RawJson>,
     delivery: Option<Delivery>,
 }
 
@@ -66,7 +66,7 @@ struct UiPart {
     tool_call_id: Option<String>,
     provider_executed: Option<bool>,
     approval: Option<UiApproval>,
-    output: Option<Unread>,
+    output: Option<RawJson>,
     error_text: Option<String>,
 }
 
@@ -147,7 +147,7 @@ impl ChatRequest {
 }
 
 /// A list, or an object by name as the SDK's own tool sets are.
-fn tools_in(tools: &Unread) -> Result<Vec<ClientTool>, Failure> {
+fn tools_in(tools: &RawJson) -> Result<Vec<ClientTool>, Failure> {
     if tools.is_list() {
         return tools.read("tools");
     }
@@ -164,7 +164,8 @@ impl UiPart {
         match self.kind.as_str() {
             "text" => Ok(Some(Part::text(self.text.as_ref().ok_or_else(|| missing("text"))?))),
             "file" => {
-                let (url, media_type) = (self.url.as_ref().ok_or_else(|| missing("url"))?, self.media_type.as_deref());
+                let url = self.url.as_ref().ok_or_else(|| missing("url"))?;
+                let media_type = self.media_type.as_deref();
                 let name = self.filename.as_deref();
                 input::attachment_at(&format!("{field}.url"), url, media_type.unwrap_or_default(), name).map(Some)
             }

@@ -115,7 +115,9 @@ impl Answer {
             RunEvent::ToolFinished(record) => self.finish_call(author, *record),
             RunEvent::WaitEnded(resolution) => self.end_wait(*resolution),
             RunEvent::Plan(plan) => self.show_plan(author, &plan),
-            RunEvent::HandedOff(name) => drop(self.add(author, Kind::Handoff(name))),
+            RunEvent::HandedOff(name) => {
+                self.add(author, Kind::Handoff(name));
+            }
             RunEvent::Child(child) => self.take_from_child(author, *child),
             RunEvent::Started { .. } => self.set_status(author, None),
             RunEvent::Finished(result) => self.set_status(author, Some(result.status)),
@@ -155,7 +157,8 @@ impl Answer {
         let next = self.parts.len();
         let reply = self.reply(author);
         let thinking_before = if is_thinking { None } else { reply.thinking.take() };
-        let index = *if is_thinking { &mut reply.thinking } else { &mut reply.text }.get_or_insert(next);
+        let open_part = if is_thinking { &mut reply.thinking } else { &mut reply.text };
+        let index = *open_part.get_or_insert(next);
         if index == next {
             let id = if is_thinking { format!("{}-thinking-{next}", reply.id) } else { reply.id.clone() };
             self.add(author, Kind::Text(Text { id, is_thinking, text: String::new(), is_done: false }));
@@ -267,7 +270,9 @@ impl Answer {
         let kind = Kind::Plan(json!({"title": plan.title, "items": plan.items.iter().map(item).collect::<Value>()}));
         match self.parts.iter().position(|part| part.author == author && matches!(part.kind, Kind::Plan(_))) {
             Some(index) => self.change(index).kind = kind,
-            None => drop(self.add(author, kind)),
+            None => {
+                self.add(author, kind);
+            }
         }
     }
 

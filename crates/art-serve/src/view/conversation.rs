@@ -72,7 +72,7 @@ impl Conversation {
         let inbox = app.host.inbox(&chat.head.id).await?;
         let mut conversation = Self::stored_in(app, &chat.head.id).await?;
         for (index, side) in std::mem::take(&mut conversation.asides) {
-            // The main thread has only a short account. A fork may have outlived the whole one.
+            // The main thread has only a short account of an aside. Its own thread, if that is left, has all.
             let whole = match Self::stored_in(app, &side).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => None,
                 side => side?.exchanges.pop(),
@@ -91,7 +91,8 @@ impl Conversation {
     }
 
     async fn stored_in(app: &App, thread: &ThreadId) -> art_core::Result<Self> {
-        let (mut conversation, mut events) = (Self::default(), app.host.retell(thread, 0));
+        let mut conversation = Self::default();
+        let mut events = app.host.retell(thread, 0);
         while let Some(event) = events.next().await {
             conversation.take(event?, app.shows_thinking);
         }
@@ -115,10 +116,10 @@ impl Conversation {
         at_work.or(next.filter(|_| chat.head.next_message().is_some()))
     }
 
-    /// The index of the exchange that last stopped for a wait that `is_it`, and the position at which it did.
-    pub(crate) fn last_pause(&self, is_it: impl Fn(&Suspension) -> bool) -> Option<(usize, u64)> {
+    /// The index of the exchange that last stopped for a wait that `is_wanted`, and the position at which it did.
+    pub(crate) fn last_pause(&self, is_wanted: impl Fn(&Suspension) -> bool) -> Option<(usize, u64)> {
         self.exchanges.iter().enumerate().rev().find_map(|(index, exchange)| {
-            let (position, _) = exchange.pauses.iter().rfind(|(_, waits)| waits.iter().any(&is_it))?;
+            let (position, _) = exchange.pauses.iter().rfind(|(_, waits)| waits.iter().any(&is_wanted))?;
             Some((index, *position))
         })
     }
@@ -148,7 +149,9 @@ impl Conversation {
     }
 
     fn begin(&mut self, exchange: Exchange) {
-        if let Some(before) = self.current.replace(self.exchanges.len()).filter(|&it| !self.exchanges[it].has_ended()) {
+        if let Some(before) = self.current.replace(self.exchanges.len())
+            && !self.exchanges[before].has_ended()
+        {
             self.exchanges[before].answer.hand_over();
         }
         self.exchanges.push(exchange);

@@ -117,7 +117,8 @@ impl<P: Protocol + Unpin> Stream for AnswerStream<P> {
     type Item = Result<Bytes>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let (this, mut out) = (self.get_mut(), Frames::default());
+        let this = self.get_mut();
+        let mut out = Frames::default();
         if let Some(pause) = &mut this.pause {
             ready!(pause.as_mut().poll(cx));
             this.pause = None;

@@ -84,8 +84,11 @@ impl Recorder {
 
     /// Returns the call's place on the tape.
     fn begin(&self, prompt: &Prompt, options: &CallOptions) -> usize {
-        let (mut tape, adapter) = (lock(&self.tape), options.provider().options());
-        adapter.api_key.iter().chain(adapter.headers.values()).for_each(|secret| tape.secrets.add(secret));
+        let mut tape = lock(&self.tape);
+        let adapter = options.provider().options();
+        for secret in adapter.api_key.iter().chain(adapter.headers.values()) {
+            tape.secrets.add(secret);
+        }
         tape.exchanges.push(Exchange {
             prompt: prompt.clone(),
             tools: options.tools().clone(),
@@ -98,7 +101,8 @@ impl Recorder {
 #[async_trait]
 impl ReasoningEngine for Recorder {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
-        let (index, tape) = (self.begin(prompt, options), self.tape.clone());
+        let index = self.begin(prompt, options);
+        let tape = self.tape.clone();
         let stream = self.engine.call(prompt, options).await;
         let stream = stream.inspect_err(|error| lock(&tape).exchanges[index].outcome = Err(error.clone()))?;
         let kept = stream.into_kinds().inspect(move |event| {

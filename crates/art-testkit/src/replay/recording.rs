@@ -72,13 +72,15 @@ impl Recording {
                 paths.insert(child.clone(), path.iter().chain([step]).cloned().collect());
             }
         }
-        let (first_exchange, first_use) = (self.exchanges.len(), self.uses.len());
+        let first_exchange = self.exchanges.len();
+        let first_use = self.uses.len();
         for (exchange, offer) in thread::exchanges(records)? {
             self.exchanges.push(exchange);
             self.offers.push(offer);
         }
         self.uses.extend(thread::tool_uses(records));
-        let (exchanges, uses) = (first_exchange..self.exchanges.len(), first_use..self.uses.len());
+        let exchanges = first_exchange..self.exchanges.len();
+        let uses = first_use..self.uses.len();
         self.threads.push(RecordedThread { path, exchanges, uses });
         Ok(())
     }
@@ -101,7 +103,8 @@ impl RecordedThread {
     ///
     /// A child's id is `PARENT/CALL/NAME`. A replayed reply keeps its call ids, but a workflow and another model do not.
     fn likeness(&self, id: &str) -> Option<(usize, usize)> {
-        let (mut rest, mut same_calls) = (id, 0);
+        let mut rest = id;
+        let mut same_calls = 0;
         for step in self.path.iter().rev() {
             let (parent, call) = rest.strip_suffix(&step.name)?.strip_suffix('/')?.rsplit_once('/')?;
             same_calls += usize::from(call == step.call.as_str());

@@ -102,7 +102,8 @@ impl Replayer {
 
     /// Fails with the first divergence, or if a recorded call was never made.
     pub fn finish(&self) -> Result<()> {
-        let (progress, all) = (lock(&self.progress), self.recording.exchanges.len());
+        let progress = lock(&self.progress);
+        let all = self.recording.exchanges.len();
         progress.first_divergence.clone().map_or(Ok(()), Err)?;
         match progress.unplayed.len() {
             0 => Ok(()),
@@ -124,7 +125,8 @@ impl Replayer {
     /// Calls that were made side by side may come in another order, so any unplayed one may match. The thread's own
     /// come first, since two children may have had different replies to one prompt.
     fn take(&self, thread: &ThreadId, now: &str) -> Result<&Exchange, String> {
-        let (exchanges, mut progress) = (&self.recording.exchanges, lock(&self.progress));
+        let exchanges = &self.recording.exchanges;
+        let mut progress = lock(&self.progress);
         let recorded = |index: usize| self.describe(&exchanges[index].prompt, &exchanges[index].tools);
         let threads = self.recording.threads_like(Some(thread));
         let own = threads.iter().flat_map(|thread| progress.unplayed.range(thread.exchanges.clone()));

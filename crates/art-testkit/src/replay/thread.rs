@@ -29,7 +29,9 @@ pub(super) fn exchanges(records: &[Record]) -> Result<Vec<(Exchange, Offer)>> {
         let fault = format!("the thread is not whole: record {} stands in the place of record {next}", record.seq);
         return Err(Error::new(ErrorKind::Storage, fault));
     }
-    let (mut exchanges, mut offer, mut asked) = (Vec::new(), Offer::default(), None);
+    let mut exchanges = Vec::new();
+    let mut offer = Offer::default();
+    let mut asked = None;
     for record in records {
         let mut outcome = None;
         match record.entry() {
@@ -59,7 +61,9 @@ fn of_the_executor(tools: &ToolSet) -> ToolSet {
 }
 
 pub(super) fn tool_uses(records: &[Record]) -> Vec<ToolUse> {
-    let (mut uses, mut open, mut changes) = (Vec::new(), HashMap::new(), HashMap::new());
+    let mut uses = Vec::new();
+    let mut open = HashMap::new();
+    let mut changes = HashMap::new();
     let mut spent_on_the_way: HashMap<_, Usage> = HashMap::new();
     for record in records {
         match record.entry() {

@@ -39,7 +39,8 @@ impl ReplayedTools {
 
     /// What was on offer at the thread's next model call, or else at its last.
     fn recorded_offer(&self, context: &ToolContext) -> ToolSet {
-        let (recording, progress) = (&self.replayer.recording, lock(&self.replayer.progress));
+        let recording = &self.replayer.recording;
+        let progress = lock(&self.replayer.progress);
         let threads = recording.threads_like(context.thread_id());
         let mut exchanges = threads.iter().flat_map(|thread| thread.exchanges.clone());
         let next = exchanges.clone().find(|index| progress.unplayed.contains(index));
@@ -47,7 +48,8 @@ impl ReplayedTools {
     }
 
     fn take(&self, call: &ToolCall, context: &ToolContext) -> Result<&ToolUse, String> {
-        let (recording, mut progress) = (&self.replayer.recording, lock(&self.replayer.progress));
+        let recording = &self.replayer.recording;
+        let mut progress = lock(&self.replayer.progress);
         let uses = &recording.uses;
         let own = recording.threads_like(context.thread_id()).into_iter().flat_map(|thread| thread.uses.clone());
         let is_equal = |index: &usize| {

@@ -57,7 +57,9 @@ impl ScriptedModel {
     /// A model that gives these replies in order. Text and errors convert to replies.
     pub fn new(replies: impl IntoIterator<Item = impl Into<ScriptedReply>>) -> Self {
         let model = Self::default();
-        replies.into_iter().for_each(|reply| model.push(reply));
+        for reply in replies {
+            model.push(reply);
+        }
         model
     }
 

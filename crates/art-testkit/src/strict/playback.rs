@@ -90,7 +90,8 @@ fn streamed(format: &dyn WireFormat, turn: &Turn, ending: &Ending) -> Plan {
 }
 
 fn whole(format: &dyn WireFormat, turn: &Turn, ending: &Ending) -> Plan {
-    let (mut body, mut then) = (format.whole(turn).to_string(), Then::Close);
+    let mut body = format.whole(turn).to_string();
+    let mut then = Then::Close;
     if *ending == Ending::Cut {
         body.truncate(body.floor_char_boundary(body.len() / 2));
         then = Then::BreakConnection;

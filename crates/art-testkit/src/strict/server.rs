@@ -150,7 +150,8 @@ async fn read(request: Request) -> Result<WireRequest> {
 
 impl Shared {
     fn answer(&self, request: WireRequest) -> Result<Playback> {
-        let (request, mut log) = (Arc::new(request), lock(&self.log));
+        let request = Arc::new(request);
+        let mut log = lock(&self.log);
         log.requests.push(request.clone());
         let asked = self.format.admit(&request, &log.turns)?;
         let number = log.requests.len();

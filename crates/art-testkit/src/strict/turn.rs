@@ -69,7 +69,8 @@ impl Block {
 
 impl Turn {
     pub(super) fn new(request: Arc<WireRequest>, model: String, reply: &ScriptedReply) -> Self {
-        let (usage, finish) = (reply.usage().clone(), reply.finish());
+        let usage = reply.usage().clone();
+        let finish = reply.finish();
         let mut turn = Self { id: random_id(), request, model, blocks: Vec::new(), usage, finish };
         for step in reply.steps() {
             match step {

@@ -9,12 +9,12 @@ use crate::{
 };
 
 /// The sizes that a compaction goes by, all in estimated tokens.
-pub(super) struct Space {
+pub(super) struct Sizes {
     /// The most that a prompt may have.
     pub(super) limit: u64,
     /// How much of that is left for history beside what always stays.
     pub(super) room: u64,
-    /// The record of the message that stays although it is old.
+    /// The record of the message that states the task. No summary replaces it.
     pub(super) task: Option<u64>,
     /// Whether the prompt is larger than the window.
     pub(super) is_overfull: bool,
@@ -22,10 +22,10 @@ pub(super) struct Space {
     pub(super) is_hopeless: bool,
 }
 
-impl Space {
+impl Sizes {
     pub(super) fn new(view: View, exchange: &Exchange, rules: &Rules, was_refused: bool) -> Self {
         let estimate = exchange.preamble_tokens() + tokens_of(exchange.items());
-        // Where the provider counts more than the estimate, the window holds that much less of estimated tokens.
+        // If the provider counts more tokens than the estimate, the window is scaled down in proportion.
         let counted = exchange.tokens().max(estimate).max(1);
         let scale = |window| u64::try_from(u128::from(window) * u128::from(estimate) / u128::from(counted));
         // A window that the system prompt and tools alone exceed cannot be the true one.
@@ -51,13 +51,13 @@ impl Space {
 
     /// For a summary of everything. Where no window is known, the summariser is first given all of it at once.
     pub(super) fn on_request(view: View, exchange: &Exchange) -> Self {
-        let mut space = Self::new(view, exchange, &Rules::default(), false);
+        let mut sizes = Self::new(view, exchange, &Rules::default(), false);
         if view.run.settings().context_window.is_none() {
-            space.limit = space.limit.saturating_mul(2);
+            sizes.limit = sizes.limit.saturating_mul(2);
         }
-        space.room = space.limit.saturating_sub(exchange.preamble_tokens());
-        space.task = None;
-        space
+        sizes.room = sizes.limit.saturating_sub(exchange.preamble_tokens());
+        sizes.task = None;
+        sizes
     }
 }
 
@@ -71,22 +71,22 @@ pub(super) struct Cut<'a> {
 
 impl<'a> Cut<'a> {
     /// For a prompt that still fits: only what frees a tenth of the window, and never the newest exchange.
-    pub(super) fn worthwhile(exchange: &'a Exchange, space: &Space) -> Option<Self> {
-        let old = oldest(exchange, space.task, (space.room / 3).max(1));
+    pub(super) fn worthwhile(exchange: &'a Exchange, sizes: &Sizes) -> Option<Self> {
+        let old = oldest(exchange, sizes.task, (sizes.room / 3).max(1));
         let freed = tokens_of(old.iter().copied().filter(|item| !exchange.is_summary(item)));
-        (freed > space.limit / 10).then(|| Self::of(exchange, old))
+        (freed > sizes.limit / 10).then(|| Self::of(exchange, old))
     }
 
     /// For a prompt that does not fit. The second try keeps nothing that can go.
-    pub(super) fn needed(exchange: &'a Exchange, space: &Space) -> Option<Self> {
+    pub(super) fn needed(exchange: &'a Exchange, sizes: &Sizes) -> Option<Self> {
         let has_news = |old: &[&Item]| old.iter().any(|item| !exchange.is_summary(item));
-        let all = oldest(exchange, space.task, 0);
-        let some = oldest(exchange, space.task, (space.room / 3).max(1));
+        let all = oldest(exchange, sizes.task, 0);
+        let some = oldest(exchange, sizes.task, (sizes.room / 3).max(1));
         let kept = tokens_of(all.iter().copied()) - tokens_of(some.iter().copied());
-        if exchange.progress.compactions == 0 && has_news(&some) && kept <= space.room / 4 * 3 {
+        if exchange.progress.compactions == 0 && has_news(&some) && kept <= sizes.room / 4 * 3 {
             return Some(Self::of(exchange, some));
         }
-        let is_summary_too_long = tokens_of(all.iter().copied()) > space.limit / 2;
+        let is_summary_too_long = tokens_of(all.iter().copied()) > sizes.limit / 2;
         (has_news(&all) || is_summary_too_long).then(|| Self::of(exchange, all))
     }
 
@@ -112,7 +112,8 @@ impl<'a> Cut<'a> {
 /// and its result, and the newest exchange goes only when nothing is to stay.
 fn oldest(exchange: &Exchange, task: Option<u64>, keep_tokens: u64) -> Vec<&Item> {
     let items = exchange.items();
-    let (mut cut, mut kept) = (items.len(), 0);
+    let mut cut = items.len();
+    let mut kept = 0;
     for (index, item) in items.iter().enumerate().rev().take_while(|(_, item)| !exchange.is_summary(item)) {
         if Some(item.original) != task {
             kept += estimate_tokens(&item.message);

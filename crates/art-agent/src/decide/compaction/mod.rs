@@ -12,7 +12,7 @@ use art_core::{
     journal::{Compaction, Entry, Lane},
 };
 
-use self::cut::{Cut, Space};
+use self::cut::{Cut, Sizes};
 pub(crate) use self::requested::compact_on_request;
 use super::{Failure, Move, Rules, Turn, View, advance, leave_out, shortfall, warning};
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
     text::{bytes_of, tokens_in},
 };
 
-/// Compactions in a row that may fail to help.
+/// How many compactions in a row are tried on one prompt.
 const MOST_TRIES: u32 = 2;
 /// Failed summaries after which a stopgap stays until the next compaction is due.
 const MOST_MENDS: u32 = 3;
@@ -40,19 +40,19 @@ pub(super) fn ahead_of_need(view: View, lane: &Lane, exchange: &Exchange, rules:
     let window = view.run.settings().context_window;
     let is_near = window.is_some_and(|window| exchange.tokens() >= window.saturating_mul(NEAR_PERCENT) / 100);
     let has_stopgap_to_mend = !exchange.unsummarised.is_empty() && exchange.failed_summaries < MOST_MENDS;
-    if !is_near && !has_stopgap_to_mend || *lane == Lane::Compaction {
+    if *lane == Lane::Compaction || !(is_near || has_stopgap_to_mend) {
         return None;
     }
-    let space = Space::new(view, exchange, rules, false);
-    if space.is_overfull {
-        return make_room(view, lane, exchange, space);
+    let sizes = Sizes::new(view, exchange, rules, false);
+    if sizes.is_overfull {
+        return make_room(view, lane, exchange, sizes);
     }
     if exchange.progress.compactions > 0 || exchange.progress.has_failed_summary {
         return None;
     }
-    let worthwhile = if is_near { Cut::worthwhile(exchange, &space) } else { None };
+    let worthwhile = if is_near { Cut::worthwhile(exchange, &sizes) } else { None };
     let cut = worthwhile.or_else(|| has_stopgap_to_mend.then(|| Cut::of_summary(exchange)))?;
-    Some(Job { view, lane, exchange, space, cut, is_needed: false }.next_move())
+    Some(Compactor { view, lane, exchange, sizes, cut, is_needed: false }.next_move())
 }
 
 /// The next move after the provider has refused the prompt's size, unless compaction cannot help.
@@ -60,29 +60,29 @@ pub(super) fn after_refusal(view: View, lane: &Lane, exchange: &Exchange, rules:
     if *lane == Lane::Compaction {
         return None;
     }
-    make_room(view, lane, exchange, Space::new(view, exchange, rules, true))
+    make_room(view, lane, exchange, Sizes::new(view, exchange, rules, true))
 }
 
-fn make_room(view: View, lane: &Lane, exchange: &Exchange, space: Space) -> Option<Move> {
-    if exchange.progress.compactions >= MOST_TRIES || space.is_hopeless {
+fn make_room(view: View, lane: &Lane, exchange: &Exchange, sizes: Sizes) -> Option<Move> {
+    if exchange.progress.compactions >= MOST_TRIES || sizes.is_hopeless {
         return None;
     }
-    let cut = Cut::needed(exchange, &space)?;
-    Some(Job { view, lane, exchange, space, cut, is_needed: true }.next_move())
+    let cut = Cut::needed(exchange, &sizes)?;
+    Some(Compactor { view, lane, exchange, sizes, cut, is_needed: true }.next_move())
 }
 
 /// One compaction.
-struct Job<'a> {
+struct Compactor<'a> {
     view: View<'a>,
     lane: &'a Lane,
     exchange: &'a Exchange,
-    space: Space,
+    sizes: Sizes,
     cut: Cut<'a>,
     /// Whether the prompt does not fit as it is.
     is_needed: bool,
 }
 
-impl Job<'_> {
+impl Compactor<'_> {
     fn next_move(&self) -> Move {
         let thread = self.view.thread;
         let (Some(summarising), Some(summariser)) = (&thread.summarising, thread.exchange(&Lane::Compaction)) else {
@@ -135,7 +135,7 @@ impl Job<'_> {
 
     /// The summariser has the same window, and needs room for its reply.
     fn piece_tokens(&self, halvings: u32) -> u64 {
-        (self.space.limit / 4 * 3) >> halvings
+        (self.sizes.limit / 4 * 3) >> halvings
     }
 
     /// Asks for the summary of `so_far` and of the piece that begins at `piece.from`.
@@ -151,7 +151,7 @@ impl Job<'_> {
     }
 
     fn fault_of(&self, summary: &str) -> Option<String> {
-        let most = tokens_of(self.cut.to_read.iter().copied()).min(self.space.room / 4 * 3).max(SMALL_TOKENS);
+        let most = tokens_of(self.cut.to_read.iter().copied()).min(self.sizes.room / 4 * 3).max(SMALL_TOKENS);
         match summary {
             "" => Some("the model's reply was empty".into()),
             _ if tokens_in(summary) > most => Some("it came out too long to help".into()),
@@ -161,7 +161,7 @@ impl Job<'_> {
 
     fn compacted(&self, summary: &str, is_stopgap: bool) -> Entry {
         let mut compaction = Compaction::new(Message::user(format!("{HEADING}{summary}")), self.cut.through);
-        compaction.keeps = self.space.task.filter(|&seq| seq <= self.cut.through);
+        compaction.keeps = self.sizes.task.filter(|&seq| seq <= self.cut.through);
         compaction.is_stopgap = is_stopgap;
         Entry::Compacted(compaction)
     }
@@ -181,9 +181,9 @@ impl Job<'_> {
     fn stopgap(&self) -> String {
         let earlier = self.cut.to_read.first().and_then(|first| summary_in(first));
         let rest = &self.cut.to_read[usize::from(earlier.is_some())..];
-        let shortened = transcript::shortened(rest, bytes_of(self.space.room / 8));
+        let shortened = transcript::shortened(rest, bytes_of(self.sizes.room / 8));
         match earlier {
-            Some(earlier) if tokens_in(&earlier) <= (self.space.room / 4 * 3).max(SMALL_TOKENS) && !rest.is_empty() => {
+            Some(earlier) if tokens_in(&earlier) <= (self.sizes.room / 4 * 3).max(SMALL_TOKENS) && !rest.is_empty() => {
                 format!("{earlier}\n{shortened}")
             }
             Some(_) => format!("(An earlier summary is too long to show.)\n{shortened}"),

@@ -2,11 +2,12 @@
 
 use art_core::journal::{Entry, Lane};
 
-use super::{Cut, Job, Space, summary_in};
+use super::{Compactor, Cut, Sizes, summary_in};
 use crate::decide::{Move, View};
 
 pub(crate) fn compact_on_request(view: View) -> Move {
-    let (lane, exchange) = (&Lane::Main, &view.thread.main);
+    let lane = &Lane::Main;
+    let exchange = &view.thread.main;
     let end = |summary, shortfall| Move::write(lane, [Entry::RunEnded(view.run.answered(summary, shortfall))]);
     if exchange.progress.compactions > 0 {
         return end(exchange.items().first().and_then(summary_in), None);
@@ -16,7 +17,8 @@ pub(crate) fn compact_on_request(view: View) -> Move {
     }
     match Cut::whole(exchange) {
         Some(cut) => {
-            Job { view, lane, exchange, space: Space::on_request(view, exchange), cut, is_needed: false }.next_move()
+            Compactor { view, lane, exchange, sizes: Sizes::on_request(view, exchange), cut, is_needed: false }
+                .next_move()
         }
         None => end(None, Some("there is nothing new to summarise".into())),
     }

@@ -33,8 +33,8 @@ impl Driver {
             return context.with_approver(admitted(None)).with_rate_limiter(Arc::new(admitted(None)));
         }
         match (&open.decision, &open.wait) {
-            // The preview of other arguments is one that nobody has seen, but they are the person's own. And a call
-            // that was cut off may itself have changed what its preview shows.
+            // The preview is not compared with the approved one if the person wrote the arguments themselves, or if
+            // the call has started and may have changed what the preview shows.
             (Some(decision), _) if decision.arguments.is_some() || open.started => {
                 context.with_approver(admitted(None))
             }
@@ -74,8 +74,8 @@ impl Driver {
     }
 }
 
-/// Lets through the one call that has been let through before. Calls of an agent behind that tool still go to the
-/// run's own approver and limiter.
+/// An approver and rate limiter that pass one call, which was admitted before. Any other call, such as one of an
+/// agent inside that tool, goes to the run's own.
 struct Admitted {
     call: CallId,
     /// The preview that the person approved, which must still be true.

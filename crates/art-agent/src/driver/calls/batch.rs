@@ -22,7 +22,7 @@ use crate::{
     driver::{
         Function,
         cancellation::Cancellation,
-        steps::{CopiedWaits, Halt, Mailbox, Request, Sleepers},
+        steps::{CopiedWaits, Halt, Mailbox, StepRequest, WaitingSteps},
     },
     state::OpenCall,
 };
@@ -30,11 +30,11 @@ use crate::{
 pub(in crate::driver) struct Batch {
     pub(in crate::driver) lane: Lane,
     /// In the order in which their results are stored.
-    pub(in crate::driver) calls: VecDeque<Running>,
+    pub(in crate::driver) calls: VecDeque<RunningCall>,
     /// The call after these, whose approver has already asked for a suspension.
     pub(super) suspends_for: Option<ApprovalRequest>,
     pub(in crate::driver) mailbox: Arc<Mailbox>,
-    pub(in crate::driver) sleepers: Sleepers,
+    pub(in crate::driver) waiting_steps: WaitingSteps,
     pub(in crate::driver) copied_waits: CopiedWaits,
     /// Why no further step begins. The run ends when those at work have finished.
     pub(in crate::driver) halt: Option<Halt>,
@@ -43,7 +43,7 @@ pub(in crate::driver) struct Batch {
     cancel: CancelToken,
 }
 
-pub(in crate::driver) struct Running {
+pub(in crate::driver) struct RunningCall {
     pub(super) open: OpenCall,
     pub(super) function: Arc<Function>,
     pub(super) context: ToolContext,
@@ -62,8 +62,8 @@ pub(in crate::driver) enum Outcome {
 }
 
 /// What the driver has to act on.
-pub(super) enum News {
-    Requests(Vec<Request>),
+pub(super) enum BatchEvent {
+    Requests(Vec<StepRequest>),
     FirstHasFinished,
     Cancelled,
     Due(Timestamp),
@@ -73,7 +73,7 @@ pub(super) enum News {
     Idle,
 }
 
-impl Running {
+impl RunningCall {
     pub(in crate::driver) fn new(open: OpenCall, function: Arc<Function>, context: ToolContext) -> Self {
         Self {
             open,
@@ -115,7 +115,7 @@ impl Batch {
             calls: VecDeque::new(),
             suspends_for: None,
             mailbox: Mailbox::new(),
-            sleepers: Sleepers::default(),
+            waiting_steps: WaitingSteps::default(),
             copied_waits: CopiedWaits::default(),
             halt: None,
             alarm: None,
@@ -147,31 +147,31 @@ impl Batch {
         .await
     }
 
-    pub(super) async fn news(&mut self, cancellation: &mut Cancellation, reports_idle: bool) -> News {
+    pub(super) async fn next_event(&mut self, cancellation: &mut Cancellation, reports_idle: bool) -> BatchEvent {
         poll_fn(|cx| {
             self.poll_calls(cx);
             let requests = self.mailbox.take();
             if !requests.is_empty() {
-                return Poll::Ready(News::Requests(requests));
+                return Poll::Ready(BatchEvent::Requests(requests));
             }
             if self.calls.front().is_some_and(|first| first.outcome.is_some()) {
-                return Poll::Ready(News::FirstHasFinished);
+                return Poll::Ready(BatchEvent::FirstHasFinished);
             }
             // Children see the cancellation too, and are left to record it.
             if cancellation.has_come(cx) && self.calls.iter().all(|call| !call.function.has_child_at_work()) {
-                return Poll::Ready(News::Cancelled);
+                return Poll::Ready(BatchEvent::Cancelled);
             }
             if let Some(answers) = self.copied_waits.answers(cx) {
-                return Poll::Ready(News::Answered(answers));
+                return Poll::Ready(BatchEvent::Answered(answers));
             }
             if let Some((due, alarm)) = &mut self.alarm
                 && alarm.as_mut().poll(cx).is_ready()
             {
                 let due = *due;
                 self.alarm = None;
-                return Poll::Ready(News::Due(due));
+                return Poll::Ready(BatchEvent::Due(due));
             }
-            if reports_idle && self.is_idle(cx) { Poll::Ready(News::Idle) } else { Poll::Pending }
+            if reports_idle && self.is_idle(cx) { Poll::Ready(BatchEvent::Idle) } else { Poll::Pending }
         })
         .await
     }
@@ -182,9 +182,10 @@ impl Batch {
         }
         let waker = Waker::from(self.mailbox.clone());
         for call in &mut self.calls {
-            let Some(work) = call.work.as_mut().filter(|_| call.was_polled || !self.cancel.is_cancelled()) else {
+            let Some(work) = &mut call.work else { continue };
+            if !call.was_polled && self.cancel.is_cancelled() {
                 continue;
-            };
+            }
             call.was_polled = true;
             if let Poll::Ready(outcome) = work.as_mut().poll(&mut Context::from_waker(&waker)) {
                 call.outcome = Some(outcome);
@@ -194,19 +195,19 @@ impl Batch {
     }
 
     fn is_idle(&self, cx: &mut Context<'_>) -> bool {
-        let is_stuck = |call: &Running| {
+        let is_stuck = |call: &RunningCall| {
             let waits =
-                || self.halt.is_some() || call.function.holds_a_step() || self.sleepers.has(call.open.call.id());
+                || self.halt.is_some() || call.function.holds_a_step() || self.waiting_steps.has(call.open.call.id());
             call.work.is_none() || !call.function.is_at_work() && waits()
         };
         if !self.calls.iter().all(is_stuck) || self.mailbox.is_woken() {
             return false;
         }
-        // A task that has used up its turn is told to wait by everything that it polls, and is woken only later.
-        let had_its_turn = tokio::task::coop::has_budget_remaining();
-        if !had_its_turn {
+        // Once a task has used up tokio's budget, everything that it polls is pending, so the calls only seem idle.
+        if !tokio::task::coop::has_budget_remaining() {
             cx.waker().wake_by_ref();
+            return false;
         }
-        had_its_turn
+        true
     }
 }

@@ -7,62 +7,70 @@ use art_core::{
     journal::{Entry, Lane, SuspensionKind, Timestamp, ToolEnd},
 };
 
-use super::{Batch, Outcome, Running, batch::News};
+use super::{Batch, Outcome, RunningCall, batch::BatchEvent};
 use crate::{
     Verdict,
-    decide::{Entries, is_durable, needs_no_run, unknown_outcome},
+    decide::{Entries, is_durable, output_without_running},
     driver::{
-        Activity, Driver,
+        Activity, Driver, Function,
         steps::{Halt, close_children},
-        waits::withdrawn,
+        waits::withdrawals,
     },
     json::is_too_deep,
     state::Exchange,
     text::{clip_output_to, rewrite_output},
+    tool_record::unknown_outcome,
 };
 
-/// How long a function that has a new step held back may take to come to the next of its stored ones.
+/// How long a function may take to come to its next stored step, while a new step of it is held back.
 const TIME_TO_REACH_A_STEP: Duration = Duration::from_secs(2);
 
 impl Driver {
-    /// Acts on one piece of news. A batch that is not put back is over, and its calls are dropped.
+    /// Acts on the batch's next event. If the batch is then over, it is dropped with its calls.
     pub(in crate::driver) async fn follow_calls(&mut self, mut batch: Box<Batch>) -> Result<()> {
-        let news = batch.news(&mut self.cancellation, true).await;
-        let goes_on = match news {
-            News::Idle => Box::pin(self.when_idle(&mut batch)).await?,
-            news => self.act_on(news, &mut batch).await?,
+        let event = batch.next_event(&mut self.cancellation, true).await;
+        let goes_on = match event {
+            BatchEvent::Idle => Box::pin(self.when_idle(&mut batch)).await?,
+            event => self.act_on(event, &mut batch).await?,
         };
         if goes_on {
-            self.activity = Activity::Using(batch);
+            self.activity = Activity::RunningTools(batch);
         }
         Ok(())
     }
 
     /// Says whether the batch goes on.
-    async fn act_on(&mut self, news: News, batch: &mut Batch) -> Result<bool> {
-        match news {
-            News::FirstHasFinished => {
-                let goes_on = self.finish_first(batch).await?;
+    async fn act_on(&mut self, event: BatchEvent, batch: &mut Batch) -> Result<bool> {
+        match event {
+            BatchEvent::FirstHasFinished => {
+                if !self.finish_first(batch).await? {
+                    return Ok(false);
+                }
                 // Any append can bring in an answer from outside.
-                if goes_on && self.log.run()?.functions.were_used {
+                if self.log.run()?.functions.were_used {
                     Box::pin(self.tend_waits(batch, Timestamp::now())).await?;
                 }
-                Ok(goes_on)
             }
-            News::Answered(answers) => Box::pin(self.take_answers(answers, batch)).await.map(|()| true),
-            News::Requests(requests) => Box::pin(self.serve(requests, batch)).await.map(|()| true),
-            News::Due(due) => Box::pin(self.tend_waits(batch, due.max(Timestamp::now()))).await.map(|()| true),
-            News::Cancelled => Box::pin(self.cancel_calls(batch)).await.map(|()| false),
-            News::Idle => Ok(true),
+            BatchEvent::Answered(answers) => Box::pin(self.take_answers(answers, batch)).await?,
+            BatchEvent::Requests(requests) => Box::pin(self.serve(requests, batch)).await?,
+            BatchEvent::Due(due) => Box::pin(self.tend_waits(batch, due.max(Timestamp::now()))).await?,
+            BatchEvent::Cancelled => {
+                Box::pin(self.cancel_calls(batch)).await?;
+                return Ok(false);
+            }
+            BatchEvent::Idle => {}
         }
+        Ok(true)
     }
 
+    /// No call can go on by itself: halts or suspends the run. Says whether the batch goes on.
     async fn when_idle(&mut self, batch: &mut Batch) -> Result<bool> {
         if let Some(halt) = batch.halt.take() {
             let spending = batch.spending();
             batch.calls.clear();
             self.write_with_state(spending).await?;
-            return self.halt(halt).await.map(|()| false);
+            self.halt(halt).await?;
+            return Ok(false);
         }
         if batch.calls.is_empty() {
             if let Some(request) = batch.suspends_for.take() {
@@ -73,13 +81,7 @@ impl Driver {
         }
         let holding = batch.calls.iter().find(|call| call.function.holds_a_step()).map(|call| call.function.clone());
         if let Some(function) = holding {
-            let unreached = function.unreached();
-            match tokio::time::timeout(TIME_TO_REACH_A_STEP, batch.news(&mut self.cancellation, false)).await {
-                Ok(news) => return self.act_on(news, batch).await,
-                Err(_) if function.unreached() < unreached => {}
-                Err(_) => batch.halt = Some(Halt::Failed(Error::new(ErrorKind::Diverged, function.mismatch()))),
-            }
-            return Ok(true);
+            return self.wait_for_stored_steps(&function, batch).await;
         }
         let spending = batch.spending();
         if !spending.is_empty() {
@@ -87,30 +89,48 @@ impl Driver {
         } else if self.suspend_run(&batch.lane).await? {
             return Ok(false);
         }
-        self.tend_waits(batch, Timestamp::now()).await.map(|()| true)
+        self.tend_waits(batch, Timestamp::now()).await?;
+        Ok(true)
     }
 
+    /// `function` has asked for a new step before it came to all its stored ones. Unless it comes to another of those
+    /// soon, its code has changed, and the run is halted.
+    async fn wait_for_stored_steps(&mut self, function: &Function, batch: &mut Batch) -> Result<bool> {
+        let unreached = function.unreached();
+        match tokio::time::timeout(TIME_TO_REACH_A_STEP, batch.next_event(&mut self.cancellation, false)).await {
+            Ok(event) => return self.act_on(event, batch).await,
+            Err(_) if function.unreached() < unreached => {}
+            Err(_) => batch.halt = Some(Halt::Failed(Error::new(ErrorKind::Diverged, function.mismatch()))),
+        }
+        Ok(true)
+    }
+
+    /// Records the first call's outcome. Says whether the batch goes on.
     async fn finish_first(&mut self, batch: &mut Batch) -> Result<bool> {
         let Some(mut first) = batch.calls.pop_front() else { return Ok(true) };
         let lane = batch.lane.clone();
         // A call before it that was settled without running has to get its result first.
         let next_open = self.log.machine.thread.exchange(&lane).and_then(|exchange| exchange.progress.open.front());
         if let Some(next) = next_open.filter(|next| next.call.id() != first.open.call.id()) {
-            let (run, exchange) = (self.log.run()?, self.log.machine.thread.exchange(&lane));
-            if let Some(output) = exchange.and_then(|exchange| needs_no_run(run, exchange, next)) {
+            let run = self.log.run()?;
+            let exchange = self.log.machine.thread.exchange(&lane);
+            if let Some(output) = exchange.and_then(|exchange| output_without_running(run, exchange, next)) {
                 let call = next.call.clone();
                 batch.calls.push_front(first);
-                return batch.beside(self.refuse(&lane, &call, output)).await.map(|()| true);
+                batch.beside(self.refuse(&lane, &call, output)).await?;
+                return Ok(true);
             }
         }
         match first.outcome.take() {
             Some(Outcome::Workflow(outcome)) => {
                 Box::pin(self.write_with_state(first.spending(&lane).into_iter().collect())).await?;
-                Box::pin(self.finish_workflow(outcome, &first.function)).await.map(|()| false)
+                Box::pin(self.finish_workflow(outcome, &first.function)).await?;
+                Ok(false)
             }
             Some(Outcome::Tool(ToolOutput { content: ToolContent::Suspended(question), .. }, _)) => {
                 batch.calls.clear();
-                Box::pin(self.ask_for_tool(&lane, first, question)).await.map(|()| false)
+                Box::pin(self.ask_for_tool(&lane, first, question)).await?;
+                Ok(false)
             }
             Some(Outcome::Tool(output, duration_ms)) => {
                 let goes_on = !batch.calls.is_empty() || batch.suspends_for.is_some();
@@ -126,7 +146,7 @@ impl Driver {
         }
     }
 
-    async fn ask_for_tool(&mut self, lane: &Lane, mut running: Running, question: String) -> Result<()> {
+    async fn ask_for_tool(&mut self, lane: &Lane, mut running: RunningCall, question: String) -> Result<()> {
         let usage = running.take_usage();
         let mut wait = self.new_wait(SuspensionKind::Question, ApprovalRequest::new(running.open.call, question))?;
         wait.usage = usage.map(Box::new);
@@ -162,11 +182,11 @@ impl Driver {
     async fn end_of_call(
         &mut self,
         lane: &Lane,
-        mut running: Running,
+        mut running: RunningCall,
         mut output: ToolOutput,
         duration_ms: Option<u64>,
     ) -> Result<Entries> {
-        let Running { open, context, .. } = &running;
+        let RunningCall { open, context, .. } = &running;
         if !self.hooks.is_empty() && duration_ms.is_some() {
             match Box::pin(self.hooks.after_tool(&open.call, &output, context)).await? {
                 Verdict::Pass => {}
@@ -177,7 +197,7 @@ impl Driver {
             }
         }
         let run = self.log.run()?;
-        if let Some(most) = self.log.machine.strategy().manner(lane, run).output_chars {
+        if let Some(most) = self.log.machine.strategy().lane_settings(lane, run).output_chars {
             output = clip_output_to(output, most);
         }
         if open.decision.as_ref().is_some_and(|decision| decision.arguments.is_some()) {
@@ -185,7 +205,7 @@ impl Driver {
             output =
                 rewrite_output(output, |text| Some(format!("(A person changed the arguments to {changed}.)\n{text}")));
         }
-        let mut entries = withdrawn(run, |wait| wait.step.as_ref().is_some_and(|step| step.call == *open.call.id()));
+        let mut entries = withdrawals(run, |wait| wait.step.as_ref().is_some_and(|step| step.call == *open.call.id()));
         if run.functions.were_used {
             Box::pin(close_children(&self.log.threads, run.functions.open_children(Some(open.call.id())))).await?;
         }

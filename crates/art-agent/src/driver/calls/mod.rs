@@ -14,18 +14,18 @@ use futures_util::{FutureExt, future::BoxFuture};
 use tokio::time::Instant;
 use tracing::Instrument;
 
-pub(super) use self::batch::{Batch, Outcome, Running};
+pub(super) use self::batch::{Batch, Outcome, RunningCall};
 use super::{Activity, Driver, Function, Next, steps::Halt};
 use crate::{
     RunEvent, Verdict,
-    decide::{Entries, is_durable, needs_no_run},
+    decide::{Entries, is_durable, output_without_running},
     spans,
     state::OpenCall,
 };
 
 impl Driver {
     pub(super) async fn start_calls(&mut self, lane: Lane, count: usize) -> Result<()> {
-        if self.ask_again(&lane, count).await? {
+        if self.reopen_waits(&lane, count).await? {
             return Ok(());
         }
         if let Some(cap) = self.cap_against_first_call(&lane) {
@@ -53,11 +53,12 @@ impl Driver {
 
     /// Those of the first `count` open calls that are to go on now, or `None` if the run must decide again.
     async fn calls_past_hooks(&mut self, lane: &Lane, count: usize) -> Result<Option<Vec<OpenCall>>> {
-        let (run, thread) = (self.log.run()?, &self.log.machine.thread);
-        let exchange = thread.exchange(lane).unwrap_or(&thread.main);
-        // One that has its result already gets it in its turn.
+        let run = self.log.run()?;
+        let thread = &self.log.machine.thread;
+        let exchange = thread.exchange_or_main(lane);
+        // A call that must not run gets its output when it is first in line.
         let unsettled =
-            exchange.progress.open.iter().take(count).filter(|it| needs_no_run(run, exchange, it).is_none());
+            exchange.progress.open.iter().take(count).filter(|it| output_without_running(run, exchange, it).is_none());
         let mut wanted: Vec<_> = unsettled.cloned().collect();
         if self.hooks.is_empty() {
             return Ok(Some(wanted));
@@ -92,7 +93,8 @@ impl Driver {
     }
 
     async fn wait_for_caller(&mut self, lane: &Lane, wanted: &[OpenCall]) -> Result<()> {
-        let (mut entries, mut reservations) = (Entries::new(), Vec::new());
+        let mut entries = Entries::new();
+        let mut reservations = Vec::new();
         for (index, open) in wanted.iter().enumerate() {
             if let (Some(wait), None) = (&open.wait, &open.decision) {
                 match self.log.run()?.waits.find(&wait.id) {
@@ -121,15 +123,16 @@ impl Driver {
 
     async fn run_calls(&mut self, lane: Lane, wanted: Vec<OpenCall>) -> Result<()> {
         let mut batch = Batch::new(lane, self.context.cancel_token().clone());
-        let (mut starts, mut reservations) = (Entries::new(), Vec::new());
+        let mut starts = Entries::new();
+        let mut reservations = Vec::new();
         for open in wanted {
             let thread = &self.log.machine.thread;
-            let exchange = thread.exchange(&batch.lane).unwrap_or(&thread.main);
+            let exchange = thread.exchange_or_main(&batch.lane);
             let is_entered_again = open.started && is_durable(self.log.run()?, exchange, &open);
             let function = self.function_for(&open.call, &batch)?;
             let context = self.context_for(&batch.lane, &open, function.clone(), is_entered_again);
             let Some(admission) = self.admit(&batch.lane, &open.call, &context).await else { return Ok(()) };
-            let mut running = Running::new(open, function.clone(), context);
+            let mut running = RunningCall::new(open, function.clone(), context);
             match admission {
                 Admission::Run(admitted) => {
                     if !running.open.is_counted() {
@@ -139,7 +142,7 @@ impl Driver {
                     if !is_entered_again {
                         starts.push((batch.lane.clone(), Entry::ToolStarted(running.open.call.reference().clone())));
                     }
-                    running.start(self.observed(&running.open.call, function, admitted.into_future()));
+                    running.start(self.traced(&running.open.call, function, admitted.into_future()));
                 }
                 Admission::Suspend(request) => {
                     batch.suspends_for = Some(request);
@@ -157,11 +160,11 @@ impl Driver {
         self.write(starts).await?;
         let started = batch.calls.iter().filter(|running| running.was_admitted);
         self.outbox.extend(started.map(|running| RunEvent::ToolStarted(Box::new(running.open.call.clone()))));
-        self.activity = Activity::Using(Box::new(batch));
+        self.activity = Activity::RunningTools(Box::new(batch));
         Ok(())
     }
 
-    fn observed(
+    fn traced(
         &self,
         call: &ToolCall,
         function: Arc<Function>,
@@ -183,7 +186,8 @@ impl Driver {
 }
 
 fn cannot_go_on(call: &ToolCall, refusal: &ToolOutput) -> Halt {
-    let (name, why) = (call.name(), refusal.render());
+    let name = call.name();
+    let why = refusal.render();
     let message = format!("a call of `{name}` is under way; give the agent that tool again, and resume. It got: {why}");
     Halt::Failed(Error::new(ErrorKind::InvalidConfig, message))
 }

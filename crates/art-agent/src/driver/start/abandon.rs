@@ -6,9 +6,10 @@ use art_core::{
 };
 
 use crate::{
-    decide::{Entries, unknown_outcome},
-    driver::{Log, steps::close_children, waits::settled},
+    decide::Entries,
+    driver::{Log, steps::close_children, waits::due_resolutions},
     state::RunState,
+    tool_record::unknown_outcome,
 };
 
 #[derive(Default)]
@@ -21,8 +22,8 @@ pub(super) struct Abandonment {
 pub(super) fn last_run(log: &Log) -> Result<Abandonment> {
     let thread = &log.machine.thread;
     let Some(run) = &thread.run else { return Ok(Abandonment::default()) };
-    let mut entries = settled(run, Timestamp::now());
-    refuse_if_waiting(&log.thread, run, &entries)?;
+    let mut entries = due_resolutions(run, Timestamp::now());
+    refuse_if_waiting(&log.thread_id, run, &entries)?;
     if run.end.is_none() {
         entries.extend(run.stopped(RunStatus::Cancelled, "the run was interrupted, and a new one began".into()));
     }

@@ -2,42 +2,42 @@
 
 use art_core::{
     CallId, CallRef, Error, ErrorKind, Message, Prompt, ProviderConfig, Result, Role, ToolContext, TraceId,
-    journal::{Entry, Lane, RunStart},
+    journal::{Entry, Guidance, Lane, RunStart, ThreadConfig},
 };
 
 use super::{
-    Cast, Keys, Taken, abandon,
+    AgentChain, ApiKeys, RunSetup, abandon,
+    api_keys::{ChosenModel, restored},
     guidance::add_guidance,
-    keys::{Chosen, restored},
 };
 use crate::{
     Agent, AgentKind, Prices, RunSettings, Verdict,
-    decide::{Entries, unknown_outcome},
     driver::Log,
     hook::blocked,
     policy::StoredPolicy,
-    request::{Given, Request},
+    request::{RunOverrides, RunRequest},
     settings::{EDITION, StoredSettings},
+    tool_record::unknown_outcome,
 };
 
 /// A run without a question compacts the thread.
-pub(super) async fn begin(log: &mut Log, request: &Request, question: Option<Message>) -> Result<Taken> {
-    let given = &request.given;
-    if !given.decisions.is_empty() {
+pub(super) async fn begin_run(log: &mut Log, request: &RunRequest, question: Option<Message>) -> Result<RunSetup> {
+    let overrides = &request.overrides;
+    if !overrides.decisions.is_empty() {
         return Err(Error::new(ErrorKind::InvalidConfig, "a decision goes with `resume`, not with a new run"));
     }
-    let making_way = abandon::last_run(log)?;
+    let abandonment = abandon::last_run(log)?;
     let agent = holder_of_thread(&request.agent, log);
-    let trace_id = given.trace_id.clone().unwrap_or_else(TraceId::generate);
-    let cast = cast_for(request, log, &agent, &trace_id);
-    let context = cast.context_of(&agent);
+    let trace_id = overrides.trace_id.clone().unwrap_or_else(TraceId::generate);
+    let chain = agent_chain_for(request, log, &agent, &trace_id);
+    let context = chain.context_of(&agent);
 
-    let keys = Keys::inherited(given, &cast, given.credential.as_ref());
-    let Chosen { keys, model, is_own: has_own_access } = choose_model(keys, request, &agent, log)?;
-    let unlocked = keys.unlock(model.clone(), &agent).await?;
+    let api_keys = ApiKeys::inherited(overrides, &chain, overrides.credential.as_ref());
+    let ChosenModel { api_keys, model, has_own_access } = choose_model(api_keys, request, &agent, log)?;
+    let model_with_key = api_keys.with_credential(model.clone(), &agent).await?;
 
-    let output = given.output.clone().or_else(|| agent.parts.output.clone());
-    let mut settings = resolve_settings(&agent, &model, &context, log, given).await?;
+    let output = overrides.output.clone().or_else(|| agent.parts.output.clone());
+    let mut settings = resolve_settings(&agent, &model, &context, log, overrides).await?;
     let only_compacts = question.is_none();
     if only_compacts {
         check_compaction(log, &settings)?;
@@ -49,49 +49,67 @@ pub(super) async fn begin(log: &mut Log, request: &Request, question: Option<Mes
         log.load_again_whole().await?;
     }
     let messages = match question {
-        Some(question) => opening_messages(log, &cast, &agent, &context, given, question).await?,
-        None => paired(&given.history),
+        Some(question) => first_messages(log, &chain, &agent, &context, overrides, question).await?,
+        None => paired(&overrides.history),
     };
     let system = log.machine.system_prompt(&settings, output.as_ref()).map(Message::system);
 
-    let mut start = RunStart::new(settings.agent.name(), model.clone());
-    start.name.clone_from(&agent.parts.name);
-    start.user_id.clone_from(&given.user_id);
-    start.session_id.clone_from(&given.session_id);
-    start.host = given.host_data.clone();
-    start.context = context.run_context().clone();
-    start.credential.clone_from(&keys.credential);
-    start.parent = request.child.as_ref().map(|child| child.parent.clone());
-    // A child is given its policy anew each time that its parent comes to it.
-    let own_policy = given.tool_context.as_ref().filter(|_| request.child.is_none());
     let stored = StoredSettings {
         call: (settings.agent == AgentKind::Workflow).then(CallId::generate),
         run: settings,
         output_schema: output.as_ref().map(|schema| schema.json().clone()),
-        tool_policy: own_policy.map(|own| StoredPolicy::of(own, &request.agent.parts.tool_context)),
+        tool_policy: policy_to_store(request),
         edition: EDITION,
         has_own_access,
-        tool_user: context.user().filter(|_| given.user_id.is_none()).map(str::to_owned),
-        guidance: given.guidance.clone().filter(|_| !agent.parts.handoffs.is_empty()),
+        tool_user: context.user().filter(|_| overrides.user_id.is_none()).map(str::to_owned),
+        guidance: overrides.guidance.clone().filter(|_| !agent.parts.handoffs.is_empty()),
         only_compacts,
     };
-    start.settings = stored.to_json()?;
-    let entries = [Entry::RunStarted(start)].into_iter().chain(system.into_iter().chain(messages).map(Entry::from));
-    let mut entries: Entries = entries.map(|entry| (Lane::Main, entry)).collect();
-    entries.extend(cast.new_offer(&agent, &context, log)?);
+    let start = start_record(request, &agent, model, &context, &api_keys, &stored)?;
+    let mut entries = vec![(Lane::Main, Entry::RunStarted(start))];
+    entries.extend(system.into_iter().chain(messages).map(|message| (Lane::Main, message.into())));
+    entries.extend(chain.new_offer(&agent, &context, log)?);
 
-    making_way.store(log).await?;
-    if let Some(brought) = given.model.as_ref().filter(|_| has_own_access) {
-        request.agent.parts.remembered.keep(&log.thread, &trace_id, brought);
+    abandonment.store(log).await?;
+    if has_own_access && let Some(brought) = &overrides.model {
+        request.agent.parts.remembered_models.keep(&log.thread_id, &trace_id, brought);
     }
     log.trace_id = Some(trace_id);
     log.start_run(entries, history_limit).await?;
-    Ok(Taken { cast, agent, context, keys, model: unlocked, output })
+    Ok(RunSetup { chain, agent, context, api_keys, model: model_with_key, output })
+}
+
+fn start_record(
+    request: &RunRequest,
+    agent: &Agent,
+    model: ProviderConfig,
+    context: &ToolContext,
+    api_keys: &ApiKeys,
+    stored: &StoredSettings,
+) -> Result<RunStart> {
+    let mut start = RunStart::new(stored.run.agent.name(), model);
+    start.name.clone_from(&agent.parts.name);
+    start.user_id.clone_from(&request.overrides.user_id);
+    start.session_id.clone_from(&request.overrides.session_id);
+    start.host = request.overrides.host_data.clone();
+    start.context = context.run_context().clone();
+    start.credential.clone_from(&api_keys.credential);
+    start.parent = request.child.as_ref().map(|child| child.parent.clone());
+    start.settings = stored.to_json()?;
+    Ok(start)
+}
+
+fn policy_to_store(request: &RunRequest) -> Option<StoredPolicy> {
+    // A child gets its policy from its parent each time that it is resumed.
+    if request.child.is_some() {
+        return None;
+    }
+    Some(StoredPolicy::of(request.overrides.tool_context.as_ref()?, &request.agent.parts.tool_context))
 }
 
 fn check_compaction(log: &Log, settings: &RunSettings) -> Result<()> {
     if log.machine.thread.next_seq == 0 {
-        return Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", log.thread)));
+        return Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", log.thread_id)));
     }
     if settings.agent == AgentKind::Workflow {
         return Err(Error::new(ErrorKind::InvalidConfig, "a workflow has no conversation to compact"));
@@ -102,33 +120,37 @@ fn check_compaction(log: &Log, settings: &RunSettings) -> Result<()> {
 /// An agent that was handed a thread also gets its later messages.
 fn holder_of_thread(asked: &Agent, log: &Log) -> Agent {
     let thread = &log.machine.thread;
-    let has_handed_on = thread.handed_on_by.iter().any(|name| Some(name.as_str()) == asked.name());
-    let holder = thread.holder.as_deref().filter(|_| has_handed_on);
-    holder.and_then(|name| asked.teammate(name).ok()).unwrap_or_else(|| asked.clone())
+    if thread.was_handed_on_by(asked.name())
+        && let Some(name) = &thread.holder
+        && let Ok(holder) = asked.teammate(name)
+    {
+        return holder;
+    }
+    asked.clone()
 }
 
-fn cast_for(request: &Request, log: &Log, agent: &Agent, trace_id: &TraceId) -> Cast {
-    let mut cast = Cast::new(request, log, agent);
-    cast.policy = cast.policy.with_trace_id(trace_id);
-    if let Some(user) = &request.given.user_id {
-        cast.policy = cast.policy.with_user(user);
+fn agent_chain_for(request: &RunRequest, log: &Log, agent: &Agent, trace_id: &TraceId) -> AgentChain {
+    let mut chain = AgentChain::new(request, log, agent);
+    chain.policy = chain.policy.with_trace_id(trace_id);
+    if let Some(user) = &request.overrides.user_id {
+        chain.policy = chain.policy.with_user(user);
     }
-    if let Some(data) = &request.given.run_context {
-        cast.policy = cast.policy.with_run_context(data.clone());
+    if let Some(data) = &request.overrides.run_context {
+        chain.policy = chain.policy.with_run_context(data.clone());
     }
-    cast
+    chain
 }
 
-fn choose_model(keys: Keys, request: &Request, agent: &Agent, log: &Log) -> Result<Chosen> {
-    if let Some(given) = &request.given.model {
-        return Ok(keys.with_given(given, &request.agent, agent));
+fn choose_model(api_keys: ApiKeys, request: &RunRequest, agent: &Agent, log: &Log) -> Result<ChosenModel> {
+    if let Some(model) = &request.overrides.model {
+        return Ok(api_keys.with_given(model, &request.agent, agent));
     }
-    let home = keys.lend_to(&agent.parts.model);
+    let home = api_keys.lend_to(&agent.parts.model);
     let model = match &log.machine.thread.config.model {
         Some(configured) => restored(configured, &home, "the thread's model")?,
         None => home,
     };
-    Ok(Chosen { keys: keys.lending(&model, agent, false), model, is_own: false })
+    Ok(ChosenModel { api_keys: api_keys.lending(&model, agent, false), model, has_own_access: false })
 }
 
 /// The run's settings beat the thread's config, which beats the agent's.
@@ -137,33 +159,26 @@ pub(super) async fn resolve_settings(
     model: &ProviderConfig,
     context: &ToolContext,
     log: &Log,
-    given: &Given,
+    overrides: &RunOverrides,
 ) -> Result<RunSettings> {
-    let (parts, thread) = (&agent.parts, &log.machine.thread.config);
+    let parts = &agent.parts;
+    let thread = &log.machine.thread.config;
     let mut settings = parts.settings.clone();
     settings.agent = parts.kind();
     if settings.agent == AgentKind::Workflow && parts.function.is_none() {
         return Err(Error::new(ErrorKind::InvalidConfig, "only `Agent::workflow` makes an agent that is a workflow"));
     }
-    let computed = match &parts.system_prompt_from {
-        Some(compute) => Some(compute(context.clone()).await?.into()),
-        None => None,
-    };
-    let in_history =
-        given.history.iter().filter(|it| it.role() == Role::System).map(|it| it.text().into_owned().into());
-    for guidance in
-        computed.into_iter().chain(thread.system_prompt.clone()).chain(in_history).chain(given.guidance.clone())
-    {
+    for guidance in all_guidance(agent, context, thread, overrides).await? {
         settings.system_prompt = add_guidance(settings.system_prompt, &guidance, &parts.templates)?;
     }
-    given.set_limits(&mut settings);
-    settings.params = given.params.clone().or(&settings.params);
-    settings.persona = given.persona.clone().or(&thread.persona).or(&settings.persona);
-    settings.execution = given.execution.clone().or(&thread.execution).or(&settings.execution);
+    overrides.set_limits(&mut settings);
+    settings.params = overrides.params.clone().or(&settings.params);
+    settings.persona = overrides.persona.clone().or(&thread.persona).or(&settings.persona);
+    settings.execution = overrides.execution.clone().or(&thread.execution).or(&settings.execution);
     settings.history_limit = thread.history_limit.or(settings.history_limit);
     settings.context_window = settings.context_window.or_else(|| parts.engine.context_window(model));
     settings.stream =
-        settings.stream.or(Some(given.is_watched || log.machine.strategy_of(settings.agent).always_streams()));
+        settings.stream.or(Some(overrides.is_watched || log.machine.strategy_of(settings.agent).always_streams()));
     settings.list_prices = parts.engine.pricing(model).as_ref().map(Prices::plain);
     settings.budget.check()?;
     if !settings.params.temperature.into_iter().chain(settings.params.top_p).all(f64::is_finite) {
@@ -172,16 +187,35 @@ pub(super) async fn resolve_settings(
     Ok(settings)
 }
 
-/// The history that the caller gave, and the question as the hooks let it pass.
-async fn opening_messages(
-    log: &Log,
-    cast: &Cast,
+/// What is added to the agent's system prompt, in order.
+async fn all_guidance(
     agent: &Agent,
     context: &ToolContext,
-    given: &Given,
+    thread: &ThreadConfig,
+    overrides: &RunOverrides,
+) -> Result<Vec<Guidance>> {
+    let mut all = Vec::new();
+    if let Some(compute) = &agent.parts.system_prompt_from {
+        all.push(Guidance::from(compute(context.clone()).await?));
+    }
+    all.extend(thread.system_prompt.clone());
+    for message in overrides.history.iter().filter(|message| message.role() == Role::System) {
+        all.push(Guidance::from(message.text().into_owned()));
+    }
+    all.extend(overrides.guidance.clone());
+    Ok(all)
+}
+
+/// The history that the caller gave, and the question as the hooks let it pass.
+async fn first_messages(
+    log: &Log,
+    chain: &AgentChain,
+    agent: &Agent,
+    context: &ToolContext,
+    overrides: &RunOverrides,
     mut question: Message,
 ) -> Result<Vec<Message>> {
-    let hooks = cast.hooks_of(agent);
+    let hooks = chain.hooks_of(agent);
     if !hooks.is_empty() {
         match Box::pin(hooks.before_run(&question, context)).await? {
             Verdict::Pass => {}
@@ -194,7 +228,7 @@ async fn opening_messages(
     {
         return Err(Error::new(ErrorKind::InvalidRequest, "a run needs a user message that is not empty"));
     }
-    let mut messages = paired(&given.history);
+    let mut messages = paired(&overrides.history);
     if !is_blank {
         messages.push(question);
     }
@@ -206,7 +240,8 @@ async fn opening_messages(
 
 /// The host's history as providers accept it: each call has a result, and each result has a call.
 fn paired(history: &[Message]) -> Vec<Message> {
-    let (mut messages, mut open) = (Vec::new(), Vec::<CallRef>::new());
+    let mut messages = Vec::new();
+    let mut open = Vec::<CallRef>::new();
     let close = |call: CallRef| Message::tool(unknown_outcome().to_result(&call));
     for message in history.iter().filter(|message| message.role() != Role::System) {
         if message.role() == Role::Tool {

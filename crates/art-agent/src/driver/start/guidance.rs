@@ -23,8 +23,11 @@ pub(crate) fn add_guidance(prompt: String, guidance: &Guidance, templates: &Temp
 
 /// One pass, so that a value which looks like a slot stays as it is.
 fn fill(name: &str, template: &str, variables: &BTreeMap<String, String>) -> Result<String> {
-    let (mut filled, mut rest) = (String::new(), template);
-    while let Some((before, (slot, after))) = rest.split_once("{{").and_then(|(a, b)| Some((a, b.split_once("}}")?))) {
+    let mut filled = String::new();
+    let mut rest = template;
+    while let Some((before, from_slot)) = rest.split_once("{{")
+        && let Some((slot, after)) = from_slot.split_once("}}")
+    {
         let slot = slot.trim();
         filled += before;
         filled += variables.get(slot).ok_or_else(|| invalid(name, &format!("needs a value for `{slot}`")))?;

@@ -10,7 +10,7 @@ use crate::{
     Budget,
     decide::Entries,
     driver::{Driver, Meter},
-    request::Given,
+    request::RunOverrides,
     settings::StoredSettings,
     team::tools::handoff_target,
 };
@@ -20,23 +20,24 @@ const MOST_HANDOFFS: u32 = 10;
 
 impl Driver {
     pub(in crate::driver) async fn hand_off(&mut self, lane: &Lane, call: &ToolCall) -> Result<()> {
-        let (run, name) = (self.log.run()?, handoff_target(call));
+        let run = self.log.run()?;
+        let name = handoff_target(call);
         if run.handoffs >= MOST_HANDOFFS {
             let refusal = format!("The conversation has changed hands {MOST_HANDOFFS} times. Answer it yourself.");
             return self.refuse(lane, call, ToolOutput::error(refusal)).await;
         }
         let agent = self.agent.teammate(name)?;
-        if !self.cast.earlier.iter().any(|earlier| earlier.is(&self.agent)) {
-            self.cast.earlier.push(self.agent.clone());
+        if !self.chain.earlier.iter().any(|earlier| earlier.is(&self.agent)) {
+            self.chain.earlier.push(self.agent.clone());
         }
-        let context = self.cast.context_of(&agent);
-        let model = self.keys.lend_to(&agent.parts.model);
-        let unlocked = self.keys.unlock(model.clone(), &agent).await?;
+        let context = self.chain.context_of(&agent);
+        let model = self.api_keys.lend_to(&agent.parts.model);
+        let model_with_key = self.api_keys.with_credential(model.clone(), &agent).await?;
         let output = self.output.clone().or_else(|| agent.parts.output.clone());
 
         let is_watched = run.settings().stream.unwrap_or(false);
-        let given = Given { guidance: run.stored.guidance.clone(), is_watched, ..Given::default() };
-        let mut settings = resolve_settings(&agent, &model, &context, &self.log, &given).await?;
+        let overrides = RunOverrides { guidance: run.stored.guidance.clone(), is_watched, ..RunOverrides::default() };
+        let mut settings = resolve_settings(&agent, &model, &context, &self.log, &overrides).await?;
         let keeps_budget = run.settings().budget != Budget::default();
         if keeps_budget {
             settings.budget = run.settings().budget.clone();
@@ -50,15 +51,15 @@ impl Driver {
         let mut entries = self.results_at_handoff(lane, call, name);
         entries.push((Lane::Main, Entry::HandedOff(start)));
         entries.extend(system.map(|message| (Lane::Main, message.into())));
-        entries.extend(self.cast.new_offer(&agent, &context, &self.log)?);
+        entries.extend(self.chain.new_offer(&agent, &context, &self.log)?);
         self.write(entries).await?;
 
         let run = self.log.run()?;
-        self.options = call_options(&self.log.thread, run, unlocked);
+        self.options = call_options(&self.log.thread_id, run, model_with_key);
         if !keeps_budget {
             self.meter = Meter::new(run, self.meter.parent.clone());
         }
-        self.hooks = self.cast.hooks_of(&agent);
+        self.hooks = self.chain.hooks_of(&agent);
         self.agent = agent;
         self.context = context;
         self.output = output;
@@ -68,16 +69,16 @@ impl Driver {
 
     /// The handoff's own result, and one for each call after it, whose tools leave with the agent that called them.
     fn results_at_handoff(&self, lane: &Lane, handoff: &ToolCall, name: &str) -> Entries {
-        let open = self.log.machine.thread.exchange(lane).into_iter().flat_map(|exchange| &exchange.progress.open);
-        let result = |call: &ToolCall| match call.id() == handoff.id() {
-            true => {
+        let mut entries = Entries::new();
+        let Some(exchange) = self.log.machine.thread.exchange(lane) else { return entries };
+        for open in &exchange.progress.open {
+            let output = if open.call.id() == handoff.id() {
                 ToolOutput::text(format!("The conversation is now with `{name}`, who answers the user from here on."))
-            }
-            false => ToolOutput::error("The conversation was handed on before this call, so it was not made."),
-        };
-        open.map(|open| {
-            (lane.clone(), Entry::ToolFinished(ToolEnd::new(open.call.reference().clone(), result(&open.call))))
-        })
-        .collect()
+            } else {
+                ToolOutput::error("The conversation was handed on before this call, so it was not made.")
+            };
+            entries.push((lane.clone(), Entry::ToolFinished(ToolEnd::new(open.call.reference().clone(), output))));
+        }
+        entries
     }
 }

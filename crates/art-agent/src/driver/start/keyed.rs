@@ -13,7 +13,8 @@ fn is_start(record: &Record) -> bool {
 
 /// The result of the run `key`, if later runs have followed it.
 pub(super) async fn earlier_result(log: &Log, key: &TraceId) -> Result<Option<RunResult>> {
-    let (thread, state) = (&log.thread, &log.machine.thread);
+    let thread = &log.thread_id;
+    let state = &log.machine.thread;
     if state.run.as_ref().is_some_and(|run| run.trace_id == *key) || !state.past.may_have_used(key) {
         return Ok(None);
     }
@@ -40,5 +41,5 @@ pub(super) fn has_begun(log: &Log, key: &TraceId) -> Result<bool> {
         _ if !thread.inbox.admits(key) => "has messages in its inbox, which a host takes first",
         _ => return Ok(false),
     };
-    Err(Error::new(ErrorKind::ThreadBusy, format!("thread {} {obstacle}", log.thread)))
+    Err(Error::new(ErrorKind::ThreadBusy, format!("thread {} {obstacle}", log.thread_id)))
 }

@@ -1,33 +1,32 @@
 //! Takes a thread, and begins or resumes its run.
 
 mod abandon;
+mod agent_chain;
+mod api_keys;
 mod begin;
-mod cast;
 mod guidance;
 mod handoff;
 mod keyed;
-mod keys;
 mod resume;
 
-use std::collections::VecDeque;
-
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use art_core::{
     CallOptions, Error, ErrorKind, ProviderConfig, Result, Schema, ThreadId, ToolContext,
     journal::{Journal, ThreadClaim},
 };
 
-pub(super) use self::cast::Cast;
+pub(super) use self::agent_chain::AgentChain;
 pub(crate) use self::{
+    api_keys::{ApiKeys, RememberedModels},
     guidance::Templates,
-    keys::{Keys, Remembered},
     resume::stored_schema,
 };
+use self::{begin::begin_run, resume::resume_run};
 use super::{Activity, Cancellation, Driver, Log, Meter, Staging};
 use crate::{
     Agent, RunEvent, RunResult, Threads,
-    request::{Opening, Request},
+    request::{Purpose, RunRequest},
     spans,
     state::RunState,
     threads::deadlines,
@@ -37,37 +36,39 @@ const CLAIM_RETRY: Duration = Duration::from_millis(200);
 const LONGEST_CLAIM_WAIT: Duration = Duration::from_secs(60);
 
 /// Who has the run, and what it works with.
-struct Taken {
-    cast: Cast,
+struct RunSetup {
+    chain: AgentChain,
     agent: Agent,
     context: ToolContext,
-    keys: Keys,
-    /// With its key.
+    api_keys: ApiKeys,
+    /// With its API key.
     model: ProviderConfig,
     output: Option<Schema>,
 }
 
-enum Opened {
-    Run(Box<Log>, Box<Taken>),
-    /// The result of the run that has the request's key.
-    Earlier(Box<RunResult>),
+enum Prepared {
+    Run(Box<Log>, Box<RunSetup>),
+    /// The result of the earlier run that has the request's key.
+    AlreadyRan(Box<RunResult>),
 }
 
-pub(super) async fn open(request: Request) -> Result<Box<Driver>, Box<RunResult>> {
-    let (thread, threads) = place_of(&request);
+/// The driver of the requested run, or the result at once: that of a refusal, or of an earlier run with the same key.
+pub(super) async fn new_driver(request: RunRequest) -> Result<Box<Driver>, Box<RunResult>> {
+    let (thread, threads) = thread_of(&request);
     let unstarted = |error| Box::new(RunResult::unstarted(thread.clone(), error));
-    check(&thread, &request).map_err(unstarted)?;
+    check_request(&thread, &request).map_err(unstarted)?;
     let claim = claim(&threads, &thread, request.child.is_some()).await.map_err(unstarted)?;
-    let result = match take_over(threads, thread.clone(), &request).await {
-        Ok(Opened::Run(log, taken)) => return driver(*log, *taken, request, claim).map_err(unstarted),
-        Ok(Opened::Earlier(result)) => result,
+    let result = match prepare(threads, thread.clone(), &request).await {
+        Ok(Prepared::Run(log, setup)) => return assemble(*log, *setup, request, claim).map_err(unstarted),
+        Ok(Prepared::AlreadyRan(result)) => result,
         Err(error) => unstarted(error),
     };
     claim.release().await;
     Err(result)
 }
 
-/// A child's parent is claimed already, so whoever holds the child has died, and a store with leases has yet to notice.
+/// A child waits for a busy thread. This process holds the parent, so the child's claim is that of a dead process, and
+/// ends with its lease.
 async fn claim(threads: &Threads, thread: &ThreadId, is_child: bool) -> Result<ThreadClaim> {
     let mut waited = Duration::ZERO;
     loop {
@@ -80,97 +81,128 @@ async fn claim(threads: &Threads, thread: &ThreadId, is_child: bool) -> Result<T
     }
 }
 
-fn place_of(Request { agent, opening, given, child, .. }: &Request) -> (ThreadId, Threads) {
-    match (child, opening, &given.thread_id) {
+/// The run's thread, and the journal that keeps it.
+fn thread_of(RunRequest { agent, purpose, overrides, child, .. }: &RunRequest) -> (ThreadId, Threads) {
+    match (child, purpose, &overrides.thread_id) {
         (Some(child), ..) => (child.thread.clone(), child.threads.clone()),
-        (_, Opening::Resume(thread) | Opening::Compact(thread), _) | (_, _, Some(thread)) => {
+        (_, Purpose::Resume(thread) | Purpose::Compact(thread), _) | (_, _, Some(thread)) => {
             (thread.clone(), agent.threads().clone())
         }
-        _ if let Some(key) = given.key() => (ThreadId::for_key(key, given.user_id.as_deref()), agent.threads().clone()),
+        _ if let Some(key) = overrides.key() => {
+            (ThreadId::for_key(key, overrides.user_id.as_deref()), agent.threads().clone())
+        }
         _ if agent.parts.has_own_journal => (ThreadId::generate(), agent.threads().clone()),
         // Nobody could ask for this thread again, so keeping it would only fill memory.
-        _ => (ThreadId::generate(), agent.threads().passing()),
+        _ => (ThreadId::generate(), agent.threads().ephemeral()),
     }
 }
 
-fn check(thread: &ThreadId, request: &Request) -> Result<()> {
+fn check_request(thread: &ThreadId, request: &RunRequest) -> Result<()> {
     if thread.as_str().trim().is_empty() {
         return Err(Error::new(ErrorKind::InvalidConfig, "a thread id cannot be empty"));
     }
-    if request.given.key().is_some_and(|key| key.as_str().trim().is_empty()) {
+    if request.overrides.key().is_some_and(|key| key.as_str().trim().is_empty()) {
         return Err(Error::new(ErrorKind::InvalidConfig, "a key cannot be empty"));
     }
-    if let (Opening::Resume(_), Some(option)) = (&request.opening, request.given.first_for_new_runs()) {
+    if let (Purpose::Resume(_), Some(option)) = (&request.purpose, request.overrides.option_for_new_runs_only()) {
         let message = format!("`{option}` goes with a new run; a resumed one keeps what it began with");
         return Err(Error::new(ErrorKind::InvalidConfig, message));
     }
     Ok(())
 }
 
-async fn take_over(threads: Threads, thread: ThreadId, request: &Request) -> Result<Opened> {
+/// Reads the claimed thread, and stores the records that begin or resume the run.
+async fn prepare(threads: Threads, thread: ThreadId, request: &RunRequest) -> Result<Prepared> {
     let mut log = Log::load(threads, thread).await?;
-    let past = &log.machine.thread.past;
-    if request.given.needs_own_thread && past.is_used && past.owner != request.given.user_id {
-        return Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", log.thread)));
-    }
-    if let Some(key) = request.given.key()
+    check_owner(&log, request)?;
+    if let Some(key) = request.overrides.key()
         && let Some(result) = keyed::earlier_result(&log, key).await?
     {
-        return Ok(Opened::Earlier(Box::new(result)));
+        return Ok(Prepared::AlreadyRan(Box::new(result)));
     }
-    if log.machine.thread.run.is_none() && may_mean_last_run(request, &log) {
+    if needs_run_before_snapshot(&log, request) {
         log.load_again_whole().await?;
     }
-    let last = log.machine.thread.run.as_ref();
-    let parent = last.and_then(|run| run.start.parent.as_ref());
-    if let (Some(parent), None) = (parent, &request.child)
-        && last.is_some_and(|run| run.end.is_none() || !run.is_over() && matches!(request.opening, Opening::Resume(_)))
-    {
-        let message = format!("thread {} is a child's; resume its parent, thread {}", log.thread, parent.thread_id);
-        return Err(Error::new(ErrorKind::InvalidState, message));
-    }
-    let has_begun = match request.given.key() {
-        Some(key) => keyed::has_begun(&log, key)?,
-        None => request.child.as_ref().is_some_and(|child| parent == Some(&child.parent)),
-    };
-    let watched = last.map(|run| deadlines::ids(&run.waits)).unwrap_or_default();
-    let taken = match &request.opening {
-        Opening::Message(question) if !has_begun => begin::begin(&mut log, request, Some(question.clone())).await?,
-        Opening::Compact(_) if !has_begun => Box::pin(begin::begin(&mut log, request, None)).await?,
-        _ => Box::pin(resume::resume(&mut log, request)).await?,
-    };
+    refuse_child_without_parent(&log, request)?;
+
+    let last_run = log.machine.thread.run.as_ref();
+    let watched = last_run.map(|run| deadlines::ids(&run.waits)).unwrap_or_default();
+    let setup = begin_or_resume(&mut log, request).await?;
     if request.child.is_none() {
         deadlines::stop_watching(&watched);
     }
-    Ok(Opened::Run(Box::new(log), Box::new(taken)))
+    Ok(Prepared::Run(Box::new(log), Box::new(setup)))
 }
 
-fn may_mean_last_run(request: &Request, log: &Log) -> bool {
-    let is_known_key = request.given.key().is_some_and(|key| log.machine.thread.past.may_have_used(key));
-    log.machine.snapshot_at > 0
-        && (is_known_key || matches!(request.opening, Opening::Resume(_)) || request.child.is_some())
+/// Another user's thread is refused as if it did not exist.
+fn check_owner(log: &Log, request: &RunRequest) -> Result<()> {
+    let past = &log.machine.thread.past;
+    if request.overrides.needs_own_thread && past.is_used && past.owner != request.overrides.user_id {
+        return Err(Error::new(ErrorKind::NotFound, format!("there is no thread {}", log.thread_id)));
+    }
+    Ok(())
 }
 
-fn driver(log: Log, taken: Taken, request: Request, claim: ThreadClaim) -> Result<Box<Driver>> {
-    let Taken { cast, agent, context, keys, model, output } = taken;
+/// Only its parent may continue or replace a child's unfinished run.
+fn refuse_child_without_parent(log: &Log, request: &RunRequest) -> Result<()> {
+    let Some(run) = &log.machine.thread.run else { return Ok(()) };
+    let Some(parent) = &run.start.parent else { return Ok(()) };
+    let would_reopen = !run.is_over() && matches!(request.purpose, Purpose::Resume(_));
+    if request.child.is_none() && (run.end.is_none() || would_reopen) {
+        let message = format!("thread {} is a child's; resume its parent, thread {}", log.thread_id, parent.thread_id);
+        return Err(Error::new(ErrorKind::InvalidState, message));
+    }
+    Ok(())
+}
+
+async fn begin_or_resume(log: &mut Log, request: &RunRequest) -> Result<RunSetup> {
+    let has_begun = has_begun(log, request)?;
+    match &request.purpose {
+        Purpose::Answer(question) if !has_begun => begin_run(log, request, Some(question.clone())).await,
+        Purpose::Compact(_) if !has_begun => Box::pin(begin_run(log, request, None)).await,
+        _ => Box::pin(resume_run(log, request)).await,
+    }
+}
+
+/// Whether the thread's last run is the requested one: it has the same key, or is the same step of the same parent.
+fn has_begun(log: &Log, request: &RunRequest) -> Result<bool> {
+    if let Some(key) = request.overrides.key() {
+        return keyed::has_begun(log, key);
+    }
+    let stored_parent = log.machine.thread.run.as_ref().and_then(|run| run.start.parent.as_ref());
+    Ok(request.child.as_ref().is_some_and(|child| stored_parent == Some(&child.parent)))
+}
+
+/// Whether the request may be about the thread's last run, which a snapshot has left out.
+fn needs_run_before_snapshot(log: &Log, request: &RunRequest) -> bool {
+    let state = &log.machine.thread;
+    if state.run.is_some() || log.machine.snapshot_at == 0 {
+        return false;
+    }
+    let is_known_key = request.overrides.key().is_some_and(|key| state.past.may_have_used(key));
+    is_known_key || matches!(request.purpose, Purpose::Resume(_)) || request.child.is_some()
+}
+
+fn assemble(log: Log, taken: RunSetup, request: RunRequest, claim: ThreadClaim) -> Result<Box<Driver>> {
+    let RunSetup { chain, agent, context, api_keys, model, output } = taken;
     let run = log.run()?;
     if let Some(child) = &request.child {
         child.parent_meter.add(run.spent.counts.since(child.reported));
     }
     let mut outbox =
-        VecDeque::from([RunEvent::Started { thread_id: log.thread.clone(), trace_id: run.trace_id.clone() }]);
-    if request.given.is_detailed {
+        VecDeque::from([RunEvent::Started { thread_id: log.thread_id.clone(), trace_id: run.trace_id.clone() }]);
+    if request.overrides.is_detailed {
         outbox.push_back(RunEvent::Position(log.machine.thread.next_seq));
     }
     Ok(Box::new(Driver {
-        span: spans::run(&log.thread, run, &model),
-        options: call_options(&log.thread, run, model),
+        span: spans::run(&log.thread_id, run, &model),
+        options: call_options(&log.thread_id, run, model),
         meter: Meter::new(run, request.child.as_ref().map(|child| child.parent_meter.clone())),
-        hooks: cast.hooks_of(&agent),
+        hooks: chain.hooks_of(&agent),
         cancellation: Cancellation::new(request.cancel),
         child: request.child,
-        is_detailed: request.given.is_detailed,
-        staging: Staging::new(&request.given),
+        is_detailed: request.overrides.is_detailed,
+        staging: Staging::new(&request.overrides),
         claim: Some(claim),
         lineage: None,
         was_halted: false,
@@ -178,8 +210,8 @@ fn driver(log: Log, taken: Taken, request: Request, claim: ThreadClaim) -> Resul
         is_turn_open: false,
         outbox,
         agent,
-        cast,
-        keys,
+        chain,
+        api_keys,
         log,
         context,
         output,

@@ -16,12 +16,12 @@ use art_core::{
 use futures_util::StreamExt;
 use serde::Deserialize;
 
-use super::{Function, Halt, Mailbox, Request, function::Wanted};
+use super::{Function, Halt, Mailbox, StepRequest, function::ExpectedStep};
 use crate::{
     ChildEvent, RunEvent, RunResult, Threads,
     budget::{Counts, Spent},
     driver::{self, Meter, Next},
-    request::{self, MOST_DEPTH},
+    request::{MOST_DEPTH, RunRequest},
 };
 
 /// What a child's driver gets from its parent.
@@ -42,7 +42,7 @@ pub(crate) struct Child {
 /// What a child's driver tells its parent when it stops.
 struct Report {
     spent: Spent,
-    /// Whether its failure, if it failed, is no outcome of its task.
+    /// Whether a failure came from outside its task, as an outage does.
     was_interrupted: bool,
 }
 
@@ -68,7 +68,7 @@ fn copy_of(mut wait: Suspension, step: &StepRef, child: &ThreadId) -> Suspension
 pub(crate) async fn run_child(
     steps: Steps,
     name: String,
-    request: request::Request,
+    request: RunRequest,
     mut watch: impl FnMut(&RunEvent) + Send,
 ) -> RunResult {
     let Some(function) = Function::of(&steps) else {
@@ -95,13 +95,13 @@ struct ChildStep<'a> {
     function: &'a Function,
     step: StepRef,
     thread: ThreadId,
-    request: request::Request,
+    request: RunRequest,
 }
 
 impl ChildStep<'_> {
     async fn run(&self, watch: &mut (impl FnMut(&RunEvent) + Send)) -> Result<RunResult> {
         self.check()?;
-        let stored = self.function.reach(&self.step.name, Wanted::Child).await?;
+        let stored = self.function.reach(&self.step.name, ExpectedStep::Child).await?;
         if let Some(end) = stored.filter(|step| !step.has_ended_the_run).and_then(|step| step.end.as_ref()) {
             return RunResult::deserialize(&end.value).map_err(|error| {
                 Error::new(
@@ -117,7 +117,8 @@ impl ChildStep<'_> {
             if result.status == RunStatus::Suspended {
                 let waits =
                     result.suspensions.into_iter().map(|wait| copy_of(wait, &self.step, &self.thread)).collect();
-                answers = self.function.mailbox.ask(|answered| Request::Wait(self.step.clone(), waits, answered)).await;
+                answers =
+                    self.function.mailbox.ask(|answered| StepRequest::Wait(self.step.clone(), waits, answered)).await;
             } else {
                 return Ok(self.conclude(result, was_interrupted).await);
             }
@@ -129,7 +130,7 @@ impl ChildStep<'_> {
         if self.function.lineage.context.depth() >= MOST_DEPTH {
             return Err(Error::new(ErrorKind::InvalidState, format!("agents can be nested only {MOST_DEPTH} deep")));
         }
-        match self.request.given.first_for_top_runs() {
+        match self.request.overrides.option_for_top_runs_only() {
             Some(option) => {
                 Err(Error::new(ErrorKind::InvalidConfig, format!("a child run cannot be given `{option}`")))
             }
@@ -147,7 +148,7 @@ impl ChildStep<'_> {
         let Function { lineage, mailbox, .. } = self.function;
         let _place = self.steps.place().await;
         let start = StepStart::new(self.step.clone(), Some(self.thread.clone()));
-        let seq = mailbox.ask(|stored| Request::Start(start, stored)).await;
+        let seq = mailbox.ask(|stored| StepRequest::Start(start, stored)).await;
         let _at_work = self.function.child_at_work();
         let child = Child {
             thread: self.thread.clone(),
@@ -169,7 +170,7 @@ impl ChildStep<'_> {
             return (result, was_interrupted);
         };
         if let Some(spending) = spent.report_since(reported, &self.step) {
-            mailbox.send(Request::Spent(spending));
+            mailbox.send(StepRequest::Spent(spending));
         }
         *reported = spent;
         (result, was_interrupted)
@@ -179,10 +180,10 @@ impl ChildStep<'_> {
         let lineage = &self.function.lineage;
         let mut request = self.request.clone();
         request.child = Some(child);
-        request.given.user_id = request.given.user_id.or_else(|| lineage.user_id.clone());
-        request.given.session_id = request.given.session_id.or_else(|| lineage.session_id.clone());
-        request.given.is_watched |= lineage.streams;
-        request.given.is_detailed = lineage.is_detailed;
+        request.overrides.user_id = request.overrides.user_id.or_else(|| lineage.user_id.clone());
+        request.overrides.session_id = request.overrides.session_id.or_else(|| lineage.session_id.clone());
+        request.overrides.is_watched |= lineage.streams;
+        request.overrides.is_detailed = lineage.is_detailed;
         let agent = request.agent.name().map(str::to_owned);
         let mut events = driver::events(request).boxed();
         loop {
@@ -191,15 +192,15 @@ impl ChildStep<'_> {
             let result = if let RunEvent::Finished(result) = &event { Some(RunResult::clone(result)) } else { None };
             let marked =
                 ChildEvent { agent: agent.clone(), thread_id: self.thread.clone(), step: self.step.clone(), event };
-            self.function.mailbox.ask(|taken| Request::Event(RunEvent::Child(Box::new(marked)), taken)).await;
+            self.function.mailbox.ask(|taken| StepRequest::Event(RunEvent::Child(Box::new(marked)), taken)).await;
             if let Some(result) = result {
                 return result;
             }
         }
     }
 
-    /// What stops the whole tree never returns to the function, which would take it for the task's outcome and might
-    /// have the task done again.
+    /// Stores the child's result as the step's. If the child stopped for a reason that stops its parent too, this never
+    /// returns: the function would take that for the task's outcome, and might have the task done again.
     async fn conclude(&self, mut result: RunResult, was_interrupted: bool) -> RunResult {
         let Function { lineage, mailbox, .. } = self.function;
         let halt = match (&result.error, result.status) {
@@ -211,14 +212,14 @@ impl ChildStep<'_> {
             _ => None,
         };
         if let Some(halt) = halt {
-            mailbox.send(Request::Halt(halt));
+            mailbox.send(StepRequest::Halt(halt));
             return pending().await;
         }
         result.tool_calls_made.clear();
         result.thinking_blocks.clear();
         let mut end = StepEnd::new(self.step.clone(), Ok(serde_json::json!(result)));
         end.error.clone_from(&result.error);
-        mailbox.ask(|stored| Request::Finish(end, stored)).await;
+        mailbox.ask(|stored| StepRequest::Finish(end, stored)).await;
         result
     }
 }

@@ -12,7 +12,7 @@ use art_core::{
 };
 use tokio::sync::oneshot;
 
-use super::{Child, Request};
+use super::{Child, StepRequest};
 use crate::{
     decide::Entries,
     driver::{Driver, calls::Batch},
@@ -36,7 +36,7 @@ impl CopiedWaits {
         self.ids = open().map(|wait| wait.id.clone()).collect();
         self.answers = Some(answers);
         let copies = open().map(|wait| child.copy_of(wait.clone())).collect();
-        child.parent_mailbox.send(Request::Wait(child.step.clone(), copies, answered));
+        child.parent_mailbox.send(StepRequest::Wait(child.step.clone(), copies, answered));
     }
 
     /// If there are none yet, `cx` is woken when there are.

@@ -1,4 +1,4 @@
-//! One entry of a durable function: which stored steps it has come to, and what it is doing now.
+//! One pass through a durable function: which stored steps it has come to, and what it is doing now.
 
 use std::{
     any::Any,
@@ -15,7 +15,7 @@ use art_core::{
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use super::{Halt, Lineage, Mailbox, Request};
+use super::{Halt, Lineage, Mailbox, StepRequest};
 use crate::{
     json::is_too_deep,
     state::{Step, StepKind, StoredSteps},
@@ -28,11 +28,11 @@ pub(crate) struct Function {
     pub(crate) lineage: Arc<Lineage>,
     pub(super) mailbox: Arc<Mailbox>,
     trail: Arc<Trail>,
-    ledger: Arc<Mutex<Ledger>>,
+    tracker: Arc<Mutex<StepTracker>>,
 }
 
 #[derive(Default)]
-struct Ledger {
+struct StepTracker {
     reached: HashSet<String>,
     /// How many stored steps it has yet to come to.
     unreached: usize,
@@ -44,14 +44,14 @@ struct Ledger {
 
 /// What the code takes a step to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Wanted {
+pub(super) enum ExpectedStep {
     Work,
     IdempotentWork,
     Child,
     Wait(SuspensionKind),
 }
 
-impl Wanted {
+impl ExpectedStep {
     fn fits(self, stored: &StepKind) -> bool {
         match (self, stored) {
             (Self::Work | Self::IdempotentWork, StepKind::Work) | (Self::Child, StepKind::Child(_)) => true,
@@ -63,28 +63,31 @@ impl Wanted {
 
 /// Counts a step or a child as at work until it is dropped.
 pub(super) struct AtWork {
-    ledger: Arc<Mutex<Ledger>>,
-    count: fn(&mut Ledger) -> &mut usize,
+    tracker: Arc<Mutex<StepTracker>>,
+    count: fn(&mut StepTracker) -> &mut usize,
 }
 
 impl Drop for AtWork {
     fn drop(&mut self) {
-        *(self.count)(&mut self.ledger.lock().unwrap_or_else(PoisonError::into_inner)) -= 1;
+        *(self.count)(&mut self.tracker.lock().unwrap_or_else(PoisonError::into_inner)) -= 1;
     }
 }
 
 impl Function {
     pub(super) fn new(call: ToolCall, stored: StoredSteps, lineage: Arc<Lineage>, mailbox: Arc<Mailbox>) -> Self {
-        let ledger = Ledger { unreached: stored.values().filter(|step| !step.is_cleanup).count(), ..Ledger::default() };
-        Self { call, stored, lineage, mailbox, trail: Arc::default(), ledger: Arc::new(Mutex::new(ledger)) }
+        let tracker = StepTracker {
+            unreached: stored.values().filter(|step| !step.is_cleanup).count(),
+            ..StepTracker::default()
+        };
+        Self { call, stored, lineage, mailbox, trail: Arc::default(), tracker: Arc::new(Mutex::new(tracker)) }
     }
 
     pub(crate) fn of(steps: &Steps) -> Option<&Self> {
         (&**steps.journal() as &dyn Any).downcast_ref()
     }
 
-    fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    fn tracker(&self) -> MutexGuard<'_, StepTracker> {
+        self.tracker.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn step_ref(&self, name: &str) -> StepRef {
@@ -96,37 +99,37 @@ impl Function {
     }
 
     pub(in crate::driver) fn is_at_work(&self) -> bool {
-        let ledger = self.ledger();
-        ledger.steps_at_work + ledger.children_at_work > 0
+        let tracker = self.tracker();
+        tracker.steps_at_work + tracker.children_at_work > 0
     }
 
     pub(in crate::driver) fn has_child_at_work(&self) -> bool {
-        self.ledger().children_at_work > 0
+        self.tracker().children_at_work > 0
     }
 
     pub(in crate::driver) fn holds_a_step(&self) -> bool {
-        !self.ledger().held.is_empty()
+        !self.tracker().held.is_empty()
     }
 
     pub(in crate::driver) fn unreached(&self) -> usize {
-        self.ledger().unreached
+        self.tracker().unreached
     }
 
     pub(super) fn child_at_work(&self) -> AtWork {
-        self.at_work(|ledger| &mut ledger.children_at_work)
+        self.at_work(|tracker| &mut tracker.children_at_work)
     }
 
-    fn at_work(&self, count: fn(&mut Ledger) -> &mut usize) -> AtWork {
-        *count(&mut self.ledger()) += 1;
-        AtWork { ledger: self.ledger.clone(), count }
+    fn at_work(&self, count: fn(&mut StepTracker) -> &mut usize) -> AtWork {
+        *count(&mut self.tracker()) += 1;
+        AtWork { tracker: self.tracker.clone(), count }
     }
 
     /// Says how the code differs from the journal.
     pub(in crate::driver) fn mismatch(&self) -> String {
-        let ledger = self.ledger();
-        let missing = self.stored.iter().filter(|(name, step)| !step.is_cleanup && !ledger.reached.contains(*name));
+        let tracker = self.tracker();
+        let missing = self.stored.iter().filter(|(name, step)| !step.is_cleanup && !tracker.reached.contains(*name));
         let missing = missing.min_by_key(|(_, step)| step.seq).map_or("", |(name, _)| name);
-        let instead = ledger.held.first().map_or("returned".to_owned(), |(name, _)| format!("asked for `{name}`"));
+        let instead = tracker.held.first().map_or("returned".to_owned(), |(name, _)| format!("asked for `{name}`"));
         format!(
             "`{}` has a stored step `{missing}`, but {instead} without coming to it; put that step back, or `retire` it",
             self.call.name()
@@ -151,13 +154,13 @@ impl Function {
 
     /// Notes that the function has come to `name`, and says whether it is the first time.
     fn tick_off(&self, name: &str) -> bool {
-        let mut ledger = self.ledger();
-        let is_first = ledger.reached.insert(name.to_owned());
+        let mut tracker = self.tracker();
+        let is_first = tracker.reached.insert(name.to_owned());
         if is_first && self.stored.get(name).is_some_and(|step| !step.is_cleanup) {
-            ledger.unreached -= 1;
+            tracker.unreached -= 1;
         }
-        if ledger.unreached == 0 {
-            for (_, release) in ledger.held.drain(..) {
+        if tracker.unreached == 0 {
+            for (_, release) in tracker.held.drain(..) {
                 // A step that was dropped needs no release.
                 let _ = release.send(());
             }
@@ -166,7 +169,7 @@ impl Function {
     }
 
     /// The stored step of this name, or `None` once a new one may begin.
-    pub(super) async fn reach(&self, name: &str, wanted: Wanted) -> Result<Option<&Step>> {
+    pub(super) async fn reach(&self, name: &str, wanted: ExpectedStep) -> Result<Option<&Step>> {
         if !self.tick_off(name) {
             let message = format!("`{}` has two steps named `{name}`; each needs a name of its own", self.call.name());
             return Err(Error::new(ErrorKind::InvalidConfig, message));
@@ -180,7 +183,7 @@ impl Function {
                 ));
                 return pending().await;
             }
-            None if wanted == Wanted::IdempotentWork => {}
+            None if wanted == ExpectedStep::IdempotentWork => {}
             None => {
                 if let Some(released) = self.hold(name) {
                     let _ = released.await;
@@ -191,12 +194,12 @@ impl Function {
     }
 
     fn hold(&self, name: &str) -> Option<oneshot::Receiver<()>> {
-        let mut ledger = self.ledger();
-        if ledger.unreached == 0 {
+        let mut tracker = self.tracker();
+        if tracker.unreached == 0 {
             return None;
         }
         let (release, released) = oneshot::channel();
-        ledger.held.push((name.to_owned(), release));
+        tracker.held.push((name.to_owned(), release));
         Some(released)
     }
 
@@ -228,7 +231,7 @@ impl StepJournal for Function {
     }
 
     async fn look_up(&self, name: &str, is_idempotent: bool) -> Result<Option<Value>> {
-        let wanted = if is_idempotent { Wanted::IdempotentWork } else { Wanted::Work };
+        let wanted = if is_idempotent { ExpectedStep::IdempotentWork } else { ExpectedStep::Work };
         let Some(step) = self.reach(name, wanted).await? else { return Ok(None) };
         match &step.end {
             _ if is_idempotent && (step.end.is_none() || step.has_ended_the_run) => Ok(None),
@@ -242,8 +245,8 @@ impl StepJournal for Function {
     }
 
     async fn start(&self, name: &str) -> Box<dyn Send + Sync> {
-        self.mailbox.ask(|stored| Request::Start(StepStart::new(self.step_ref(name), None), stored)).await;
-        Box::new(self.at_work(|ledger| &mut ledger.steps_at_work))
+        self.mailbox.ask(|stored| StepRequest::Start(StepStart::new(self.step_ref(name), None), stored)).await;
+        Box::new(self.at_work(|tracker| &mut tracker.steps_at_work))
     }
 
     async fn finish(&self, name: &str, mut outcome: Result<Value>) -> Result<Value> {
@@ -251,22 +254,25 @@ impl StepJournal for Function {
             let message = format!("step `{name}` failed: it ran, but its result is nested too deeply to be stored");
             outcome = Err(Error::new(ErrorKind::StepFailed, message));
         }
-        self.mailbox.ask(|stored| Request::Finish(StepEnd::new(self.step_ref(name), outcome.clone()), stored)).await;
+        self.mailbox
+            .ask(|stored| StepRequest::Finish(StepEnd::new(self.step_ref(name), outcome.clone()), stored))
+            .await;
         outcome
     }
 
     async fn wait(&self, name: &str, kind: SuspensionKind, question: Question) -> Result<Resolution> {
-        let wait = match self.reach(name, Wanted::Wait(kind)).await? {
+        let wait = match self.reach(name, ExpectedStep::Wait(kind)).await? {
             Some(Step { answers, .. }) if !answers.is_empty() => return Ok(answers[0].clone()),
             // It keeps its id and its deadline.
             Some(Step { kind: StepKind::Wait(wait), .. }) => Suspension::clone(wait),
             _ => self.new_wait(name, kind, question),
         };
-        let mut answers = self.mailbox.ask(|answered| Request::Wait(self.step_ref(name), vec![wait], answered)).await;
+        let mut answers =
+            self.mailbox.ask(|answered| StepRequest::Wait(self.step_ref(name), vec![wait], answered)).await;
         Ok(answers.swap_remove(0))
     }
 
     fn diverge(&self, fault: String) {
-        self.mailbox.send(Request::Halt(Halt::Failed(Error::new(ErrorKind::Diverged, fault))));
+        self.mailbox.send(StepRequest::Halt(Halt::Failed(Error::new(ErrorKind::Diverged, fault))));
     }
 }

@@ -18,7 +18,7 @@ use tokio::sync::oneshot;
 use crate::RunEvent;
 
 /// The driver answers each once it is stored, and never if the run stops first.
-pub(in crate::driver) enum Request {
+pub(in crate::driver) enum StepRequest {
     /// Answered with the record that began the step.
     Start(StepStart, oneshot::Sender<u64>),
     Finish(StepEnd, oneshot::Sender<()>),
@@ -38,7 +38,7 @@ pub(in crate::driver) enum Halt {
 
 /// Also the waker of the calls, so that the driver knows whether any of them has more to do.
 pub(in crate::driver) struct Mailbox {
-    requests: Mutex<Vec<Request>>,
+    requests: Mutex<Vec<StepRequest>>,
     driver: AtomicWaker,
     is_woken: AtomicBool,
 }
@@ -48,12 +48,12 @@ impl Mailbox {
         Arc::new(Self { requests: Mutex::default(), driver: AtomicWaker::new(), is_woken: AtomicBool::new(true) })
     }
 
-    pub(super) fn send(&self, request: Request) {
+    pub(super) fn send(&self, request: StepRequest) {
         self.requests.lock().unwrap_or_else(PoisonError::into_inner).push(request);
         self.driver.wake();
     }
 
-    pub(super) async fn ask<T>(&self, request: impl FnOnce(oneshot::Sender<T>) -> Request) -> T {
+    pub(super) async fn ask<T>(&self, request: impl FnOnce(oneshot::Sender<T>) -> StepRequest) -> T {
         let (sender, answer) = oneshot::channel();
         self.send(request(sender));
         match answer.await {
@@ -62,7 +62,7 @@ impl Mailbox {
         }
     }
 
-    pub(in crate::driver) fn take(&self) -> Vec<Request> {
+    pub(in crate::driver) fn take(&self) -> Vec<StepRequest> {
         std::mem::take(&mut self.requests.lock().unwrap_or_else(PoisonError::into_inner))
     }
 

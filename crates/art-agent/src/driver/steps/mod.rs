@@ -1,7 +1,7 @@
 //! Durable functions, from the driver's side.
 //!
-//! A [`Function`] is one entry of one function. It answers from the stored steps where it can, and otherwise asks the
-//! driver through a [`Mailbox`], since only the driver writes to the journal.
+//! A [`Function`] is one pass through one function, from its top. It answers from the stored steps where it can,
+//! and otherwise asks the driver through a [`Mailbox`], since only the driver writes to the journal.
 
 mod child;
 mod copied_waits;
@@ -21,10 +21,10 @@ pub(crate) use self::{
 };
 pub(super) use self::{
     copied_waits::CopiedWaits,
-    mailbox::{Halt, Mailbox, Request},
-    serve::Sleepers,
+    mailbox::{Halt, Mailbox, StepRequest},
+    serve::WaitingSteps,
 };
-use super::{Driver, Keys, Log, Meter, calls::Batch};
+use super::{ApiKeys, Driver, Log, Meter, calls::Batch};
 use crate::Threads;
 
 /// What a run's children and waits take from it.
@@ -40,7 +40,7 @@ pub(crate) struct Lineage {
     streams: bool,
     is_detailed: bool,
     pub(crate) context: ToolContext,
-    pub(crate) keys: Keys,
+    pub(crate) api_keys: ApiKeys,
 }
 
 impl Lineage {
@@ -55,7 +55,7 @@ impl Driver {
         let lineage = self.lineage.get_or_insert_with(|| {
             Arc::new(Lineage {
                 threads: self.log.threads.clone(),
-                thread: self.log.thread.clone(),
+                thread: self.log.thread_id.clone(),
                 trace_id: run.trace_id.clone(),
                 agent: run.current().name.clone(),
                 user_id: run.start.user_id.clone(),
@@ -65,7 +65,7 @@ impl Driver {
                 streams: run.settings().stream.unwrap_or(false),
                 is_detailed: self.is_detailed,
                 context: self.context.clone(),
-                keys: self.keys.clone(),
+                api_keys: self.api_keys.clone(),
             })
         });
         let stored = run.functions.of(call.id()).cloned().unwrap_or_default();

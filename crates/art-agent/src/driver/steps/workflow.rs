@@ -13,7 +13,7 @@ use tracing::Instrument;
 use crate::{
     driver::{
         Activity, Driver, Function,
-        calls::{Batch, Outcome, Running},
+        calls::{Batch, Outcome, RunningCall},
     },
     state::OpenCall,
 };
@@ -35,7 +35,7 @@ impl Driver {
         let function = self.function_for(&call, &batch)?;
         let context = self.context.for_call_with_steps(&id, function.clone());
         let work = AssertUnwindSafe(workflow(input, Steps::of(&context)?)).catch_unwind().instrument(self.span.clone());
-        let mut running = Running::new(OpenCall::new(call, true), function.clone(), context);
+        let mut running = RunningCall::new(OpenCall::new(call, true), function.clone(), context);
         running.start(Box::pin(async move {
             let outcome = work.await.unwrap_or_else(|panic| Err(panicked(&*panic)));
             if outcome.is_ok() {
@@ -44,7 +44,7 @@ impl Driver {
             Outcome::Workflow(outcome)
         }));
         batch.calls.push_back(running);
-        self.activity = Activity::Using(Box::new(batch));
+        self.activity = Activity::RunningTools(Box::new(batch));
         Ok(())
     }
 
@@ -54,17 +54,21 @@ impl Driver {
         function: &Function,
     ) -> Result<()> {
         let run = self.log.run()?;
-        let ending = match outcome.and_then(|output| self.answer_from(output)) {
+        let mut ending = Vec::new();
+        match outcome.and_then(|output| self.answer_from(output)) {
             Ok(answer) => {
-                let in_history = (!answer.trim().is_empty()).then(|| Entry::from(Message::assistant(&answer)));
-                let entries = in_history.into_iter().chain([Entry::RunEnded(run.answered(Some(answer), None))]);
-                entries.map(|entry| (Lane::Main, entry)).collect()
+                if !answer.trim().is_empty() {
+                    ending.push((Lane::Main, Message::assistant(&answer).into()));
+                }
+                ending.push((Lane::Main, Entry::RunEnded(run.answered(Some(answer), None))));
             }
             Err(error) => {
-                let blamed = function.steps_behind(&error).map(|steps| (Lane::Main, Entry::StepsFailed(steps)));
-                blamed.into_iter().chain(run.failed(&Lane::Main, error)).collect()
+                if let Some(steps) = function.steps_behind(&error) {
+                    ending.push((Lane::Main, Entry::StepsFailed(steps)));
+                }
+                ending.extend(run.failed(&Lane::Main, error));
             }
-        };
+        }
         self.end_run(ending).await
     }
 

@@ -11,24 +11,24 @@ use crate::{
     text::estimate_tokens,
 };
 
-/// The share of the window that a stage's opening may take. The rest is for history, tool results and the reply.
-const OPENING_PERCENT: u64 = 60;
+/// The share of the window that a stage's first prompt may take. The rest is for history, tool results and the reply.
+const FIRST_PROMPT_PERCENT: u64 = 60;
 const LEAST_CHARS: usize = 40;
 const MOST_SHRINKS: u32 = 8;
 
 /// Makes a request, with each result cut to so many characters.
 pub(super) type MakeRequest<'a> = &'a dyn Fn(usize) -> Message;
 
-/// The tokens that a stage's opening may have, if the window is known.
-pub(super) fn opening_tokens(view: View) -> Option<u64> {
-    view.run.settings().context_window.map(|window| window.saturating_mul(OPENING_PERCENT) / 100)
+/// The tokens that a stage's first prompt may have, if the window is known.
+pub(super) fn first_prompt_tokens(view: View) -> Option<u64> {
+    view.run.settings().context_window.map(|window| window.saturating_mul(FIRST_PROMPT_PERCENT) / 100)
 }
 
 /// The longest request that fits beside the question and `preamble_tokens` of system prompt and tools.
 pub(super) fn request(view: View, preamble_tokens: u64, most_chars: usize, make: MakeRequest) -> Message {
-    let Some(opening) = opening_tokens(view) else { return make(most_chars) };
+    let Some(tokens) = first_prompt_tokens(view) else { return make(most_chars) };
     let question = view.thread.question.as_ref().map_or(0, |question| estimate_tokens(&question.message));
-    within(opening.saturating_sub(preamble_tokens + question), most_chars, make)
+    within(tokens.saturating_sub(preamble_tokens + question), most_chars, make)
 }
 
 /// After an overflow that compaction could not cure: puts a request of half the size in place of the record `seq`'s.

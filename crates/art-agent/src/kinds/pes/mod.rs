@@ -18,7 +18,7 @@ use art_core::{
 
 pub(super) use self::memory::Pes;
 use crate::{
-    decide::{Entries, Manner, Move, Strategy, View},
+    decide::{Entries, LaneSettings, Move, Strategy, View},
     state::{Item, RunState, ThreadState},
 };
 
@@ -52,8 +52,9 @@ struct Stage<'a> {
 
 impl Strategy for Pes {
     fn decide(&self, view: View) -> Move {
-        let Some(plan) = self.plan.as_ref().filter(|_| self.run.has_planned || !self.run.has_question) else {
-            return planning::decide(view, self);
+        let plan = match &self.plan {
+            Some(plan) if self.run.has_planned || !self.run.has_question => plan,
+            _ => return planning::decide(view, self),
         };
         let stage = Stage { view, pes: self, plan, limits: &Limits::from(&view.run.settings().execution) };
         // A run that stopped inside a step has put its item back, and has kept its exchange.
@@ -97,14 +98,17 @@ impl Strategy for Pes {
         Some(Lane::Planning)
     }
 
-    fn manner(&self, lane: &Lane, run: &RunState) -> Manner {
+    fn lane_settings(&self, lane: &Lane, run: &RunState) -> LaneSettings {
         match lane {
-            Lane::Synthesis => {
-                Manner { speaks_to_user: true, ui_metadata: Some(synthesis::ui_metadata_part), ..Manner::default() }
-            }
-            _ => {
-                Manner { output_chars: Some(Limits::from(&run.settings().execution).result_chars), ..Manner::default() }
-            }
+            Lane::Synthesis => LaneSettings {
+                speaks_to_user: true,
+                ui_metadata: Some(synthesis::ui_metadata_part),
+                ..LaneSettings::default()
+            },
+            _ => LaneSettings {
+                output_chars: Some(Limits::from(&run.settings().execution).result_chars),
+                ..LaneSettings::default()
+            },
         }
     }
 

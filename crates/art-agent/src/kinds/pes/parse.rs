@@ -110,7 +110,10 @@ pub(super) fn step_reply(reply: &str) -> StepReply {
 
 /// Makes real calls of those that a step's reply lists in its JSON.
 pub(super) fn with_written_calls(reply: Message) -> Message {
-    let json = reply.tool_calls().next().is_none().then(|| envelope(&reply.text())).flatten();
+    if reply.tool_calls().next().is_some() {
+        return reply;
+    }
+    let json = envelope(&reply.text());
     let Some(written) = json.as_ref().and_then(|json| field(json, &["toolcalls"])?.as_array()) else { return reply };
     let calls = written.iter().take(MOST_ITEMS).filter_map(|call| {
         let arguments = text(call, &["arguments", "parameters"]).unwrap_or_default();

@@ -17,11 +17,13 @@ const REPAIRS: u32 = 1;
 const RESULT_CHARS: usize = 500;
 
 pub(super) fn decide(view: View, pes: &Pes) -> Move {
-    let (lane, saved) = (&Lane::Planning, pes.plan.as_ref());
+    let lane = &Lane::Planning;
+    let saved = pes.plan.as_ref();
     let tools = view.thread.main.tools().cloned().unwrap_or_default();
     let request = |chars| prompts::plan_request(saved, &pes.unsettled, chars);
     let Some(exchange) = view.thread.exchange(lane) else {
-        let planner = prompts::planner(view.run.settings(), &tools, fit::opening_tokens(view).map(|all| all / 3 * 2));
+        let planner =
+            prompts::planner(view.run.settings(), &tools, fit::first_prompt_tokens(view).map(|all| all / 3 * 2));
         let request = fit::request(view, estimate_tokens(&planner), RESULT_CHARS, &request);
         return Move::write(lane, [planner, request]);
     };
@@ -38,7 +40,10 @@ pub(super) fn decide(view: View, pes: &Pes) -> Move {
         Turn::Failed(failure) => failure.into_error(),
         Turn::OutOfTurns => Error::new(ErrorKind::PlanningFailed, "the model never wrote a plan"),
         Turn::Replied { message, finish } => {
-            let draft = shortfall(finish).map_or_else(|| parse::plan(&message.text()), Err);
+            let draft = match shortfall(finish) {
+                Some(fault) => Err(fault),
+                None => parse::plan(&message.text()),
+            };
             match draft.and_then(|draft| revise::refine(saved, draft, &tools)) {
                 Ok(plan) => return Move::write(lane, [Entry::Planned(plan)]),
                 Err(fault) if exchange.progress.corrections < REPAIRS => {

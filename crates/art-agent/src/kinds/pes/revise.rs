@@ -2,7 +2,7 @@
 
 use art_core::{
     ToolSet,
-    journal::{ItemStatus, Plan, Revision, TodoItem},
+    journal::{ItemStatus, Plan, Revision, Timestamp, TodoItem},
 };
 
 use super::is_running;
@@ -10,7 +10,9 @@ use super::is_running;
 /// The plan for a new question.
 pub(super) fn refine(saved: Option<&Plan>, mut draft: Plan, tools: &ToolSet) -> Result<Plan, String> {
     let Some(saved) = saved else {
-        draft.items.iter_mut().for_each(|item| item.status = ItemStatus::Pending);
+        for item in &mut draft.items {
+            item.status = ItemStatus::Pending;
+        }
         return check(draft, tools);
     };
     rename_reused_ids(saved, &mut draft);
@@ -58,7 +60,9 @@ fn rename_reused_ids(saved: &Plan, draft: &mut Plan) {
         let fresh = (1_usize..).map(|number| number.to_string()).find(is_free).unwrap_or_default();
         let reused = std::mem::replace(&mut draft.items[index].id, fresh.clone());
         let later = draft.items[index + 1..].iter_mut().flat_map(|item| &mut item.dependencies);
-        later.filter(|id| **id == reused).for_each(|id| id.clone_from(&fresh));
+        for id in later.filter(|id| **id == reused) {
+            id.clone_from(&fresh);
+        }
     }
 }
 
@@ -69,7 +73,9 @@ fn find<'a>(plan: &'a Plan, id: &str) -> Option<&'a TodoItem> {
 /// Without what the journal already holds.
 fn bare(item: &TodoItem) -> TodoItem {
     let mut item = item.clone();
-    (item.result, item.created_at, item.updated_at) = Default::default();
+    item.result = None;
+    item.created_at = Timestamp::default();
+    item.updated_at = Timestamp::default();
     item
 }
 

@@ -40,7 +40,8 @@ fn needs(item: &TodoItem, tool: &String) -> bool {
 }
 
 pub(super) fn carry_on(stage: Stage, item: &TodoItem) -> Move {
-    let (Stage { view, limits, .. }, lane) = (stage, lane_of(item));
+    let Stage { view, limits, .. } = stage;
+    let lane = lane_of(item);
     let (Some(exchange), Some(memory)) = (view.thread.exchange(&lane), stage.pes.run.steps.get(&item.id)) else {
         return begin(stage, item);
     };

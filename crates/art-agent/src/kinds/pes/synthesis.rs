@@ -29,7 +29,8 @@ fn ui_metadata(reply: &Message) -> Option<Value> {
 }
 
 pub(super) fn decide(stage: Stage) -> Move {
-    let (Stage { view, plan, limits, pes }, lane) = (stage, &Lane::Synthesis);
+    let Stage { view, plan, limits, pes } = stage;
+    let lane = &Lane::Synthesis;
     let request = |chars| prompts::answer_request(view.thread, plan, chars);
     let Some(exchange) = view.thread.exchange(lane) else {
         let writer = prompts::writer(view.run.settings(), view.output);

@@ -103,11 +103,14 @@ pub async fn catch_up(index: &impl Index) -> Result<Coverage> {
 
 /// Shortens a batch of long threads, so that some of it is stored before the asker gives up.
 async fn refresh(index: &impl Index, batch: &mut Batch) -> Result<()> {
-    let (began, mut done) = (Instant::now(), 0);
+    let began = Instant::now();
+    let mut done = 0;
     for threads in batch.threads.chunks_mut(THREADS_AT_ONCE) {
         done += threads.len();
         let reads: Vec<_> = threads.iter_mut().map(|thread| thread.refresh(index)).collect();
-        try_join_all(reads).await?.into_iter().for_each(|tally| batch.tally.merge(tally));
+        for tally in try_join_all(reads).await? {
+            batch.tally.merge(tally);
+        }
         if began.elapsed() > PATIENCE {
             break;
         }

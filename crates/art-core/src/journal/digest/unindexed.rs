@@ -14,7 +14,8 @@ pub(in crate::journal) async fn search(
     filter: &ThreadFilter,
     query: &ThreadQuery,
 ) -> Result<Matches> {
-    let (search, wanted) = (Search::of(query)?, query.offset.saturating_add(query.limit));
+    let search = Search::of(query)?;
+    let wanted = query.offset.saturating_add(query.limit);
     let (threads, coverage) = newest(journal, filter).await?;
     let mut found = Vec::new();
     for summary in threads {

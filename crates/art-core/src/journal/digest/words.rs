@@ -84,9 +84,12 @@ fn texts_of(message: &Message) -> Vec<&str> {
 
 /// The distinct words of them all. Past the limit those of `names` stay, and then the newest.
 pub(super) fn merged(old: &str, texts: &[&str], names: [&str; 2]) -> String {
-    let (texts, names) = (folded(&texts.join(" ")), folded(&names.join(" ")));
+    let texts = folded(&texts.join(" "));
+    let names = folded(&names.join(" "));
     let newest_first = [&names, &texts, old].into_iter().flat_map(|text| text.split_whitespace().rev());
-    let (mut seen, mut kept, mut room) = (HashSet::new(), Vec::new(), MOST_WORD_BYTES);
+    let mut seen = HashSet::new();
+    let mut kept = Vec::new();
+    let mut room = MOST_WORD_BYTES;
     for word in newest_first {
         if word.len() < room && seen.insert(word) {
             room -= word.len() + 1;

@@ -26,7 +26,8 @@ pub(super) async fn a_missing_thread_is_empty(journal: &dyn Journal) -> Result<(
 }
 
 pub(super) async fn every_entry_round_trips(journal: &dyn Journal) -> Result<()> {
-    let (thread, records) = ("kinds".into(), every_kind());
+    let thread = "kinds".into();
+    let records = every_kind();
     journal.append(&thread, &records).await?;
     let read = journal.read_all(&thread).await?;
     assert_eq!(read.len(), records.len());
@@ -39,7 +40,8 @@ pub(super) async fn every_entry_round_trips(journal: &dyn Journal) -> Result<()>
 pub(super) async fn a_skippable_record_comes_back_whole(journal: &dyn Journal) -> Result<()> {
     let entry = json!({"type": "not_invented_yet", "data": {"big": u64::MAX, "list": []}});
     let later = json!({"v": FORMAT_VERSION + 1, "seq": 1, "at": 7, "skippable": true, "new": "é", "entry": entry});
-    let (thread, records) = ("later".into(), [said(0, "one"), Record::from_json(&later.to_string())?, said(2, "two")]);
+    let thread = "later".into();
+    let records = [said(0, "one"), Record::from_json(&later.to_string())?, said(2, "two")];
     journal.append(&thread, &records).await?;
     let read = journal.read_all(&thread).await?;
     assert_eq!(read, records);
@@ -49,7 +51,8 @@ pub(super) async fn a_skippable_record_comes_back_whole(journal: &dyn Journal) -
 }
 
 pub(super) async fn reads_are_paged(journal: &dyn Journal) -> Result<()> {
-    let (thread, records) = ("pages".into(), numbered(0..1200));
+    let thread = "pages".into();
+    let records = numbered(0..1200);
     journal.append(&thread, &records[..11]).await?;
     journal.append(&thread, &records[11..]).await?;
     let pages = [
@@ -71,7 +74,8 @@ pub(super) async fn reads_are_paged(journal: &dyn Journal) -> Result<()> {
 }
 
 pub(super) async fn a_wrong_sequence_number_conflicts(journal: &dyn Journal) -> Result<()> {
-    let (thread, records) = ("conflict".into(), numbered(0..2));
+    let thread = "conflict".into();
+    let records = numbered(0..2);
     assert_eq!(failure(&journal.append(&thread, &numbered(1..2)).await), Some(ErrorKind::Conflict));
     assert_eq!(journal.summary(&thread).await?, None, "a refused append created the thread");
     journal.append(&thread, &records).await?;
@@ -84,7 +88,8 @@ pub(super) async fn a_wrong_sequence_number_conflicts(journal: &dyn Journal) -> 
 }
 
 pub(super) async fn a_batch_is_stored_whole_or_not_at_all(journal: &dyn Journal) -> Result<()> {
-    let (thread, records) = ("batch".into(), numbered(0..1));
+    let thread = "batch".into();
+    let records = numbered(0..1);
     journal.append(&thread, &records).await?;
     let before = journal.summary(&thread).await?;
     for second in [1, 3] {
@@ -97,7 +102,8 @@ pub(super) async fn a_batch_is_stored_whole_or_not_at_all(journal: &dyn Journal)
 }
 
 pub(super) async fn a_deep_record_is_read_back_or_refused(journal: &dyn Journal) -> Result<()> {
-    let (thread, mut stored) = ("deep".into(), Vec::new());
+    let thread = "deep".into();
+    let mut stored = Vec::new();
     for depth in [100, 122, 123, 124, 125, 200] {
         for entry in nested(depth) {
             let seq = stored.len() as u64;
@@ -113,7 +119,8 @@ pub(super) async fn a_deep_record_is_read_back_or_refused(journal: &dyn Journal)
 }
 
 pub(super) async fn one_racing_writer_wins(journal: &dyn Journal) -> Result<()> {
-    let (thread, mut won) = ("race".into(), Vec::new());
+    let thread = "race".into();
+    let mut won = Vec::new();
     for seq in (0..10).step_by(2) {
         let batch = |writer| [seq, seq + 1].map(|seq| said(seq, &format!("writer {writer}")));
         let batches: Vec<_> = (0..RACERS).map(batch).collect();
@@ -131,7 +138,8 @@ pub(super) async fn one_racing_writer_wins(journal: &dyn Journal) -> Result<()> 
 }
 
 pub(super) async fn one_racing_decision_wins(journal: &dyn Journal) -> Result<()> {
-    let (thread, wait) = ("decision".into(), suspension());
+    let thread = "decision".into();
+    let wait = suspension();
     journal.append(&thread, &[Record::new(0, Entry::Suspended(wait.clone()))]).await?;
     let outcomes = join_all((0..RACERS).map(|_| journal.resolve(&thread, &wait.id, Decision::approve()))).await;
     let refusals: Vec<_> = outcomes.iter().filter_map(failure).collect();
@@ -165,7 +173,8 @@ pub(super) async fn odd_thread_ids_stay_apart(journal: &dyn Journal) -> Result<(
 }
 
 pub(super) async fn a_deleted_thread_starts_afresh(journal: &dyn Journal) -> Result<()> {
-    let (gone, kept) = ("gone".into(), "kept".into());
+    let gone = "gone".into();
+    let kept = "kept".into();
     journal.append(&gone, &numbered(0..3)).await?;
     journal.append(&kept, &numbered(0..2)).await?;
     assert!(journal.delete(&gone).await?);

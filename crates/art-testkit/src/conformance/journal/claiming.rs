@@ -34,7 +34,8 @@ pub(super) async fn a_dropped_claim_ends(journal: &dyn Journal) -> Result<()> {
 }
 
 pub(super) async fn a_claim_does_not_stop_appends(journal: &dyn Journal) -> Result<()> {
-    let (thread, records) = ("written".into(), numbered(0..2));
+    let thread = "written".into();
+    let records = numbered(0..2);
     let claim = journal.claim(&thread).await?;
     journal.append(&thread, &records).await?;
     assert_eq!(journal.read_all(&thread).await?, records);

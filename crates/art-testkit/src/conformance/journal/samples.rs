@@ -104,7 +104,8 @@ fn exchange() -> Vec<Entry> {
 }
 
 fn closing() -> Vec<Entry> {
-    let (mut plan, mut item) = (Plan::default(), TodoItem::default());
+    let mut plan = Plan::default();
+    let mut item = TodoItem::default();
     item.id = "1".into();
     plan.items.push(item);
     vec![

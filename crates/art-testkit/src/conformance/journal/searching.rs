@@ -81,7 +81,8 @@ pub(super) async fn every_question_and_answer_is_searched(journal: &dyn Journal)
     ] {
         assert_eq!(found(journal, words).await?, expected, "for {words}");
     }
-    let (all, page) = (ThreadFilter::default(), |offset| ThreadQuery::page(offset, 1).with_search("invoice"));
+    let all = ThreadFilter::default();
+    let page = |offset| ThreadQuery::page(offset, 1).with_search("invoice");
     assert_eq!([ids(journal, &all, page(0)).await?, ids(journal, &all, page(1)).await?], ["one", "two"]);
     assert_eq!(ids(journal, &all.with_agent("tech"), page(0)).await?, "two");
     Ok(())
@@ -107,7 +108,8 @@ async fn totals(journal: &dyn Journal, since: u64) -> Result<Vec<(String, [u64; 
         let totals = journal.totals(Timestamp::from_millis(since)).await?;
         if totals.coverage != Coverage::CatchingUp {
             let rows = totals.hours.into_iter().map(|total| {
-                let (hour, work) = (total.hour.as_millis() / HOUR, total.work);
+                let hour = total.hour.as_millis() / HOUR;
+                let work = total.work;
                 let numbers = [work.runs, work.failed_runs, work.run_ms, work.calls, work.input_tokens];
                 (format!("{hour} {} {}", total.agent, total.model), numbers)
             });
@@ -123,7 +125,8 @@ pub(super) async fn work_is_totalled_once(journal: &dyn Journal) -> Result<()> {
     assert_eq!(totals(journal, 0).await?, std::slice::from_ref(&first_hour));
 
     let approval = Entry::Resolved(Resolution::in_time(&suspension(), Decision::approve()));
-    let (fallback, failure) = (reply(Some("lab:spare")), end(RunStatus::Error, ""));
+    let fallback = reply(Some("lab:spare"));
+    let failure = end(RunStatus::Error, "");
     let rest = [(2 * HOUR, approval), (3 * HOUR, Entry::RunResumed), (3 * HOUR + 1, fallback), (3 * HOUR + 2, failure)];
     write(journal, "t", rest).await?;
     let mut copy = journal.read_all(&"t".into()).await?;

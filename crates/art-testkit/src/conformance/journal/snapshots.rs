@@ -8,7 +8,9 @@ use art_core::{
 use super::samples::numbered;
 
 pub(super) async fn a_snapshot_comes_back_whole_or_not_at_all(journal: &dyn Journal) -> Result<()> {
-    let (thread, other, records) = ("kept".into(), "other".into(), numbered(0..3));
+    let thread = "kept".into();
+    let other = "other".into();
+    let records = numbered(0..3);
     journal.append(&thread, &records[..2]).await?;
     journal.append(&other, &records).await?;
     let summary = journal.summary(&thread).await?;

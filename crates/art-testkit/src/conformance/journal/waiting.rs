@@ -64,7 +64,8 @@ pub(super) async fn a_signal_ends_its_wait_or_is_kept(journal: &dyn Journal) -> 
 }
 
 pub(super) async fn a_child_is_answered_through_its_parent(journal: &dyn Journal) -> Result<()> {
-    let (child, wait) = ("parent/call-1/billing".into(), step_wait("refund", SuspensionKind::Approval));
+    let child = "parent/call-1/billing".into();
+    let wait = step_wait("refund", SuspensionKind::Approval);
     let records = [Record::new(0, Entry::RunStarted(child_start("parent"))), Record::new(1, Entry::Suspended(wait))];
     journal.append(&child, &records).await?;
     assert_eq!(failure(&journal.resolve(&child, "refund", Decision::approve()).await), Some(ErrorKind::InvalidState));

@@ -61,7 +61,8 @@ pub(super) async fn parallel_calls_round_trip(rig: &Rig) -> Result<()> {
         [("weather", json!({"city": "Åre"})), ("weather", json!({})), ("maps/find.place", json!({"city": "B"}))];
     let opening = ScriptedReply::new().with_thinking("Three lookups.").with_text("Looking.");
     rig.script(wanted.iter().cloned().fold(opening, |reply, (name, arguments)| reply.with_tool_call(name, arguments)));
-    let (mut prompt, options) = (Prompt::from("Plan my trip."), with_tools(&rig.options));
+    let mut prompt = Prompt::from("Plan my trip.");
+    let options = with_tools(&rig.options);
     let reply = rig.ask_with(&prompt, &options).await?;
     assert_last_request_holds(rig, &["weather", "Looks up a city."]);
 
@@ -120,7 +121,9 @@ pub(super) async fn a_foreign_conversation_is_accepted(rig: &Rig) -> Result<()> 
 
 pub(super) async fn calls_do_not_mix(rig: &Rig) -> Result<()> {
     let letters = ["a", "b", "c", "d"];
-    letters.iter().for_each(|letter| rig.script(ScriptedReply::tokens([*letter; 20])));
+    for letter in &letters {
+        rig.script(ScriptedReply::tokens([*letter; 20]));
+    }
     let options = letters.map(|trace| rig.options.clone().with_trace_id(trace));
     let prompt = "Spell.".into();
     let replies = try_join_all(options.iter().map(|options| rig.ask_with(&prompt, options))).await?;

@@ -77,7 +77,9 @@ impl Rig {
 
     /// Scripts a failure that outlasts any retries.
     pub(super) fn script_lasting(&self, reply: &ScriptedReply) {
-        (0..REPEATS).for_each(|_| self.script(reply.clone()));
+        for _ in 0..REPEATS {
+            self.script(reply.clone());
+        }
     }
 
     pub(super) fn server(&self) -> Option<&StrictProvider> {

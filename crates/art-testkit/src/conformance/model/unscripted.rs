@@ -30,7 +30,8 @@ pub(super) async fn run(report: &mut Report, adapter: &dyn ProviderAdapter, conf
 async fn a_reply_is_well_formed(adapter: &dyn ProviderAdapter, options: &CallOptions) -> Result<()> {
     let reply = collect(adapter.call(&QUESTION.into(), options).await?, options).await?;
     assert!(!reply.message.parts().is_empty(), "the reply is empty");
-    let (finish, usage) = (reply.metadata.finish, reply.metadata.usage);
+    let finish = reply.metadata.finish;
+    let usage = reply.metadata.usage;
     assert!(matches!(finish, Some(FinishReason::Stop | FinishReason::Length)), "it finished with {finish:?}");
     assert!(usage.output_tokens.is_none_or(|count| count <= TOKEN_CAP.into()), "{usage:?} is past the token cap");
     assert!(usage.input_tokens != Some(0) && usage.output_tokens != Some(0), "an unknown count is given as zero");

@@ -44,7 +44,8 @@ pub(super) fn streamed(turn: &Turn) -> Frames {
 
 /// Its output count is a running total, and its input count leaves out the cache.
 fn opened(turn: &Turn) -> Value {
-    let (read, written) = (turn.usage.cached_tokens, turn.usage.cache_write_tokens);
+    let read = turn.usage.cached_tokens;
+    let written = turn.usage.cache_write_tokens;
     let uncached = |all: u64| all.saturating_sub(read.unwrap_or(0)).saturating_sub(written.unwrap_or(0));
     json!({
         "id": format!("msg_{}", turn.id),

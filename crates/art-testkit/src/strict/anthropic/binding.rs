@@ -23,7 +23,8 @@ pub(super) fn binds(body: &Value) -> bool {
 }
 
 pub(super) fn check(request: &WireRequest, earlier: &[Turn]) -> Result<()> {
-    let (body, binding) = (&request.body, &request.body["thinking"]["block_binding"]);
+    let body = &request.body;
+    let binding = &request.body["thinking"]["block_binding"];
     let has_beta = request.headers.get("anthropic-beta").is_some_and(|betas| betas.contains(BETA));
     require!(
         binding.is_null() || has_beta && body["thinking"]["type"] == "adaptive",

@@ -14,7 +14,8 @@ pub(super) fn check(body: &Value, earlier: &[Turn]) -> Result<()> {
     require!(!messages.is_empty(), "messages: at least one message is required");
     let mut open = Vec::new();
     for (index, message) in messages.iter().enumerate() {
-        let (place, blocks) = (format!("messages.{index}"), items(&message["content"]));
+        let place = format!("messages.{index}");
+        let blocks = items(&message["content"]);
         require!(
             matches!(text(&message["role"]), "user" | "assistant") || (index > 0 && message["role"] == "system"),
             "{place}: Unexpected role {}. The Messages API accepts a top-level `system` parameter.",

@@ -51,7 +51,8 @@ fn check_thinking(body: &Value) -> Result<()> {
 }
 
 fn check_model(body: &Value) -> Result<()> {
-    let (model, thinking) = (text(&body["model"]), text(&body["thinking"]["type"]));
+    let model = text(&body["model"]);
+    let thinking = text(&body["thinking"]["type"]);
     require!(
         !forces_a_tool(body) || !is_of(model, NEVER_FORCED),
         "tool_choice forces tool use, which is not compatible with this model."
@@ -100,7 +101,8 @@ fn check_tool(index: usize, tool: &Value) -> Result<()> {
     if is_servers_own {
         return Ok(());
     }
-    let (place, schema) = (format!("tools.{index}.custom"), &tool["input_schema"]);
+    let place = format!("tools.{index}.custom");
+    let schema = &tool["input_schema"];
     require!(
         is_plain(text(&tool["name"]), 128),
         "{place}.name: String should match pattern '^[a-zA-Z0-9_-]{{1,128}}$'"

@@ -85,7 +85,8 @@ fn deltas(block: &Block) -> impl Iterator<Item = Value> {
 /// Its input count leaves out the cache.
 fn usage(turn: &Turn) -> Value {
     let Some((input, output)) = turn.tokens() else { return Value::Null };
-    let (read, written) = (turn.usage.cached_tokens.unwrap_or(0), turn.usage.cache_write_tokens.unwrap_or(0));
+    let read = turn.usage.cached_tokens.unwrap_or(0);
+    let written = turn.usage.cache_write_tokens.unwrap_or(0);
     json!({
         "inputTokens": input.saturating_sub(read).saturating_sub(written),
         "outputTokens": output,

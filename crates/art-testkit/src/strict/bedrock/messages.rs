@@ -22,7 +22,8 @@ pub(super) fn check(body: &Value, model: &str, earlier: &[Turn]) -> Result<()> {
     require!(alternates, "A conversation must alternate between user and assistant roles.");
     let mut open = Vec::new();
     for (index, message) in messages.iter().enumerate() {
-        let (place, blocks) = (format!("messages.{index}"), items(&message["content"]));
+        let place = format!("messages.{index}");
+        let blocks = items(&message["content"]);
         require!(!blocks.is_empty(), "The content field in the Message object at {place} is empty.");
         require!(
             body.get("toolConfig").is_some() || !has(blocks, "toolUse") && !has(blocks, "toolResult"),

@@ -49,7 +49,8 @@ fn check_cache_points(body: &Value, model: &str) -> Result<()> {
     let in_turns = items(&body["messages"]).iter().flat_map(|message| items(&message["content"]));
     let blocks = in_turns.chain(items(&body["system"])).chain(items(&body["toolConfig"]["tools"]));
     let points: Vec<_> = blocks.filter_map(|block| block.get("cachePoint")).collect();
-    let (is_claude, is_nova) = (model.contains("anthropic."), model.contains("amazon.nova"));
+    let is_claude = model.contains("anthropic.");
+    let is_nova = model.contains("amazon.nova");
     require!(
         points.is_empty() || is_claude || is_nova,
         "You invoked an unsupported model or your request did not allow prompt caching."
@@ -64,7 +65,8 @@ fn check_cache_points(body: &Value, model: &str) -> Result<()> {
 
 /// The request as Bedrock passes it on to Claude, whose own rules then hold.
 fn as_messages(body: &Value, model: &str) -> Value {
-    let (config, fields) = (&body["inferenceConfig"], &body["additionalModelRequestFields"]);
+    let config = &body["inferenceConfig"];
+    let fields = &body["additionalModelRequestFields"];
     let tools = items(&body["toolConfig"]["tools"]).iter().filter_map(|tool| tool.get("toolSpec"));
     let tools = tools.map(|spec| json!({"name": spec["name"], "input_schema": spec["inputSchema"]["json"]}));
     let choice = body["toolConfig"]["toolChoice"].as_object().and_then(|choice| choice.keys().next());

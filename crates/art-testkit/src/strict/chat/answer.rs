@@ -7,7 +7,8 @@ use super::ChatHost;
 use crate::strict::{Block, Content, Frames, Turn, json::data_event};
 
 pub(super) fn whole(host: ChatHost, turn: &Turn) -> Value {
-    let (text, thinking) = (turn.joined(&Content::Text), turn.joined(&Content::Thinking));
+    let text = turn.joined(&Content::Text);
+    let thinking = turn.joined(&Content::Thinking);
     let mut message = json!({"role": "assistant", "content": (!text.is_empty()).then_some(text)});
     if !thinking.is_empty() {
         message[reasoning_field(host)] = thinking.into();

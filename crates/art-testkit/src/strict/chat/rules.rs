@@ -55,7 +55,8 @@ fn check_settings(host: ChatHost, body: &Value) -> Result<()> {
 }
 
 fn check_tools_with_reasoning(body: &Value) -> Result<()> {
-    let (model, effort) = (text(&body["model"]), &body["reasoning_effort"]);
+    let model = text(&body["model"]);
+    let effort = &body["reasoning_effort"];
     let is_bound = is_of(model, &["gpt-5.4", "gpt-5.6", "gpt-6"]) || model.starts_with("gpt-5.5") && !effort.is_null();
     require!(
         items(&body["tools"]).is_empty() || !is_bound || !reasons(model, effort),
@@ -125,7 +126,8 @@ fn check_pairing(messages: &[Value]) -> Result<()> {
 
 fn check_template(messages: &[Value]) -> Result<()> {
     for pair in messages.windows(2) {
-        let (before, role) = (text(&pair[0]["role"]), text(&pair[1]["role"]));
+        let before = text(&pair[0]["role"]);
+        let role = text(&pair[1]["role"]);
         require!(role != "system", "System message must be at the beginning.");
         require!(
             role == "tool" || role != before,
@@ -140,7 +142,8 @@ fn check_assistant(host: ChatHost, message: &Value, place: &str) -> Result<()> {
     require!(message["tool_calls"].is_null() || !calls.is_empty(), "Invalid '{place}.tool_calls': empty array.");
     require!(!message["content"].is_null() || !calls.is_empty(), "Invalid '{place}.content': got null.");
     for (index, call) in calls.iter().enumerate() {
-        let (id, place) = (text(&call["id"]), format!("{place}.tool_calls[{index}]"));
+        let id = text(&call["id"]);
+        let place = format!("{place}.tool_calls[{index}]");
         require!((1..=40).contains(&id.len()), "Invalid '{place}.id': expected a string of length 1 to 40.");
         require!(
             host != ChatHost::Mistral || (id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric())),

@@ -63,7 +63,8 @@ fn check_function(function: &Value) -> Result<()> {
     let name = text(&function["name"]);
     let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
     require!(starts_well && is_plain(&name.replace(['.', ':'], "_"), 64), "Invalid function name: {name}");
-    let (subset, full) = (&function["parameters"], &function["parametersJsonSchema"]);
+    let subset = &function["parameters"];
+    let full = &function["parametersJsonSchema"];
     require!(full.get("$schema").is_none(), "Invalid JSON payload received. Unknown name \"$schema\" in {name}.");
     for schema in subschemas(subset) {
         for keyword in ["$schema", "$ref", "$defs", "additionalProperties"] {

@@ -114,7 +114,8 @@ fn check_reasoning(item: &Value, next: Option<&Value>, is_stored: bool, earlier:
 fn check_reasoning_was_kept(item: &Value, before: &[Value], earlier: &[Turn]) -> Result<()> {
     for pair in earlier.iter().flat_map(|turn| turn.blocks.windows(2)) {
         if pair[0].content == Content::Thinking && item["id"] == item_id(&pair[1]) {
-            let (id, needed) = (item_id(&pair[1]), item_id(&pair[0]));
+            let id = item_id(&pair[1]);
+            let needed = item_id(&pair[0]);
             let is_kept = before.last().is_some_and(|item| is(item, &pair[0]));
             require!(is_kept, "Item '{id}' was provided without its required 'reasoning' item: '{needed}'.");
         }

@@ -1,4 +1,4 @@
-//! What holds for a run whichever agent has it, and what each agent adds to that.
+//! The agents that a thread has been handed along, and the policy, hooks and tools that follow from them.
 
 use art_core::{
     Error, ErrorKind, Result, ToolContext, ToolKind, ToolSet, ToolSpec,
@@ -10,32 +10,33 @@ use crate::{
     driver::Log,
     hook::Hooks,
     policy::{joined, narrowed},
-    request::Request,
+    request::RunRequest,
     team,
 };
 
-pub(in crate::driver) struct Cast {
+pub(in crate::driver) struct AgentChain {
     /// The agent that the caller asked.
     pub(in crate::driver) first: Agent,
     /// The agents that have handed the thread on, first to last.
     pub(super) earlier: Vec<Agent>,
+    /// The run's tool policy, before later agents narrow it.
     pub(super) policy: ToolContext,
     /// The tools that the caller of this run runs.
     pub(super) caller_tools: Vec<ToolSpec>,
 }
 
-impl Cast {
-    pub(super) fn new(request: &Request, log: &Log, holder: &Agent) -> Self {
+impl AgentChain {
+    pub(super) fn new(request: &RunRequest, log: &Log, holder: &Agent) -> Self {
         let thread = &log.machine.thread;
         let keeps_thread = thread.holder.as_deref() == holder.name();
-        let earlier = thread.handed_on_by.iter().filter(|_| keeps_thread);
+        let earlier = if keeps_thread { thread.handed_on_by.as_slice() } else { &[] };
         let ThreadConfig { enabled_tools, disabled_tools, .. } = &thread.config;
         let policy = narrowed(request.tool_context().clone(), enabled_tools.as_deref(), disabled_tools);
         Self {
             first: request.agent.clone(),
-            earlier: earlier.filter_map(|name| request.agent.teammate(name).ok()).collect(),
-            policy: policy.with_thread_id(&log.thread).with_cancel_token(request.cancel.clone()),
-            caller_tools: request.given.caller_tools.clone(),
+            earlier: earlier.iter().filter_map(|name| request.agent.teammate(name).ok()).collect(),
+            policy: policy.with_thread_id(&log.thread_id).with_cancel_token(request.cancel.clone()),
+            caller_tools: request.overrides.caller_tools.clone(),
         }
     }
 
@@ -46,11 +47,19 @@ impl Cast {
     }
 
     pub(super) fn context_of(&self, agent: &Agent) -> ToolContext {
-        self.binding(agent).fold(self.policy.clone(), |context, other| joined(context, &other.parts.tool_context))
+        let mut context = self.policy.clone();
+        for other in self.binding(agent) {
+            context = joined(context, &other.parts.tool_context);
+        }
+        context
     }
 
     pub(super) fn hooks_of(&self, agent: &Agent) -> Hooks {
-        self.binding(agent).fold(self.first.parts.hooks.clone(), |hooks, other| hooks.then(&other.parts.hooks))
+        let mut hooks = self.first.parts.hooks.clone();
+        for other in self.binding(agent) {
+            hooks = hooks.then(&other.parts.hooks);
+        }
+        hooks
     }
 
     /// The record of the tools on offer, unless the thread's last one still holds.

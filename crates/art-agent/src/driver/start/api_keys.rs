@@ -1,4 +1,4 @@
-//! Which key a run's model calls use. No key is stored, and a run never borrows one that it did not begin with.
+//! Which API key a run's model calls use. No key is stored, and a run never borrows one that it did not begin with.
 
 use std::{
     collections::HashMap,
@@ -7,20 +7,21 @@ use std::{
 
 use art_core::{Error, ErrorKind, ProviderConfig, Result, ThreadId, TraceId};
 
-use super::Cast;
-use crate::{Agent, Credentials, request::Given, state::RunState};
+use super::AgentChain;
+use crate::{Agent, Credentials, request::RunOverrides, state::RunState};
 
 /// The most unfinished runs whose own keys an agent remembers.
 const MOST_REMEMBERED: usize = 10_000;
 
 /// What a run gives to its children, and to an agent that takes it over.
 #[derive(Clone, Default)]
-pub(crate) struct Keys {
+pub(crate) struct ApiKeys {
     lender: Option<Lender>,
     pub(super) credential: Option<String>,
     resolver: Option<Arc<dyn Credentials>>,
 }
 
+/// The model whose key and address are lent to other models at the same provider.
 #[derive(Clone)]
 struct Lender {
     model: ProviderConfig,
@@ -28,20 +29,21 @@ struct Lender {
     instead_of: Option<ProviderConfig>,
 }
 
-impl Keys {
+impl ApiKeys {
     /// Those that a run inherits, with the credential that it names.
-    pub(super) fn inherited(given: &Given, cast: &Cast, credential: Option<&String>) -> Self {
-        let mut keys = given.keys.clone().unwrap_or_default();
-        keys.credential = credential.cloned().or(keys.credential);
-        let mut agents = [&cast.first].into_iter().chain(&cast.earlier);
-        keys.resolver = keys.resolver.or_else(|| agents.find_map(|agent| agent.parts.credentials.clone()));
-        keys
+    pub(super) fn inherited(overrides: &RunOverrides, chain: &AgentChain, credential: Option<&String>) -> Self {
+        let mut api_keys = overrides.api_keys.clone().unwrap_or_default();
+        api_keys.credential = credential.cloned().or(api_keys.credential);
+        let mut candidates = [&chain.first].into_iter().chain(&chain.earlier);
+        api_keys.resolver = api_keys.resolver.or_else(|| candidates.find_map(|agent| agent.parts.credentials.clone()));
+        api_keys
     }
 
     /// Makes the run's first model the one that lends, unless a run above it brought its own.
-    pub(super) fn lending(mut self, model: &ProviderConfig, agent: &Agent, is_own: bool) -> Self {
-        if is_own || self.lender.as_ref().is_none_or(|lender| lender.instead_of.is_none()) {
-            self.lender = Some(Lender { model: model.clone(), instead_of: is_own.then(|| agent.parts.model.clone()) });
+    pub(super) fn lending(mut self, model: &ProviderConfig, agent: &Agent, has_own_access: bool) -> Self {
+        if has_own_access || self.lender.as_ref().is_none_or(|lender| lender.instead_of.is_none()) {
+            self.lender =
+                Some(Lender { model: model.clone(), instead_of: has_own_access.then(|| agent.parts.model.clone()) });
         }
         self
     }
@@ -51,7 +53,8 @@ impl Keys {
         let Some(lender) = self.lender.as_ref().filter(|it| it.model.provider_name() == model.provider_name()) else {
             return model.clone();
         };
-        let (lent, mut options) = (lender.model.options(), model.options().clone());
+        let lent = lender.model.options();
+        let mut options = model.options().clone();
         let lends = match &lender.instead_of {
             Some(home) => {
                 options.base_url.is_none() || options.has_address_of(lent) || options.has_address_of(home.options())
@@ -68,8 +71,12 @@ impl Keys {
     }
 
     /// `model` as `agent` calls it: with the named credential, if the run has one.
-    pub(super) async fn unlock(&self, model: ProviderConfig, agent: &Agent) -> Result<ProviderConfig> {
-        let Some(name) = self.credential.as_ref().filter(|_| agent.parts.function.is_none()) else { return Ok(model) };
+    pub(super) async fn with_credential(&self, model: ProviderConfig, agent: &Agent) -> Result<ProviderConfig> {
+        let Some(name) = &self.credential else { return Ok(model) };
+        if agent.parts.function.is_some() {
+            // A workflow calls no model itself.
+            return Ok(model);
+        }
         let unresolved = |why: &str| format!("the credential `{name}` cannot be resolved for {model}: {why}");
         let Some(resolver) = &self.resolver else {
             return Err(Error::new(ErrorKind::InvalidConfig, unresolved("the agent was given no `credentials`")));
@@ -86,24 +93,24 @@ impl Keys {
     }
 
     /// What `agent` works with when the caller of `asked` gave `model`.
-    pub(super) fn with_given(self, model: &ProviderConfig, asked: &Agent, agent: &Agent) -> Chosen {
-        let is_own = brings_own_access(model, &asked.parts.model);
+    pub(super) fn with_given(self, model: &ProviderConfig, asked: &Agent, agent: &Agent) -> ChosenModel {
+        let has_own_access = brings_own_access(model, &asked.parts.model);
         // The thread was handed on, and the caller names the first agent's model only to bring its key.
         if !agent.is(asked) && model.to_string() == asked.parts.model.to_string() {
-            let keys = self.lending(model, asked, is_own);
-            return Chosen { model: keys.lend_to(&agent.parts.model), keys, is_own };
+            let api_keys = self.lending(model, asked, has_own_access);
+            return ChosenModel { model: api_keys.lend_to(&agent.parts.model), api_keys, has_own_access };
         }
-        let model = if is_own { model.clone() } else { self.lend_to(model) };
-        Chosen { keys: self.lending(&model, agent, is_own), model, is_own }
+        let model = if has_own_access { model.clone() } else { self.lend_to(model) };
+        ChosenModel { api_keys: self.lending(&model, agent, has_own_access), model, has_own_access }
     }
 }
 
 /// A run's first model, and the keys that the run lends.
-pub(super) struct Chosen {
-    pub(super) keys: Keys,
+pub(super) struct ChosenModel {
+    pub(super) api_keys: ApiKeys,
     pub(super) model: ProviderConfig,
     /// Whether the run brings a key or a base URL of its own.
-    pub(super) is_own: bool,
+    pub(super) has_own_access: bool,
 }
 
 /// Whether `model` has a secret, or an address that is not `home`'s.
@@ -161,16 +168,18 @@ fn lacking(whose: &str, secret: &str) -> Error {
 
 /// The models that unfinished runs brought, so that the agent that began one can resume it with any journal.
 #[derive(Default)]
-pub(crate) struct Remembered(Mutex<HashMap<ThreadId, (TraceId, ProviderConfig)>>);
+pub(crate) struct RememberedModels(Mutex<HashMap<ThreadId, (TraceId, ProviderConfig)>>);
 
-impl Remembered {
+impl RememberedModels {
     fn lock(&self) -> MutexGuard<'_, HashMap<ThreadId, (TraceId, ProviderConfig)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn keep(&self, thread: &ThreadId, run: &TraceId, model: &ProviderConfig) {
         let mut models = self.lock();
-        if let Some(any) = models.keys().next().filter(|_| models.len() >= MOST_REMEMBERED).cloned() {
+        if models.len() >= MOST_REMEMBERED
+            && let Some(any) = models.keys().next().cloned()
+        {
             models.remove(&any);
         }
         models.insert(thread.clone(), (run.clone(), model.clone()));

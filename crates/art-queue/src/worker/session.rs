@@ -1,4 +1,4 @@
-//! One stretch of work, from registering to leaving, and what its parts share.
+//! One call of `Worker::run`, from registering to leaving, and what its tasks share.
 
 use std::{
     sync::{Arc, Mutex},
@@ -21,9 +21,9 @@ use super::{
 use crate::{JobKind, scripts};
 
 /// How long a worker that is leaving waits for Redis.
-const FAREWELL: Duration = Duration::from_secs(5);
+const TIME_TO_LEAVE: Duration = Duration::from_secs(5);
 
-pub(super) struct Shift {
+pub(super) struct Session {
     pub(super) worker: Arc<Shared>,
     /// The name on its claims. Ids repeat where containers restart; this never does.
     pub(super) holder: String,
@@ -38,13 +38,13 @@ pub(super) struct Shift {
     pub(super) last_attempt: tokio::sync::Mutex<()>,
 }
 
-impl Shift {
+impl Session {
     pub(super) async fn work(worker: Arc<Shared>, stop: &CancelToken) -> Result<()> {
         let (results, requests) = mpsc::unbounded_channel();
         let settings = &worker.settings;
         let hosting =
             settings.journal.clone().map(|journal| Hosting::new(journal, settings.concurrency)).transpose()?;
-        let shift = Arc::new(Self {
+        let session = Arc::new(Self {
             hosting,
             holder: format!("{}#{}", worker.settings.id, ThreadId::generate()),
             link: worker.settings.queue.link.fork(),
@@ -56,23 +56,23 @@ impl Shift {
         });
         let had_to_wait = tokio::select! {
             () = stop.cancelled() => return Ok(()),
-            waited = shift.await_redis() => waited?,
+            waited = session.await_redis() => waited?,
         };
-        tracing::info!(worker_id = shift.worker.settings.id, redis = ?shift.link, "the worker has started");
-        let mut chores = JoinSet::new();
-        chores.spawn(keeper::keep(shift.clone(), had_to_wait));
-        chores.spawn(publish::serve(shift.clone(), requests));
-        if let Some(hosting) = &shift.hosting {
-            chores.spawn(upkeep::keep_up(shift.clone(), hosting.threads().clone()));
+        tracing::info!(worker_id = session.worker.settings.id, redis = ?session.link, "the worker has started");
+        let mut background = JoinSet::new();
+        background.spawn(keeper::keep(session.clone(), had_to_wait));
+        background.spawn(publish::serve(session.clone(), requests));
+        if let Some(hosting) = &session.hosting {
+            background.spawn(upkeep::keep_up(session.clone(), hosting.threads().clone()));
         }
         let (steps, runs, ()) = tokio::join!(
-            shift.serve(JobKind::Step, stop),
-            shift.serve(JobKind::Run, stop),
-            shift.serve_callbacks(stop)
+            session.serve(JobKind::Step, stop),
+            session.serve(JobKind::Run, stop),
+            session.serve_callbacks(stop)
         );
-        chores.shutdown().await;
-        shift.worker.health.set_last_beat(None);
-        shift.leave(steps + runs).await
+        background.shutdown().await;
+        session.worker.health.set_last_beat(None);
+        session.leave(steps + runs).await
     }
 
     pub(super) fn script(&self, script: &'static Script) -> ScriptInvocation<'static> {
@@ -82,7 +82,7 @@ impl Shift {
     }
 
     /// Runs a script that returns nothing, however long Redis is away.
-    pub(super) async fn insist(&self, activity: &'static str, script: &ScriptInvocation<'_>) {
+    pub(super) async fn run_with_retries(&self, activity: &'static str, script: &ScriptInvocation<'_>) {
         let mut backoff = Backoff::new(&self.worker.health, activity);
         while let Err(error) = self.link.script::<()>(script).await {
             backoff.wait(&error).await;
@@ -91,7 +91,8 @@ impl Shift {
 
     /// Says whether Redis was away at first.
     async fn await_redis(&self) -> Result<bool> {
-        let (mut backoff, mut waited) = (Backoff::new(&self.worker.health, "connecting"), false);
+        let mut backoff = Backoff::new(&self.worker.health, "connecting");
+        let mut waited = false;
         loop {
             match self.link.command::<()>(&redis::cmd("PING")).await {
                 Ok(()) => return Ok(waited),
@@ -121,7 +122,7 @@ impl Shift {
             }
         };
         let (drained, ()) = tokio::join!(jobs, runs);
-        let unfinished = drained.map_or_else(|_| lock(&self.ledger).jobs(kind), |()| 0);
+        let unfinished = if drained.is_ok() { 0 } else { lock(&self.ledger).jobs(kind) };
         tasks.shutdown().await;
         unfinished
     }
@@ -138,7 +139,7 @@ impl Shift {
     }
 
     async fn leave(&self, unfinished: usize) -> Result<()> {
-        let left = timeout(FAREWELL, self.link.script::<()>(&self.script(&scripts::LEAVE))).await;
+        let left = timeout(TIME_TO_LEAVE, self.link.script::<()>(&self.script(&scripts::LEAVE))).await;
         if unfinished > 0 && !matches!(left, Ok(Ok(()))) {
             let message = format!("Redis is away, so {unfinished} unfinished jobs wait for this worker's lease to end");
             return Err(art_core::Error::new(ErrorKind::Connection, message));
