@@ -58,12 +58,14 @@ impl Aws {
     }
 
     /// The region of the process's profile. It reads files alone.
+    #[doc(hidden)]
     pub async fn profile_region() -> Option<String> {
         ProfileFileRegionProvider::new().region().await.map(|region| region.to_string())
     }
 
     /// Where [`from_env`](Self::from_env) would probably find credentials, short of the instance's role. It contacts
     /// nothing.
+    #[doc(hidden)]
     pub fn source() -> Option<String> {
         let named = [
             "AWS_ACCESS_KEY_ID",
@@ -102,10 +104,9 @@ async fn from_chain(region: Region) -> Result<Expiring<Credentials>> {
         }
         Err(CredentialsError::CredentialsNotLoaded(_)) => Err(missing()),
         Err(error) => {
-            Err(failure("AWS gave no credentials", &error).map_message(|message| match message.contains("SSO") {
-                true => format!("{message} (run `aws sso login`)"),
-                false => message.into(),
-            }))
+            let error = failure("AWS gave no credentials", &error);
+            let advice = if error.message().contains("SSO") { " (run `aws sso login`)" } else { "" };
+            Err(error.map_message(|message| format!("{message}{advice}")))
         }
     }
 }
@@ -168,10 +169,14 @@ impl Signer for SigV4 {
             SignableRequest::new(request.method(), request.url(), headers, SignableBody::Bytes(request.body()))
                 .and_then(|request| sign(request, &params.into()))
                 .map_err(|error| unsignable(&error))?;
-        Ok(output.output().headers().fold(Signed::new(serial), |signed, (name, value)| match name {
-            "x-amz-date" => signed.with_header(name, value),
-            _ => signed.with_secret_header(name, value),
-        }))
+        let mut signed = Signed::new(serial);
+        for (name, value) in output.output().headers() {
+            signed = match name {
+                "x-amz-date" => signed.with_header(name, value),
+                _ => signed.with_secret_header(name, value),
+            };
+        }
+        Ok(signed)
     }
 
     /// AWS answers 403 to a stale credential, as it does to one that lacks a permission.

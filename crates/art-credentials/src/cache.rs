@@ -29,7 +29,7 @@ pub(crate) struct Cache<T> {
 struct State<T> {
     held: Option<Held<T>>,
     fetches: u64,
-    /// That of the last fetch.
+    /// Why the last fetch failed, if it did.
     failure: Option<Error>,
 }
 
@@ -83,10 +83,16 @@ impl<T: Clone> Cache<T> {
         self.state().held.take_if(|held| held.serial == serial);
     }
 
+    /// The outcome of the last fetch, if one has ended since there had been `fetches`.
     fn outcome_since(&self, fetches: u64) -> Option<Result<(u64, T)>> {
         let state = self.state();
-        let outcome = state.valid((self.now)()).map(Ok).or_else(|| state.failure.clone().map(Err));
-        outcome.filter(|_| state.fetches != fetches)
+        if state.fetches == fetches {
+            return None;
+        }
+        match state.valid((self.now)()) {
+            Some(valid) => Some(Ok(valid)),
+            None => state.failure.clone().map(Err),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State<T>> {

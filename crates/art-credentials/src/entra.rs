@@ -43,12 +43,16 @@ impl Entra {
     }
 
     /// The variable that decides what [`from_env`](Self::from_env) uses, if one does.
+    #[doc(hidden)]
     pub fn source() -> Option<String> {
-        [SECRET, FEDERATED, HOSTED].into_iter().find(|name| !only("dev") && variable(name).is_some()).map(Into::into)
+        [SECRET, FEDERATED, HOSTED]
+            .into_iter()
+            .find(|name| !is_limited_to("dev") && variable(name).is_some())
+            .map(Into::into)
     }
 }
 
-fn only(choice: &str) -> bool {
+fn is_limited_to(choice: &str) -> bool {
     variable("AZURE_TOKEN_CREDENTIALS").is_some_and(|value| value.eq_ignore_ascii_case(choice))
 }
 
@@ -65,13 +69,13 @@ async fn fetch() -> Result<Token> {
 
 async fn from_login_or_machine() -> Result<Token> {
     let mut missing = Error::new(ErrorKind::Auth, MISSING);
-    if !only("prod") {
+    if !is_limited_to("prod") {
         match token_of(DeveloperToolsCredential::new(None)).await {
             Ok(token) => return Ok(token),
             Err(error) => missing = missing.with_source(error),
         }
     }
-    if only("dev") {
+    if is_limited_to("dev") {
         return Err(missing);
     }
     let token = tokio::time::timeout(METADATA_TIMEOUT, token_of(managed_identity())).await;

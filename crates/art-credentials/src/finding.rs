@@ -7,9 +7,10 @@ pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// A library's failure with its causes. It is transient if a passing fault of the network lies under it.
+/// A library's failure with its causes. It is transient if a transient fault of the network lies under it.
 pub(crate) fn failure(lead: &str, error: &(dyn std::error::Error + 'static)) -> Error {
-    let (mut message, mut kind) = (lead.to_owned(), ErrorKind::Auth);
+    let mut message = lead.to_owned();
+    let mut kind = ErrorKind::Auth;
     for cause in std::iter::successors(Some(error), |cause| cause.source()) {
         let words = cause.to_string();
         if !message.contains(&words) {

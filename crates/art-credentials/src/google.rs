@@ -58,11 +58,13 @@ impl Google {
     }
 
     /// The file that [`from_env`](Self::from_env) would use.
+    #[doc(hidden)]
     pub fn source() -> Option<String> {
         default_file().map(|file| file.display().to_string())
     }
 
     /// The project that this file names.
+    #[doc(hidden)]
     pub fn project() -> Result<Option<String>> {
         let Some(file) = default_file() else { return Ok(None) };
         let (_, summary) = read(&file)?;

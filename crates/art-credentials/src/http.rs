@@ -25,9 +25,8 @@ pub(crate) struct Response {
 
 pub(crate) async fn send(Request { method, url, headers, body }: Request) -> Result<Response> {
     let is_metadata = is_metadata_address(&url);
-    let client = art_http::shared::client(&url, |builder| match is_metadata {
-        true => builder.no_proxy().connect_timeout(METADATA_CONNECT_TIMEOUT),
-        false => builder,
+    let client = art_http::shared::client(&url, |builder| {
+        if is_metadata { builder.no_proxy().connect_timeout(METADATA_CONNECT_TIMEOUT) } else { builder }
     })?;
     let method =
         Method::from_bytes(method.as_bytes()).map_err(|error| Error::new(ErrorKind::Protocol, error.to_string()))?;

@@ -21,14 +21,14 @@ impl AcmeAdapter {
         if !options.tools().is_empty() {
             body.raw("tools", &options.tools().encoded(self.encoding, || tools(options))?)?;
         }
-        for option in uncarried(options) {
+        for option in unsupported_options(options) {
             body.warn(format!("{provider} has no {option}, so it was left out"));
         }
         Ok(body)
     }
 }
 
-fn uncarried(options: &CallOptions) -> impl Iterator<Item = &'static str> {
+fn unsupported_options(options: &CallOptions) -> impl Iterator<Item = &'static str> {
     let params = options.params();
     let asked = [
         ("top_p", params.top_p.is_some()),

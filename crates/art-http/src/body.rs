@@ -40,7 +40,10 @@ impl<'a> JsonBody<'a> {
 
     /// Writes a field if it has a value.
     pub fn optional(&mut self, name: &str, value: Option<impl Serialize>) -> Result<()> {
-        value.map_or(Ok(()), |value| self.field(name, &value))
+        match value {
+            Some(value) => self.field(name, &value),
+            None => Ok(()),
+        }
     }
 
     /// Writes a field whose value is JSON already.
@@ -72,15 +75,15 @@ impl<'a> JsonBody<'a> {
         self.key(name)?;
         let value_start = self.bytes.len();
         write(&mut self.bytes)?;
-        let Some((name, over)) = self.extra.get_key_value(name) else {
+        let Some((name, theirs)) = self.extra.get_key_value(name) else {
             self.bytes.push(b',');
             return Ok(());
         };
         let mut value = Value::Null;
-        if over.is_object() {
+        if theirs.is_object() {
             value = serde_json::from_slice(&self.bytes[value_start..]).map_err(unwritable)?;
         }
-        merge(&mut value, over);
+        merge(&mut value, theirs);
         self.bytes.truncate(field_start);
         self.merged.push(name);
         self.append(name, &value)
@@ -92,6 +95,7 @@ impl<'a> JsonBody<'a> {
     }
 
     /// [`warn`](Self::warn), for each of `messages`.
+    #[doc(hidden)]
     pub fn warn_all(&mut self, messages: &[String]) {
         self.warnings.extend_from_slice(messages);
     }
@@ -142,8 +146,11 @@ fn close(bytes: &mut Vec<u8>, bracket: u8) {
     bytes.push(bracket);
 }
 
-fn merge(ours: &mut Value, over: &Value) {
-    let Value::Object(changes) = over else { return *ours = over.clone() };
+fn merge(ours: &mut Value, theirs: &Value) {
+    let Value::Object(changes) = theirs else {
+        *ours = theirs.clone();
+        return;
+    };
     match ours {
         Value::Object(fields) => {
             for (name, change) in changes {
@@ -155,11 +162,11 @@ fn merge(ours: &mut Value, over: &Value) {
                 }
             }
         }
-        Value::Array(items) if only_removes(over) => items.iter_mut().for_each(|item| merge(item, over)),
-        _ if only_removes(over) => {}
+        Value::Array(items) if only_removes(theirs) => items.iter_mut().for_each(|item| merge(item, theirs)),
+        _ if only_removes(theirs) => {}
         _ => {
             *ours = Map::new().into();
-            merge(ours, over);
+            merge(ours, theirs);
         }
     }
 }

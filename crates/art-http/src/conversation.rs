@@ -6,11 +6,8 @@ use art_core::{CallOptions, Error, ErrorKind, Message, Result, Role, Schema, Too
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+pub use crate::attachments::attachments_after_results;
 use crate::{JsonBody, body::make_room, to_json};
-pub use crate::{
-    attachments::attachments_after_results,
-    provider_tools::{provider_tools, write_tools},
-};
 
 /// Encodes values with commas between them and no brackets, as [`JsonBody::list`] and [`write_turns`] take them.
 pub fn to_json_items(items: &[impl Serialize]) -> Result<Vec<u8>> {
@@ -32,18 +29,22 @@ pub fn write_turns(
     body.write(name, |bytes| {
         make_room(bytes, turns.iter().map(|(_, items)| items.as_ref().len() + TURN_BYTES).sum());
         bytes.push(b'[');
-        let mut open = None;
+        let mut open_role = None;
         for (role, items) in turns.iter().filter(|(_, items)| !items.as_ref().is_empty()) {
-            match open.replace(role) {
-                Some(earlier) if earlier == role => bytes.push(b','),
-                earlier => {
-                    let start = if earlier.is_some() { r#"]},{"role":""# } else { r#"{"role":""# };
-                    [start, role, r#"",""#, items_field, r#"":["#].iter().for_each(|it| bytes.extend(it.as_bytes()));
+            if open_role == Some(role) {
+                bytes.push(b',');
+            } else {
+                if open_role.is_some() {
+                    bytes.extend_from_slice(b"]},");
                 }
+                for piece in [r#"{"role":""#, role, r#"",""#, items_field, r#"":["#] {
+                    bytes.extend_from_slice(piece.as_bytes());
+                }
+                open_role = Some(role);
             }
             bytes.extend_from_slice(items.as_ref());
         }
-        bytes.extend_from_slice(if open.is_some() { b"]}]" } else { b"]" });
+        bytes.extend_from_slice(if open_role.is_some() { b"]}]" } else { b"]" });
         Ok(())
     })
 }

@@ -9,9 +9,8 @@ use reqwest::{
 };
 
 use crate::{
-    endpoint::{AGENT, UNCOMPRESSED},
-    failure::{NO_OWN_KIND, Redactor},
-    net::{Head, Incoming, Outgoing, Patience, Target, header_pair},
+    failure::{Redactor, USUAL_KINDS},
+    net::{ART_USER_AGENT, Head, Incoming, Outgoing, Target, Timeouts, UNCOMPRESSED, header_pair},
 };
 
 const DEFAULT_IDLE: Duration = Duration::from_secs(120);
@@ -39,8 +38,13 @@ pub struct Fetch {
 impl Fetch {
     /// A `GET` request.
     pub fn get(url: &str) -> Self {
-        let (headers, secret_headers) = Default::default();
-        Self { method: Method::GET, url: url.into(), headers, secret_headers, idle_timeout: DEFAULT_IDLE }
+        Self {
+            method: Method::GET,
+            url: url.into(),
+            headers: Vec::new(),
+            secret_headers: Vec::new(),
+            idle_timeout: DEFAULT_IDLE,
+        }
     }
 
     /// A `HEAD` request.
@@ -69,13 +73,15 @@ impl Fetch {
     pub async fn send(self) -> Result<Fetched> {
         let target = Target::parse(self.url.expose())?;
         let mut redactor = target.redactor();
-        let mut public = HeaderMap::from_iter([(USER_AGENT, AGENT)]);
+        let mut public = HeaderMap::from_iter([(USER_AGENT, ART_USER_AGENT)]);
         for (name, value) in &self.headers {
             public.extend([header_pair(name, value)?]);
         }
         public.entry(ACCEPT_ENCODING).or_insert(UNCOMPRESSED);
         let mut headers = public.clone();
-        headers.extend(target.basic_authorization().map(|login| header_pair("authorization", &login)).transpose()?);
+        if let Some(login) = target.basic_authorization() {
+            headers.extend([header_pair("authorization", &login)?]);
+        }
         for (name, value) in &self.secret_headers {
             redactor.hide_header(value.expose());
             let (name, value) = header_pair(name, value.expose())?;
@@ -87,7 +93,7 @@ impl Fetch {
             headers: &headers,
             public_headers: Some(&public),
             body: None,
-            patience: Patience::new(Some(self.idle_timeout), Some(Duration::MAX)),
+            timeouts: Timeouts::new(Some(self.idle_timeout), Some(Duration::MAX)),
         };
         let (head, incoming) = request.send().await.map_err(|error| redactor.clean(error))?;
         Ok(Fetched { target, head, incoming, redactor })
@@ -123,7 +129,7 @@ impl Fetched {
         if (200..300).contains(&self.head.status) {
             return Ok(self);
         }
-        let refusal = self.incoming.into_refusal(&self.target, &self.head, NO_OWN_KIND).await;
+        let refusal = self.incoming.into_refusal(&self.target, &self.head, USUAL_KINDS).await;
         Err(located(&self.target, self.redactor.clean(refusal)))
     }
 

@@ -78,7 +78,7 @@ pub use body::{JsonBody, to_json};
 pub use choices::{Choice, Choices};
 pub use decode::{ArgumentDeltas, Decoder, Frame, Output, Str, parse};
 pub use endpoint::Endpoint;
-pub use failure::{failed_generation, reported_error};
+pub use failure::reported_error;
 pub use fetch::{Fetch, Fetched};
 pub use signer::{Signed, Signer, Unsigned};
 pub use vertex::Vertex;
@@ -87,5 +87,5 @@ pub use vertex::Vertex;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing {
-    pub use crate::decode::fuzzing::{Unhurried, read};
+    pub use crate::decode::fuzzing::{WithoutTemplate, read};
 }

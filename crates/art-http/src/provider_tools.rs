@@ -9,7 +9,7 @@ use crate::{JsonBody, conversation::to_json_items};
 ///
 /// `define` spells a tool in the wire's terms, if the provider has it. The caller's own definition of the same tool
 /// replaces that. What is left out gets a warning.
-pub fn provider_tools(
+pub fn provider_tool_definitions(
     body: &mut JsonBody<'_>,
     options: &CallOptions,
     provider: &str,
@@ -19,20 +19,25 @@ pub fn provider_tools(
     if asked.is_empty() || options.params().tool_choice == Some(ToolChoice::None) {
         return Vec::new();
     }
-    let (mut definitions, mut plain, mut strangers) = (Vec::new(), Vec::new(), Vec::new());
+    let mut definitions = Vec::new();
+    let mut standard = Vec::new();
+    let mut other_providers = Vec::new();
     for tool in asked {
         match tool {
             ProviderTool::Defined { provider: owner, definition, .. } if owner == provider => {
                 definitions.push(definition.clone());
             }
-            ProviderTool::Defined { provider: owner, .. } => strangers.push(owner.as_str()),
-            _ => plain.push(tool),
+            ProviderTool::Defined { provider: owner, .. } => other_providers.push(owner.as_str()),
+            _ => standard.push(tool),
         }
     }
-    if definitions.is_empty() && plain.is_empty() {
-        body.warn(format!("the tools that are defined for {} were not offered to {provider}", strangers.join(", ")));
+    if definitions.is_empty() && standard.is_empty() {
+        body.warn(format!(
+            "the tools that are defined for {} were not offered to {provider}",
+            other_providers.join(", ")
+        ));
     }
-    for tool in plain {
+    for tool in standard {
         match define(tool) {
             None => body.warn(format!("{provider} has no tool {} of its own; none was offered", json!(tool))),
             Some(definition) if definitions.iter().any(|known| identity(known) == identity(&definition)) => {}
@@ -55,11 +60,15 @@ fn identity(definition: &Value) -> Option<&str> {
     definition["name"].as_str().or(definition["type"].as_str()).or_else(only_field)
 }
 
-/// Writes the field `tools`, unless it would be empty: the items of the JSON array `functions`, and then `own`.
-pub fn write_tools(body: &mut JsonBody<'_>, functions: Option<&[u8]>, own: &[Value]) -> Result<()> {
-    if own.is_empty() {
-        return functions.map_or(Ok(()), |functions| body.raw("tools", functions));
+/// Writes the field `tools`, unless it would be empty: the items of the JSON array `functions`, and then
+/// `provider_tools`.
+pub fn write_tools(body: &mut JsonBody<'_>, functions: Option<&[u8]>, provider_tools: &[Value]) -> Result<()> {
+    if provider_tools.is_empty() {
+        return match functions {
+            Some(functions) => body.raw("tools", functions),
+            None => Ok(()),
+        };
     }
     let functions = functions.and_then(|array| array.strip_prefix(b"[")?.strip_suffix(b"]")).unwrap_or_default();
-    body.list("tools", &[functions, &to_json_items(own)?])
+    body.list("tools", &[functions, &to_json_items(provider_tools)?])
 }

@@ -6,10 +6,11 @@ use reqwest::{
     header::{ACCEPT_ENCODING, HeaderMap},
 };
 
-pub use crate::claude_schema::enforceable;
-use crate::{
-    endpoint::{AGENT, UNCOMPRESSED},
-    net::{self, Target},
+use crate::net::{self, ART_USER_AGENT, Target, UNCOMPRESSED};
+pub use crate::{
+    claude_schema::enforceable,
+    failure::failed_generation,
+    provider_tools::{provider_tool_definitions, write_tools},
 };
 
 /// A client for `url` with ART's user agent, connect timeout, proxy and trust settings, and whatever `adjust` adds.
@@ -20,7 +21,7 @@ use crate::{
 pub fn client(url: &str, adjust: impl Fn(ClientBuilder) -> ClientBuilder) -> Result<Client> {
     net::new_client(&Target::parse(url)?, |builder| {
         let headers = HeaderMap::from_iter([(ACCEPT_ENCODING, UNCOMPRESSED)]);
-        adjust(builder.user_agent(AGENT).default_headers(headers).http1_only())
+        adjust(builder.user_agent(ART_USER_AGENT).default_headers(headers).http1_only())
     })
 }
 
@@ -32,5 +33,8 @@ pub fn explain(url: &str, error: &(dyn std::error::Error + 'static)) -> Option<E
 
 /// The error for a response with status 407, which is how a proxy refuses a plain `http` request.
 pub fn proxy_wants_login(url: &str) -> Error {
-    Target::parse(url).map_or_else(|error| error, |target| net::proxy_wants_login(&target))
+    match Target::parse(url) {
+        Ok(target) => net::proxy_wants_login(&target),
+        Err(error) => error,
+    }
 }

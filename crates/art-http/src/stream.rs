@@ -6,19 +6,19 @@ use std::{
     task::{Context, Poll, ready},
 };
 
-use art_core::{EventKind, Metadata, Result};
+use art_core::{Error, EventKind, Metadata};
 use futures_util::Stream;
 use tokio::time::Instant;
 
-use crate::{Decoder, decode::Reader, endpoint::Identity, net::Incoming};
+use crate::{Decoder, decode::Reader, failure::ErrorLabel, net::Incoming};
 
-/// With thousands of streams open, each allocation that a token touches is a cache miss, and those cost more than
-/// decoding it. So the state that decodes a token lies in this one.
+/// All the state that decodes a token lies in this struct, and so in one allocation. With thousands of streams open,
+/// each further allocation that a token touches is a cache miss, which costs more than decoding it.
 pub(crate) struct Events<D> {
     /// `None` once the last event is queued.
     incoming: Option<Incoming>,
     reader: Reader<D>,
-    identity: Arc<Identity>,
+    label: Arc<ErrorLabel>,
     first_output: Option<Instant>,
 }
 
@@ -26,20 +26,24 @@ pub(crate) struct Events<D> {
 impl<D> Unpin for Events<D> {}
 
 impl<D: Decoder> Events<D> {
-    pub(crate) fn new(incoming: Incoming, reader: Reader<D>, identity: Arc<Identity>) -> Self {
-        Self { incoming: Some(incoming), reader, identity, first_output: None }
+    pub(crate) fn new(incoming: Incoming, reader: Reader<D>, label: Arc<ErrorLabel>) -> Self {
+        Self { incoming: Some(incoming), reader, label, first_output: None }
     }
 
-    fn close(&mut self, outcome: Result<()>, body_is_open: bool) {
-        let Some(incoming) = self.incoming.take() else { return };
-        if let Err(error) = outcome {
-            let usage = self.reader.usage_so_far();
-            let events = &mut self.reader.output().events;
-            if self.first_output.is_some() && !usage.is_unknown() {
-                events.push(Metadata::new().with_usage(usage).into());
-            }
-            return events.push(EventKind::Error(self.identity.sign(error)));
+    /// Queues the error, after the usage so far if the model had begun.
+    fn fail(&mut self, error: Error) {
+        self.incoming = None;
+        let usage = self.reader.usage_so_far();
+        let events = &mut self.reader.output().events;
+        if self.first_output.is_some() && !usage.is_unknown() {
+            events.push(Metadata::new().with_usage(usage).into());
         }
+        events.push(EventKind::Error(self.label.apply(error)));
+    }
+
+    /// Queues the timings and the end.
+    fn complete(&mut self, body_is_open: bool) {
+        let Some(incoming) = self.incoming.take() else { return };
         let events = &mut self.reader.output().events;
         let now = Instant::now();
         if !matches!(events.last_mut(), Some(EventKind::Metadata(_))) {
@@ -77,8 +81,10 @@ impl<D: Decoder> Stream for Events<D> {
                 incoming.heard_output();
                 this.first_output.get_or_insert_with(Instant::now);
             }
-            if outcome.is_err() || output.is_done || !body_is_open {
-                this.close(outcome, body_is_open);
+            match outcome {
+                Err(error) => this.fail(error),
+                Ok(()) if output.is_done || !body_is_open => this.complete(body_is_open),
+                Ok(()) => {}
             }
         }
     }

@@ -19,7 +19,9 @@ impl Vertex {
     pub fn new(project: Option<&str>, location: &str) -> Result<Self> {
         // The location becomes part of a host's name.
         check("location", location, "-")?;
-        project.map_or(Ok(()), |project| check("project", project, "-.:"))?;
+        if let Some(project) = project {
+            check("project", project, "-.:")?;
+        }
         Ok(Self { project: project.map(Into::into), location: location.into(), signer: None })
     }
 
@@ -30,6 +32,7 @@ impl Vertex {
 
     /// The endpoint of `method`, which may have a query, for the config's model. `version` is that of the API, such as
     /// `v1`, and `publisher` is `google` or `anthropic`.
+    #[doc(hidden)]
     pub fn endpoint(&self, config: &ProviderConfig, version: &str, publisher: &str, method: &str) -> Result<Endpoint> {
         let model = config.model_id().trim_start_matches("models/");
         check("model", model, "-._@")?;

@@ -43,8 +43,12 @@ impl Manager {
     /// Its requests count towards an API provider's cap on simultaneous calls. Those to a local provider have a cap of
     /// the same size to themselves, and neither wait for the local chat model nor unload it.
     pub fn embedder(&self, model: ProviderConfig) -> Result<Embedder> {
+        Ok(Embedder::new(self.pool_of(&model)?.clone(), model))
+    }
+
+    fn pool_of(&self, model: &ProviderConfig) -> Result<&Pool> {
         let name = model.provider_name();
-        Ok(Embedder::new(self.0.pools.get(name).ok_or_else(|| self.unknown(name))?.clone(), model))
+        self.0.pools.get(name).ok_or_else(|| self.unknown(name))
     }
 
     fn unknown(&self, name: &str) -> Error {
@@ -66,8 +70,7 @@ impl ProviderManager for Manager {
     }
 
     async fn get_adapter(&self, config: &ProviderConfig) -> Result<Lease> {
-        let name = config.provider_name();
-        self.0.pools.get(name).ok_or_else(|| self.unknown(name))?.lease(config).await
+        self.pool_of(config)?.lease(config).await
     }
 
     fn context_window(&self, model: &ProviderConfig) -> Option<u64> {

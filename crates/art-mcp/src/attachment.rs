@@ -7,7 +7,7 @@ use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
 use serde_json::Value;
 
 /// What a block holds, if that is a picture or a PDF. It goes by the bytes, since servers state wrong types.
-pub(crate) fn of(block: &Value) -> Option<Media> {
+pub(crate) fn media_in(block: &Value) -> Option<Media> {
     let encoded = encoded(block)?;
     // Servers also send a `data:` URL, lines of 76 characters, and the alphabet for URLs.
     let encoded = encoded.split_once(";base64,").map_or(encoded, |(_, rest)| rest);

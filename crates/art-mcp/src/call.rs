@@ -86,7 +86,7 @@ impl Call {
         };
         self.request = None;
         if !matches!(outcome, Ok(_) | Err(ServiceError::McpError(_))) {
-            self.session.doubt();
+            self.session.mark_in_doubt();
         }
         Ok(Event::Result(wire::result_of(outcome?)))
     }
@@ -95,7 +95,7 @@ impl Call {
 impl Drop for Call {
     fn drop(&mut self) {
         let Some(request) = self.request.take() else { return };
-        self.session.doubt();
+        self.session.mark_in_doubt();
         if let Ok(runtime) = Handle::try_current() {
             runtime.spawn(request.cancel(Some("the client has stopped waiting".into())));
         }

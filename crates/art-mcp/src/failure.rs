@@ -97,10 +97,13 @@ impl From<ErrorData> for Failure {
     fn from(error: ErrorData) -> Self {
         let mut what = format!("answered with error {}: {}", error.code.0, error.message);
         // Revision 2025-11-25 lets a server fail a call until the user has visited a page.
-        let pages = error.data.iter().filter_map(|data| data["elicitations"].as_array()).flatten();
-        what.extend(
-            pages.filter_map(|page| page["url"].as_str()).map(|url| format!("; the user must first open {url}")),
-        );
+        if let Some(data) = &error.data
+            && let Some(pages) = data["elicitations"].as_array()
+        {
+            for url in pages.iter().filter_map(|page| page["url"].as_str()) {
+                what += &format!("; the user must first open {url}");
+            }
+        }
         match error.code {
             wire::UNREADABLE => Self::new(ErrorKind::Protocol, error.message),
             wire::TOO_LARGE => Self::too_large(wire::MAX_MESSAGE_BYTES),

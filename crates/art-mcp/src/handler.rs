@@ -94,8 +94,11 @@ impl Service<RoleClient> for Handler {
         match notification.method() {
             "notifications/tools/list_changed" => self.tools_changed.notify_one(),
             "notifications/progress" => {
-                let token = json!(notification)["params"]["progressToken"].take();
-                let token = token.as_str().and_then(|text| text.parse::<u64>().ok()).map_or(token, Value::from);
+                let mut token = json!(notification)["params"]["progressToken"].take();
+                // Some servers send the number back as a string.
+                if let Some(number) = token.as_str().and_then(|text| text.parse::<u64>().ok()) {
+                    token = number.into();
+                }
                 if let Some(call) = self.open_calls().await.iter().find(|call| call.progress_token == token) {
                     call.progress.notify_one();
                 }

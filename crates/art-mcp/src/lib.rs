@@ -23,7 +23,6 @@ mod call;
 mod catalog;
 mod connection;
 mod failure;
-mod group;
 mod handler;
 mod http;
 mod link;

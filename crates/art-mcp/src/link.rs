@@ -54,7 +54,7 @@ struct WaitingCall {
 }
 
 /// How one round trip ended.
-pub(crate) enum Turn {
+pub(crate) enum Response {
     Result(Value),
     /// The server waits for an answer, which [`Link::answer`] takes with this ticket.
     Question {
@@ -87,7 +87,7 @@ impl Link {
 
     /// Sends a request, and waits for its result or a question. It is sent a second time only if the server turned it
     /// away without acting on it.
-    pub(crate) async fn send(&self, method: &str, params: &Value) -> Result<Turn> {
+    pub(crate) async fn send(&self, method: &str, params: &Value) -> Result<Response> {
         let not_made = |error: Error| error.map_message(|cause| format!("The call was not made: {cause}"));
         let mut session = self.session().await.map_err(not_made)?;
         let mut outcome = self.call(&session, method, params).await;
@@ -96,13 +96,13 @@ impl Link {
             outcome = self.call(&session, method, params).await;
         }
         match outcome {
-            Ok(turn) => Ok(turn),
-            Err(failure) => Err(with_doubt(session.explain(failure, &self.server).await)),
+            Ok(response) => Ok(response),
+            Err(failure) => Err(note_unknown_effect(session.explain(failure, &self.server).await)),
         }
     }
 
     /// Answers a question, and waits again. The flag says whether the server was still waiting for the answer.
-    pub(crate) async fn answer(&self, ticket: &str, answer: Value) -> Result<(Turn, bool)> {
+    pub(crate) async fn answer(&self, ticket: &str, answer: Value) -> Result<(Response, bool)> {
         let mut waiting = self.waiting.lock().await;
         let found = waiting.iter().position(|it| it.ticket == ticket).and_then(|index| waiting.remove(index));
         drop(waiting);
@@ -110,13 +110,13 @@ impl Link {
         else {
             let what = "asked its question on a connection that has ended since, so the answer cannot reach it. \
                 The call was not sent again";
-            return Err(with_doubt(self.server.error(ErrorKind::Connection, what)));
+            return Err(note_unknown_effect(self.server.error(ErrorKind::Connection, what)));
         };
         let session = call.session.clone();
         let was_awaited = call.answer(question, answer);
         match self.wait(call).await {
-            Ok(turn) => Ok((turn, was_awaited)),
-            Err(failure) => Err(with_doubt(session.explain(failure, &self.server).await)),
+            Ok(response) => Ok((response, was_awaited)),
+            Err(failure) => Err(note_unknown_effect(session.explain(failure, &self.server).await)),
         }
     }
 
@@ -155,13 +155,13 @@ impl Link {
         }
     }
 
-    async fn call(&self, session: &Arc<Session>, method: &str, params: &Value) -> Result<Turn, Failure> {
+    async fn call(&self, session: &Arc<Session>, method: &str, params: &Value) -> Result<Response, Failure> {
         self.wait(Call::send(session.clone(), method, params.clone()).await?).await
     }
 
-    async fn wait(&self, mut call: Call) -> Result<Turn, Failure> {
+    async fn wait(&self, mut call: Call) -> Result<Response, Failure> {
         let mut question = match call.next(&self.server).await? {
-            Event::Result(result) => return Ok(Turn::Result(result)),
+            Event::Result(result) => return Ok(Response::Result(result)),
             Event::Question(question) => question,
         };
         // It is stored, and must match nothing in a later process.
@@ -172,7 +172,7 @@ impl Link {
             waiting.pop_front();
         }
         waiting.push_back(WaitingCall { ticket: ticket.clone(), call, question });
-        Ok(Turn::Question { ticket, params })
+        Ok(Response::Question { ticket, params })
     }
 
     /// A session that is believed to work: the current one, or else a new one.
@@ -204,7 +204,7 @@ impl Link {
     }
 }
 
-fn with_doubt(error: Error) -> Error {
+fn note_unknown_effect(error: Error) -> Error {
     match error.kind() {
         ErrorKind::Connection | ErrorKind::Timeout | ErrorKind::Protocol | ErrorKind::TooLarge => {
             error.map_message(|cause| format!("Whether the call took effect is unknown: {cause}"))

@@ -40,7 +40,7 @@ pub(crate) fn from_resource(result: &Value) -> ToolOutput {
 fn texts_and_attachments(blocks: &Value) -> (Vec<String>, Vec<Media>) {
     let (mut texts, mut attachments) = (Vec::new(), Vec::new());
     for block in items(blocks).iter().filter(|block| !block.is_null()) {
-        let media = attachment::of(block);
+        let media = attachment::media_in(block);
         texts.push(if media.is_some() { format!("[{}]", facts(block)) } else { describe(block) });
         attachments.extend(media);
     }

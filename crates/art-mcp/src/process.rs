@@ -3,6 +3,7 @@
 use std::{ffi::OsStr, pin::Pin, process::Stdio, time::Duration};
 
 use art_core::{ErrorKind, Result};
+use art_process::{HARMLESS_VARIABLES, IfOrphaned, ProcessGroup};
 use rmcp::{RoleClient, transport::async_rw::AsyncRwTransport};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
@@ -13,7 +14,6 @@ use tokio::{
 
 use crate::{
     McpServer,
-    group::Group,
     wire::{self, MAX_MESSAGE_BYTES},
 };
 
@@ -21,17 +21,13 @@ const STDERR_TAIL_BYTES: usize = 2_000;
 const LAST_WORDS: Duration = Duration::from_millis(250);
 const AFTER_SIGNAL: Duration = Duration::from_secs(1);
 
-#[cfg(not(windows))]
-const INHERITED: &[&str] = &["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
-#[cfg(windows)]
-const INHERITED: &[&str] = &["APPDATA", "LOCALAPPDATA", "PATH", "PATHEXT", "SYSTEMROOT", "TEMP", "USERPROFILE"];
-
 type Pipes = AsyncRwTransport<RoleClient, Pin<Box<dyn AsyncRead + Send>>, ChildStdin>;
 
 /// Dropping it kills the server and whatever that has started.
 pub(crate) struct Process {
     child: Mutex<Child>,
-    group: Group,
+    /// Wrappers such as `npx` pass no signal on. On a system without groups or `sh`, only the child is killed.
+    group: Option<ProcessGroup>,
     stderr_tail: watch::Receiver<Vec<u8>>,
 }
 
@@ -41,7 +37,7 @@ impl Process {
             server.error(ErrorKind::InvalidConfig, format!("could not be started as `{}`: {cause}", program.display()))
         };
         let mut command = command(server, program);
-        let group = Group::around(&mut command);
+        let group = ProcessGroup::around(&mut command, IfOrphaned::TerminateFirst).ok();
         let mut child = command.spawn().map_err(|error| not_started(error.to_string()))?;
         let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -71,10 +67,14 @@ impl Process {
     pub(crate) async fn stop(&self, patience: Duration) {
         let mut child = self.child.lock().await;
         if timeout(patience, child.wait()).await.is_err() {
-            self.group.ask_to_end();
+            if let Some(group) = &self.group {
+                group.terminate();
+            }
             timeout(AFTER_SIGNAL, child.wait()).await.ok();
         }
-        self.group.kill();
+        if let Some(group) = &self.group {
+            group.kill();
+        }
         timeout(AFTER_SIGNAL, child.kill()).await.ok();
     }
 }
@@ -84,7 +84,7 @@ fn command(server: &McpServer, program: &OsStr) -> Command {
     command
         .args(&server.args)
         .env_clear()
-        .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
+        .envs(HARMLESS_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
         .envs(server.env.iter().map(|(name, value)| (name, value.expose())))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    link::{Link, Turn},
+    link::{Link, Response},
     question,
 };
 
 const MAX_ROUNDS: u32 = 20;
-/// Times the round's number, before asking again a server that is not ready and has no question.
+/// A server that is not ready and has no question is asked again after this, times the round's number.
 const PAUSE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Finished {
@@ -63,19 +63,13 @@ pub(crate) async fn request(link: &Link, method: &str, params: Value, steps: Opt
                 Trip::Answer { ticket, answer: rounds.ask(format!("question {round}"), &question).await? }
             }
             Stage::InputRequired { requests, state } => {
-                let mut params = params.clone();
-                for (key, request) in &requests {
-                    params["inputResponses"][key] = rounds.respond(format!("question {round}: {key}"), request).await?;
-                }
-                if let Some(state) = state {
-                    params["requestState"] = state;
-                }
+                let params = rounds.with_responses(&params, round, &requests, state).await?;
                 Trip::Send { params, after: if requests.is_empty() { PAUSE * round } else { Duration::ZERO } }
             }
         };
         stage = match steps {
-            Some(steps) => stored(steps, round, rounds.make(trip)).await?,
-            None => rounds.make(trip).await,
+            Some(steps) => stored(steps, round, rounds.make_trip(trip)).await?,
+            None => rounds.make_trip(trip).await,
         };
     }
     Ok(Finished { result: rounds.outcome.unwrap_or_else(|| Err(interrupted()))?, note: rounds.note })
@@ -86,27 +80,27 @@ impl Rounds<'_> {
         if let Some(steps) = self.steps.filter(|steps| steps.has(&step_name(0))) {
             return stored(steps, 0, async { Stage::Ended }).await;
         }
-        match (self.make(Trip::Send { params: params.clone(), after: Duration::ZERO }).await, self.steps) {
+        match (self.make_trip(Trip::Send { params: params.clone(), after: Duration::ZERO }).await, self.steps) {
             (stage @ Stage::Ended, _) | (stage, None) => Ok(stage),
             (stage, Some(steps)) => stored(steps, 0, async { stage }).await,
         }
     }
 
-    async fn make(&mut self, trip: Trip) -> Stage {
-        let outcome = match self.turn(trip).await {
-            Ok(Turn::Question { ticket, params }) => return Stage::Held { ticket, question: params },
-            Ok(Turn::Result(result)) if result["resultType"] == "input_required" => {
+    async fn make_trip(&mut self, trip: Trip) -> Stage {
+        let outcome = match self.exchange(trip).await {
+            Ok(Response::Question { ticket, params }) => return Stage::Held { ticket, question: params },
+            Ok(Response::Result(result)) if result["resultType"] == "input_required" => {
                 let requests = result["inputRequests"].as_object().cloned().unwrap_or_default();
                 return Stage::InputRequired { requests, state: result.get("requestState").cloned() };
             }
-            Ok(Turn::Result(result)) => Ok(result),
+            Ok(Response::Result(result)) => Ok(result),
             Err(error) => Err(error),
         };
         self.outcome = Some(outcome);
         Stage::Ended
     }
 
-    async fn turn(&mut self, trip: Trip) -> Result<Turn> {
+    async fn exchange(&mut self, trip: Trip) -> Result<Response> {
         match trip {
             Trip::Send { params, after } => {
                 if !after.is_zero() {
@@ -115,13 +109,31 @@ impl Rounds<'_> {
                 self.link.send(self.method, &params).await
             }
             Trip::Answer { ticket, answer } => {
-                let (turn, was_awaited) = self.link.answer(&ticket, answer).await?;
+                let (response, was_awaited) = self.link.answer(&ticket, answer).await?;
                 if !was_awaited {
                     self.note = Some("The server had stopped waiting for the user's answer, and did not get it.");
                 }
-                Ok(turn)
+                Ok(response)
             }
         }
+    }
+
+    /// The first request's parameters, with a response to each of the server's `requests` and with its `state`.
+    async fn with_responses(
+        &mut self,
+        params: &Value,
+        round: u32,
+        requests: &Map<String, Value>,
+        state: Option<Value>,
+    ) -> Result<Value> {
+        let mut params = params.clone();
+        for (key, request) in requests {
+            params["inputResponses"][key] = self.respond(format!("question {round}: {key}"), request).await?;
+        }
+        if let Some(state) = state {
+            params["requestState"] = state;
+        }
+        Ok(params)
     }
 
     async fn respond(&mut self, name: String, request: &Value) -> Result<Value> {

@@ -14,7 +14,9 @@ pub(crate) fn usable(listed: &Value) -> Value {
     if compiles(&schema) {
         return schema;
     }
-    schema.as_object_mut().and_then(|root| root.remove("$schema"));
+    if let Some(root) = schema.as_object_mut() {
+        root.remove("$schema");
+    }
     if compiles(&schema) { schema } else { reduced(&schema) }
 }
 
@@ -58,7 +60,6 @@ fn reduced(schema: &Value) -> Value {
     let is_required =
         |name: &&String| schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == *name));
     let required: Vec<_> = properties.keys().filter(is_required).collect();
-    Some(json!({"type": "object", "properties": properties, "required": required}))
-        .filter(compiles)
-        .unwrap_or_else(|| json!({"type": "object", "properties": {}}))
+    let reduced = json!({"type": "object", "properties": properties, "required": required});
+    if compiles(&reduced) { reduced } else { json!({"type": "object", "properties": {}}) }
 }

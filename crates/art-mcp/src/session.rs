@@ -80,7 +80,8 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) async fn start(server: &McpServer, handshake: Handshake, tools_changed: &Arc<Notify>) -> Result<Self> {
-        let (began, limit) = (Instant::now(), server.timeout.saturating_add(START_ALLOWANCE));
+        let began = Instant::now();
+        let limit = server.timeout.saturating_add(START_ALLOWANCE);
         match Self::attempt(server, handshake, limit, tools_changed).await {
             // Some older servers crash on the probe, or answer it with nonsense.
             Err(error)
@@ -153,7 +154,9 @@ impl Session {
     }
 
     async fn all_pages(&self, list: List) -> Result<Vec<Value>, Failure> {
-        let (mut entries, mut cursor, mut bytes) = (Vec::new(), None, 0);
+        let mut entries = Vec::new();
+        let mut cursor = None;
+        let mut bytes = 0;
         for _ in 0..MAX_PAGES {
             let mut page = match self.page(list, cursor.as_deref()).await {
                 Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => return Ok(entries),
@@ -183,13 +186,16 @@ impl Session {
     }
 
     async fn page(&self, list: List, cursor: Option<&str>) -> Result<Value, ServiceError> {
-        let params = cursor.map_or_else(|| json!({}), |cursor| json!({"cursor": cursor}));
+        let params = match cursor {
+            Some(cursor) => json!({"cursor": cursor}),
+            None => json!({}),
+        };
         let request = ClientRequest::CustomRequest(CustomRequest::new(list.method(), Some(params)));
         self.peer.send_request(request).await.map(wire::result_of)
     }
 
     /// A call ended without an answer, so the server may be stuck or gone.
-    pub(crate) fn doubt(&self) {
+    pub(crate) fn mark_in_doubt(&self) {
         self.is_in_doubt.store(true, Relaxed);
     }
 

@@ -31,12 +31,20 @@ enum Action {
 
 /// Sorted by name.
 pub(crate) fn all(link: &Arc<Link>, offer: &Offer) -> Vec<Arc<dyn Tool>> {
-    let resource_tools = offer.has_resources.then(|| resource_tools(&link.server.name)).into_iter().flatten();
-    let mut tools: BTreeMap<_, _> = resource_tools.map(|(entry, action)| named(link, &entry, action)).collect();
+    let mut tools = BTreeMap::new();
+    let mut add = |entry: &Value, action: Action| {
+        let tool = McpTool::new(link, entry, action);
+        tools.insert(tool.spec.name.clone(), tool);
+    };
+    if offer.has_resources {
+        for (entry, action) in resource_tools(&link.server.name) {
+            add(&entry, action);
+        }
+    }
     // A tool of the server's own replaces ours of the same name.
     for entry in &offer.tools {
         if let Some(name) = entry["name"].as_str() {
-            tools.extend([named(link, entry, Action::Call(name.into()))]);
+            add(entry, Action::Call(name.into()));
         }
     }
     // A description reaches the model wherever the tools do, and one copy is enough.
@@ -61,26 +69,26 @@ fn resource_tools(server: &str) -> [(Value, Action); 2] {
     [(list, Action::ListResources), (read, Action::ReadResource)]
 }
 
-/// The entry's annotations are the server's own claims, so they make no tool read-only or idempotent.
-fn named(link: &Arc<Link>, entry: &Value, action: Action) -> (String, McpTool) {
-    let server = &link.server;
-    let name = entry["name"].as_str().unwrap_or_default();
-    let description = entry["description"].as_str().or(entry["title"].as_str()).unwrap_or(name);
-    let parameters = schema::usable(&entry["inputSchema"]);
-    let mut spec = ToolSpec::new(format!("{}__{name}", server.name), cut(description), parameters);
-    spec.output_schema = entry.get("outputSchema").cloned();
-    spec.needs_approval = server.needs_approval;
-    // A call may have to start the server again first, and list its tools.
-    let restart = server.timeout.saturating_add(START_ALLOWANCE).saturating_mul(2).saturating_add(RECOVERY);
-    spec.timeout = Some(server.total_timeout().saturating_add(restart));
-    (spec.name.clone(), McpTool { link: link.clone(), action, spec })
-}
-
 fn cut(text: &str) -> &str {
     &text[..text.floor_char_boundary(MAX_DESCRIPTION_BYTES)]
 }
 
 impl McpTool {
+    /// The entry's annotations are the server's own claims, so they make no tool read-only or idempotent.
+    fn new(link: &Arc<Link>, entry: &Value, action: Action) -> Self {
+        let server = &link.server;
+        let name = entry["name"].as_str().unwrap_or_default();
+        let description = entry["description"].as_str().or(entry["title"].as_str()).unwrap_or(name);
+        let parameters = schema::usable(&entry["inputSchema"]);
+        let mut spec = ToolSpec::new(format!("{}__{name}", server.name), cut(description), parameters);
+        spec.output_schema = entry.get("outputSchema").cloned();
+        spec.needs_approval = server.needs_approval;
+        // A call may have to start the server again first, and list its tools.
+        let restart = server.timeout.saturating_add(START_ALLOWANCE).saturating_mul(2).saturating_add(RECOVERY);
+        spec.timeout = Some(server.total_timeout().saturating_add(restart));
+        Self { link: link.clone(), action, spec }
+    }
+
     async fn request(
         &self,
         method: &str,

@@ -25,6 +25,7 @@ pub enum PromptCache {
 
 impl PromptCache {
     /// The value of `cache_control` for this call, as JSON.
+    #[doc(hidden)]
     pub fn control(self, options: &CallOptions) -> Option<&'static str> {
         match self {
             Self::Off => None,

@@ -21,6 +21,7 @@ impl Model {
     }
 
     /// What to tell a caller whose options this model refuses whatever is done to them.
+    #[doc(hidden)]
     pub fn advice(&self, options: &CallOptions) -> Option<String> {
         let clashes = self.reasoning_with_tools == ReasoningWithTools::Off && self.reasons(options.params());
         (clashes && !options.tools().is_empty())

@@ -50,13 +50,17 @@ impl Thinking {
 
     /// With a budget, the API refuses to go on with a tool loop that did not begin with its own signed thinking.
     /// Then this turns it off and returns a warning.
-    pub fn stop_if_mid_turn(&mut self, prompt: &Prompt, has_own: impl Fn(&Message) -> bool) -> Option<&'static str> {
+    pub fn stop_if_mid_turn(
+        &mut self,
+        prompt: &Prompt,
+        has_signed_thinking: impl Fn(&Message) -> bool,
+    ) -> Option<&'static str> {
         if !matches!(self, Self::Budget(_)) {
             return None;
         }
         let turn = prompt.iter().rev().take_while(|message| message.role() != Role::User);
         let opening = turn.filter(|message| message.tool_calls().next().is_some()).last()?;
-        if has_own(opening) {
+        if has_signed_thinking(opening) {
             return None;
         }
         *self = Self::Off;

@@ -109,7 +109,10 @@ impl Endpoints {
     }
 
     fn of(&self, options: &CallOptions) -> &Endpoint {
-        self.streamed.as_deref().filter(|_| options.stream()).unwrap_or(&self.main)
+        match &self.streamed {
+            Some(streamed) if options.stream() => streamed,
+            _ => &self.main,
+        }
     }
 }
 

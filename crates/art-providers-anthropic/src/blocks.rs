@@ -46,7 +46,7 @@ pub(crate) enum Block<'a> {
     },
     /// A block that goes back as it came.
     #[serde(untagged)]
-    Own(&'a Value),
+    Verbatim(&'a Value),
 }
 
 #[derive(Serialize)]
@@ -61,7 +61,7 @@ impl Block<'_> {
     pub(crate) fn is_thinking(&self) -> bool {
         match self {
             Self::Thinking { .. } => true,
-            Self::Own(block) => block["type"] == "redacted_thinking",
+            Self::Verbatim(block) => block["type"] == "redacted_thinking",
             _ => false,
         }
     }
@@ -82,19 +82,19 @@ fn block<'a>(part: &'a Part, role: Role, provider: &str) -> Result<Option<Block<
     let takes_media = matches!(role, Role::User | Role::Tool);
     Ok(match part {
         Part::Text(text) => text_block(&text.text, citations(text, provider)),
-        Part::Reasoning(text) => own(text.opaque.as_ref(), provider, "signature")
+        Part::Reasoning(text) => kept_field(text.opaque.as_ref(), provider, "signature")
             .and_then(Value::as_str)
             .map(|signature| Block::Thinking { thinking: &text.text, signature }),
         Part::Image(media) if takes_media => Some(Block::Image { source: source(media)? }),
         Part::Document(media) if takes_media => Some(document(media)?),
         Part::ToolCall(call) => Some(tool_use(call, provider)?),
         Part::ToolResult(result) => Some(tool_result(result, provider)),
-        Part::Opaque(opaque) => opaque.data_for(provider).map(Block::Own),
+        Part::Opaque(opaque) => opaque.data_for(provider).map(Block::Verbatim),
         _ => return Err(unsupported("Anthropic takes images and documents only in user and tool messages")),
     })
 }
 
-fn own<'a>(opaque: Option<&'a Opaque>, provider: &str, field: &str) -> Option<&'a Value> {
+fn kept_field<'a>(opaque: Option<&'a Opaque>, provider: &str, field: &str) -> Option<&'a Value> {
     opaque?.data_for(provider)?.get(field)
 }
 
@@ -105,7 +105,7 @@ fn text_block<'a>(text: &'a str, citations: Vec<&'a Value>) -> Option<Block<'a>>
 
 /// Only those of a web search go back. The others count documents, which a shortened history may no longer hold.
 fn citations<'a>(text: &'a Text, provider: &str) -> Vec<&'a Value> {
-    let all = own(text.opaque.as_ref(), provider, "citations").and_then(Value::as_array).into_iter().flatten();
+    let all = kept_field(text.opaque.as_ref(), provider, "citations").and_then(Value::as_array).into_iter().flatten();
     all.filter(|citation| citation.get("encrypted_index").is_some()).collect()
 }
 
@@ -134,7 +134,7 @@ fn tool_use<'a>(call: &'a ToolCall, provider: &str) -> Result<Block<'a>> {
         id: call.reference().wire_id(provider),
         name: call.reference().wire_name(),
         input: raw_arguments(call)?,
-        caller: own(call.opaque(), provider, "caller"),
+        caller: kept_field(call.opaque(), provider, "caller"),
     })
 }
 

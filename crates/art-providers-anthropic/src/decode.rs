@@ -118,10 +118,10 @@ impl Decoder for MessageDecoder {
                 self.block_stop(event.index, out);
                 Ok(())
             }
-            "message_start" => self.take_message(parse(event.message.map_or("{}", RawValue::get))?, out),
+            "message_start" => self.read_message(parse(event.message.map_or("{}", RawValue::get))?, out),
             "message_delta" => {
                 let MessageDelta { delta, usage } = parse(json)?;
-                self.take_message(WireMessage { usage, ..delta.unwrap_or_default() }, out)
+                self.read_message(WireMessage { usage, ..delta.unwrap_or_default() }, out)
             }
             "message_stop" => self.end(out),
             // Pings, and the new kinds of event that the API asks clients to pass over.
@@ -130,8 +130,10 @@ impl Decoder for MessageDecoder {
     }
 
     fn usage_so_far(&mut self) -> Usage {
-        let mut usage = self.whole_usage();
-        usage.output_tokens.take_if(|_| self.finish.is_none());
+        let mut usage = self.usage_with_cache();
+        if self.finish.is_none() {
+            usage.output_tokens = None;
+        }
         usage
     }
 
@@ -143,7 +145,7 @@ impl Decoder for MessageDecoder {
         if message.content.is_none() && message.stop_reason.is_none() {
             return Err(unreadable("it is not a message of this API; check the base URL"));
         }
-        self.take_message(message, out)?;
+        self.read_message(message, out)?;
         self.complete(out);
         Ok(())
     }
@@ -159,9 +161,16 @@ impl Decoder for MessageDecoder {
 
 impl MessageDecoder {
     pub(crate) fn new(provider: Arc<str>, options: &CallOptions) -> Self {
-        let (open, usage, raw_usage, finish, metadata) = Default::default();
-        let shows_arguments = options.argument_deltas();
-        Self { provider, tools: options.tools().clone(), shows_arguments, open, usage, raw_usage, finish, metadata }
+        Self {
+            provider,
+            tools: options.tools().clone(),
+            shows_arguments: options.argument_deltas(),
+            open: Vec::new(),
+            usage: Usage::default(),
+            raw_usage: None,
+            finish: None,
+            metadata: Metadata::new(),
+        }
     }
 
     fn block_start(&mut self, event: &Event<'_>, out: &mut Output) -> Result<()> {
@@ -207,7 +216,7 @@ impl MessageDecoder {
         block.stop(&self.provider, &self.tools, out);
     }
 
-    fn take_message(&mut self, message: WireMessage<'_>, out: &mut Output) -> Result<()> {
+    fn read_message(&mut self, message: WireMessage<'_>, out: &mut Output) -> Result<()> {
         for json in message.content.into_iter().flatten() {
             let block = ReplyBlock::start(json.get(), out)?;
             self.stop(block, out);
@@ -215,12 +224,17 @@ impl MessageDecoder {
         if let Some(Ok(StopDetails { explanation })) = message.stop_details.map(|details| parse(details.get())) {
             out.push(EventKind::warning(format!("the provider stopped the reply: {explanation}")));
         }
-        self.finish = message.stop_reason.map(finish_reason).or(self.finish.take());
-        message.usage.map_or(Ok(()), |report| self.take_usage(report.get()))
+        if let Some(reason) = message.stop_reason {
+            self.finish = Some(finish_reason(reason));
+        }
+        if let Some(report) = message.usage {
+            self.read_usage(report.get())?;
+        }
+        Ok(())
     }
 
     /// Each report is a running total, and may leave out what an earlier one said.
-    fn take_usage(&mut self, report: &str) -> Result<()> {
+    fn read_usage(&mut self, report: &str) -> Result<()> {
         let counts: Counts = parse(report)?;
         let usage = &mut self.usage;
         let for_an_hour = counts.cache_creation.and_then(|writes| writes.ephemeral_1h_input_tokens);
@@ -238,7 +252,7 @@ impl MessageDecoder {
         Ok(())
     }
 
-    fn whole_usage(&self) -> Usage {
+    fn usage_with_cache(&self) -> Usage {
         let mut usage = self.usage.clone();
         let inputs = [usage.input_tokens, usage.cached_tokens, usage.cache_write_tokens];
         usage.input_tokens = inputs.into_iter().flatten().reduce(u64::saturating_add);
@@ -250,8 +264,9 @@ impl MessageDecoder {
         for (_, block) in std::mem::take(&mut self.open) {
             self.stop(block, out);
         }
-        let mut metadata = std::mem::take(&mut self.metadata).with_usage(self.whole_usage());
-        (metadata.finish, metadata.raw_usage) = (self.finish.take(), self.raw_usage.take());
+        let mut metadata = std::mem::take(&mut self.metadata).with_usage(self.usage_with_cache());
+        metadata.finish = self.finish.take();
+        metadata.raw_usage = self.raw_usage.take();
         out.push(metadata);
         out.done();
     }

@@ -30,7 +30,9 @@ impl Encoder {
         pieces.retain(|piece| !piece.is_empty());
         let Some(last) = pieces.last_mut() else { return Ok(()) };
         // A marker of its own lets other conversations share the tools and the system prompt.
-        if let Some((control, open_block)) = cache.zip(last.strip_suffix(b"}")) {
+        if let Some(control) = cache
+            && let Some(open_block) = last.strip_suffix(b"}")
+        {
             *last = [open_block, br#","cache_control":"#, control.as_bytes(), b"}"].concat().into();
         }
         body.list("system", &pieces)
@@ -38,17 +40,19 @@ impl Encoder {
 
     pub(crate) fn write_messages(&self, body: &mut JsonBody<'_>, prompt: &Prompt) -> Result<()> {
         warn_of_names(body, prompt);
-        let (mut turns, mut last) = (Vec::with_capacity(prompt.len() + 1), None);
+        let mut turns = Vec::with_capacity(prompt.len() + 1);
+        let mut last = None;
         for message in prompt.iter().filter(|message| message.role() != Role::System) {
             let blocks = self.encoded(message)?;
             if blocks.is_empty() {
                 continue;
             }
             let is_assistant = message.role() == Role::Assistant;
-            if last.replace(message).is_none() && is_assistant {
+            if turns.is_empty() && is_assistant {
                 turns.push(("user", OPENING.into()));
             }
             turns.push((if is_assistant { "assistant" } else { "user" }, blocks));
+            last = Some(message);
         }
         let (Some(last), Some((_, blocks))) = (last, turns.last_mut()) else {
             return Err(Error::new(ErrorKind::InvalidRequest, "Anthropic needs a user message; the prompt has none"));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::thinking::is_thinking;
 
 /// The versions that every current model takes.
-pub(crate) fn definition(tool: &ProviderTool) -> Option<Value> {
+pub(crate) fn provider_tool(tool: &ProviderTool) -> Option<Value> {
     match tool {
         ProviderTool::WebSearch => Some(json!({ "type": "web_search_20250305", "name": "web_search" })),
         ProviderTool::CodeExecution => Some(json!({ "type": "code_execution_20250825", "name": "code_execution" })),
@@ -40,7 +40,7 @@ fn half<'a>(part: &'a Part, provider: &str) -> Option<Half<'a>> {
 /// The prompt without calls that lack their result, and the reverse, for which the API would refuse it for ever.
 ///
 /// A result can come a reply after its call, so a cancelled run, a summary or a change of provider can part the two.
-pub(crate) fn paired<'a>(prompt: &'a Prompt, provider: &str) -> Cow<'a, Prompt> {
+pub(crate) fn without_unpaired<'a>(prompt: &'a Prompt, provider: &str) -> Cow<'a, Prompt> {
     let halves: HashSet<_> = prompt.iter().flat_map(Message::parts).filter_map(|part| half(part, provider)).collect();
     if halves.is_empty() {
         return Cow::Borrowed(prompt);
@@ -49,7 +49,7 @@ pub(crate) fn paired<'a>(prompt: &'a Prompt, provider: &str) -> Cow<'a, Prompt> 
     let from_end = prompt.iter().rev().skip_while(|message| message.role() == Role::Tool);
     let settled = from_end.skip_while(|message| message.role() == Role::Assistant).count();
     let mend = |(index, message): (usize, &Message)| {
-        without(message, provider, |part| match half(part, provider) {
+        without_parts(message, provider, |part| match half(part, provider) {
             Some(Half::Call(id)) => index < settled && !halves.contains(&Half::Result(id)),
             Some(Half::Result(id)) => !halves.contains(&Half::Call(id)),
             None => false,
@@ -65,17 +65,17 @@ pub(crate) fn without_provider_tools(prompt: &Prompt, provider: &str) -> Prompt 
         if message.role() != Role::Assistant {
             return message.clone();
         }
-        let rest = without(message, provider, |part| half(part, provider).is_some());
+        let rest = without_parts(message, provider, |part| half(part, provider).is_some());
         Message::new(Role::Assistant, rest.parts().iter().map(uncited))
     };
     prompt.iter().map(strip).collect()
 }
 
 /// A message that loses a block loses its thinking too, since the API checks that thinking stands where it stood.
-fn without(message: &Message, provider: &str, goes: impl Fn(&Part) -> bool) -> Message {
-    if !message.parts().iter().any(&goes) {
+fn without_parts(message: &Message, provider: &str, is_dropped: impl Fn(&Part) -> bool) -> Message {
+    if !message.parts().iter().any(&is_dropped) {
         return message.clone();
     }
-    let kept = message.parts().iter().filter(|part| !goes(part) && !is_thinking(part, provider));
+    let kept = message.parts().iter().filter(|part| !is_dropped(part) && !is_thinking(part, provider));
     Message::new(message.role(), kept.cloned())
 }

@@ -8,13 +8,13 @@ use serde_json::{Map, Value, json, value::RawValue};
 use crate::provider_tools::is_call;
 
 #[derive(Deserialize)]
-struct Tagged<'a> {
+struct BlockType<'a> {
     #[serde(rename = "type", borrow)]
     kind: Str<'a>,
 }
 
 #[derive(Deserialize)]
-struct Known<'a> {
+struct BlockFields<'a> {
     #[serde(borrow, alias = "thinking")]
     text: Option<Str<'a>>,
     citations: Option<Vec<Value>>,
@@ -54,19 +54,19 @@ impl ReplyBlock {
     /// Reads a block's start, or a whole block, and passes on the text that is already in it.
     pub(crate) fn start(json: &str, out: &mut Output) -> Result<Self> {
         out.hold_json(json)?;
-        let kind = match &*parse::<Tagged>(json)?.kind {
+        let kind = match &*parse::<BlockType>(json)?.kind {
             "text" => {
-                let Known { text, citations, .. } = parse(json)?;
+                let BlockFields { text, citations, .. } = parse(json)?;
                 out.text(Channel::Response, &text.unwrap_or_default());
                 Kind::Text { citations: citations.unwrap_or_default() }
             }
             "thinking" => {
-                let Known { text, signature, .. } = parse(json)?;
+                let BlockFields { text, signature, .. } = parse(json)?;
                 out.text(Channel::Thinking, &text.unwrap_or_default());
                 Kind::Thinking { signature: signature.unwrap_or_default() }
             }
             "tool_use" => {
-                let Known { id, name, input, caller, .. } = parse(json)?;
+                let BlockFields { id, name, input, caller, .. } = parse(json)?;
                 let name = name.ok_or_else(|| Error::new(ErrorKind::Protocol, "a tool call has no name"))?;
                 let caller = caller.filter(|caller| caller["type"] != "direct");
                 Kind::ToolUse {
@@ -130,30 +130,30 @@ impl ReplyBlock {
     /// Gives out the event that ends the block.
     pub(crate) fn stop(self, provider: &str, tools: &ToolSet, out: &mut Output) {
         let Self { kind, streamed } = self;
-        let own = |data| Opaque::new(provider, data);
+        let opaque_of = |data| Opaque::new(provider, data);
         let event = match kind {
             Kind::Text { citations } => {
-                let opaque = (!citations.is_empty()).then(|| own(json!({ "citations": citations })));
+                let opaque = (!citations.is_empty()).then(|| opaque_of(json!({ "citations": citations })));
                 EventKind::part_end(Channel::Response, opaque)
             }
             Kind::Thinking { signature } => {
                 let signature = if streamed.is_empty() { signature } else { streamed };
-                let opaque = (!signature.is_empty()).then(|| own(json!({ "signature": signature })));
+                let opaque = (!signature.is_empty()).then(|| opaque_of(json!({ "signature": signature })));
                 EventKind::part_end(Channel::Thinking, opaque)
             }
             Kind::ToolUse { id, name, input, caller, deltas } => {
                 let input = if streamed.is_empty() { input } else { streamed };
                 let mut call = ToolCall::new(tools.registered_name(&name), input).with_provider_id(provider, id);
                 if let Some(caller) = caller {
-                    call = call.with_opaque(own(json!({ "caller": caller })));
+                    call = call.with_opaque(opaque_of(json!({ "caller": caller })));
                 }
                 deltas.finish(call, out).into()
             }
-            Kind::Other(block) if streamed.is_empty() => own(block.into()).into(),
+            Kind::Other(block) if streamed.is_empty() => opaque_of(block.into()).into(),
             Kind::Other(mut block) => match serde_json::from_str(&streamed) {
                 Ok(input) => {
                     block.insert("input".into(), input);
-                    own(block.into()).into()
+                    opaque_of(block.into()).into()
                 }
                 Err(_) => {
                     EventKind::warning("a call to one of the provider's own tools was cut short, and is not kept")

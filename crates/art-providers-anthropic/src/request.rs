@@ -5,8 +5,8 @@ use std::{borrow::Cow, sync::Arc};
 use art_core::{CallOptions, EncodingKey, Message, ModelParams, Prompt, Result, ToolChoice};
 use art_http::{
     Choices, JsonBody,
-    conversation::{provider_tools, schema_instruction, wire_tool_choice, write_tools},
-    shared::enforceable,
+    conversation::{schema_instruction, wire_tool_choice},
+    shared::{enforceable, provider_tool_definitions, write_tools},
     to_json,
 };
 use art_models::{Model, PromptCache, thinking::Thinking};
@@ -14,7 +14,7 @@ use serde_json::{Map, json};
 
 use crate::{
     choices::{CACHE, CAP, DROP_STALE_THINKING, EARLIER_PROVIDER_TOOLS, EARLIER_THINKING, SAFE_CAP},
-    provider_tools::{self as own, paired, without_provider_tools},
+    provider_tools::{provider_tool, without_provider_tools, without_unpaired},
     thinking::{has_thinking, is_thinking, without_thinking},
     tools::definition,
 };
@@ -33,7 +33,7 @@ pub(crate) struct Encoder {
 
 pub(crate) struct Request<'a> {
     pub(crate) body: JsonBody<'a>,
-    /// If so, it needs the beta header for that.
+    /// Such a request needs the beta header.
     pub(crate) drops_stale_thinking: bool,
 }
 
@@ -48,16 +48,11 @@ impl Encoder {
         let params = options.params();
         let mut body = JsonBody::new(&params.extra);
         let choice = wire_tool_choice(options)?;
-        let prompt = &*if choices.make(&EARLIER_PROVIDER_TOOLS, &mut body) {
-            paired(prompt, &self.provider)
-        } else {
-            Cow::Owned(without_provider_tools(prompt, &self.provider))
-        };
-        let is_stale = has_thinking(prompt, &self.provider) && !choices.make(&EARLIER_THINKING, &mut body);
-        let prompt = if is_stale { &without_thinking(prompt, &self.provider) } else { prompt };
+        let prompt = &*self.sendable(prompt, choices, &mut body);
         let mut thinking = Thinking::new(params, &self.model)?;
-        let has_own = |message: &Message| message.parts().iter().any(|part| is_thinking(part, &self.provider));
-        if let Some(warning) = thinking.stop_if_mid_turn(prompt, has_own) {
+        let has_signed_thinking =
+            |message: &Message| message.parts().iter().any(|part| is_thinking(part, &self.provider));
+        if let Some(warning) = thinking.stop_if_mid_turn(prompt, has_signed_thinking) {
             body.warn(warning);
         }
         let drops_stale_thinking = self.model.binds_thinking
@@ -87,6 +82,19 @@ impl Encoder {
         Ok(Request { body, drops_stale_thinking })
     }
 
+    /// The prompt without the earlier thinking and tool work that the provider would refuse, or just has.
+    fn sendable<'p>(&self, prompt: &'p Prompt, choices: &mut Choices<'_>, body: &mut JsonBody<'_>) -> Cow<'p, Prompt> {
+        let prompt = if choices.make(&EARLIER_PROVIDER_TOOLS, body) {
+            without_unpaired(prompt, &self.provider)
+        } else {
+            Cow::Owned(without_provider_tools(prompt, &self.provider))
+        };
+        if has_thinking(&prompt, &self.provider) && !choices.make(&EARLIER_THINKING, body) {
+            return Cow::Owned(without_thinking(&prompt, &self.provider));
+        }
+        prompt
+    }
+
     fn token_cap(
         &self,
         params: &ModelParams,
@@ -109,8 +117,8 @@ impl Encoder {
         let tools = options.tools();
         let encode = || to_json(&tools.iter().map(definition).collect::<Vec<_>>());
         let functions = (!tools.is_empty()).then(|| tools.encoded(self.key, encode)).transpose()?;
-        let own = provider_tools(body, options, &self.provider, own::definition);
-        write_tools(body, functions.as_deref(), &own)?;
+        let provider_tools = provider_tool_definitions(body, options, &self.provider, provider_tool);
+        write_tools(body, functions.as_deref(), &provider_tools)?;
         let choice = match choice {
             None => return Ok(()),
             Some(ToolChoice::Auto) => json!({ "type": "auto" }),
@@ -132,7 +140,8 @@ impl Encoder {
         options: &CallOptions,
         thinking: Thinking,
     ) -> Result<Option<Message>> {
-        let (mut config, mut instruction) = (Map::new(), None);
+        let mut config = Map::new();
+        let mut instruction = None;
         if let Some(effort) = thinking.effort() {
             config.insert("effort".into(), effort.into());
         }

@@ -22,7 +22,7 @@ pub(crate) fn without_thinking(prompt: &Prompt, provider: &str) -> Prompt {
 pub(crate) fn is_thinking(part: &Part, provider: &str) -> bool {
     match part {
         Part::Reasoning(text) => text.opaque.as_ref().is_some_and(|opaque| opaque.provider() == provider),
-        Part::Opaque(opaque) => opaque.data_for(provider).is_some_and(|block| Block::Own(block).is_thinking()),
+        Part::Opaque(opaque) => opaque.data_for(provider).is_some_and(|block| Block::Verbatim(block).is_thinking()),
         _ => false,
     }
 }

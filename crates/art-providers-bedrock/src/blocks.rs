@@ -44,7 +44,7 @@ pub(crate) enum Block<'a> {
     },
     /// A use or a result of the provider's own tools, which goes back as it came.
     #[serde(untagged)]
-    Own(&'a Value),
+    Verbatim(&'a Value),
 }
 
 #[derive(Serialize)]
@@ -56,15 +56,15 @@ pub(crate) enum Reasoning<'a> {
 
 /// How the messages of one request are written.
 #[derive(Clone, Copy, Hash)]
-pub(crate) struct Form<'a> {
+pub(crate) struct BlockWriter<'a> {
     pub(crate) author: &'a Author,
     /// Converse refuses calls and results in a request that offers no tool, so there they are written as text.
     pub(crate) has_tools: bool,
     pub(crate) sends_reasoning: bool,
 }
 
-impl Form<'_> {
-    /// There may be none. Of a tool message's attachments, they hold those that [fit inside](Self::holds).
+impl BlockWriter<'_> {
+    /// A message's blocks, if any. A tool message's include only the attachments that [fit](Self::fits_in_result).
     pub(crate) fn blocks<'a>(self, message: &'a Message, documents: &mut Documents) -> Result<Vec<Block<'a>>> {
         if message.role() == Role::Tool {
             return self.results(message, documents);
@@ -82,10 +82,12 @@ impl Form<'_> {
     /// The attachments of a tool message that have to follow the turn's results.
     pub(crate) fn after_results<'a>(self, message: &'a Message, documents: &mut Documents) -> Result<Vec<Block<'a>>> {
         let mut blocks = Vec::new();
-        for media in message.attachments().filter(|media| !self.holds(media)) {
+        for media in message.attachments().filter(|media| !self.fits_in_result(media)) {
             blocks.push(documents.block(media)?);
         }
-        if let Some(result) = message.tool_results().last().filter(|_| !blocks.is_empty()) {
+        if !blocks.is_empty()
+            && let Some(result) = message.tool_results().last()
+        {
             let (name, id) = (result.call.wire_name(), self.id(&result.call));
             blocks.insert(
                 0,
@@ -96,7 +98,7 @@ impl Form<'_> {
         Ok(blocks)
     }
 
-    fn holds(self, media: &Media) -> bool {
+    fn fits_in_result(self, media: &Media) -> bool {
         self.has_tools && self.author.family.takes_inside_result(media)
     }
 
@@ -106,7 +108,9 @@ impl Form<'_> {
             Part::Reasoning(text) => reasoning(text, self.author).filter(|_| self.sends_reasoning),
             Part::Image(media) | Part::Document(media) if role == Role::User => Some(documents.block(media)?),
             Part::ToolCall(call) => Some(self.tool_use(call)?),
-            Part::Opaque(opaque) => self.author.kept(Some(opaque), "block").filter(|_| self.has_tools).map(Block::Own),
+            Part::Opaque(opaque) => {
+                self.author.kept(Some(opaque), "block").filter(|_| self.has_tools).map(Block::Verbatim)
+            }
             _ => {
                 let message = "Bedrock takes images and documents only in user and tool messages";
                 return Err(Error::new(ErrorKind::Unsupported, message));
@@ -115,12 +119,14 @@ impl Form<'_> {
     }
 
     fn tool_use(self, call: &ToolCall) -> Result<Block<'_>> {
-        let (tool_use_id, name, input) =
-            (self.id(call.reference()), call.reference().wire_name(), raw_arguments(call)?);
-        Ok(match self.has_tools {
-            true => Block::ToolUse { tool_use_id, name, input },
-            false => Block::Text(format!("[Call {tool_use_id} of the tool {name}: {input}]").into()),
-        })
+        let tool_use_id = self.id(call.reference());
+        let name = call.reference().wire_name();
+        let input = raw_arguments(call)?;
+        if self.has_tools {
+            Ok(Block::ToolUse { tool_use_id, name, input })
+        } else {
+            Ok(Block::Text(format!("[Call {tool_use_id} of the tool {name}: {input}]").into()))
+        }
     }
 
     /// What else the message holds goes into its last result, since nothing may stand between a turn's results.
@@ -129,11 +135,14 @@ impl Form<'_> {
         for part in message.parts() {
             match part {
                 Part::Text(text) => others.extend(text_block(&text.text)),
-                Part::Image(media) | Part::Document(media) if self.holds(media) => others.push(documents.block(media)?),
+                Part::Image(media) | Part::Document(media) if self.fits_in_result(media) => {
+                    others.push(documents.block(media)?)
+                }
                 _ => {}
             }
         }
-        let (mut blocks, mut results) = (Vec::new(), message.tool_results().peekable());
+        let mut blocks = Vec::new();
+        let mut results = message.tool_results().peekable();
         while let Some(result) = results.next() {
             let more = if results.peek().is_none() { std::mem::take(&mut others) } else { Vec::new() };
             blocks.extend(self.result(result, more));
@@ -184,8 +193,8 @@ fn text_block(text: &str) -> Option<Block<'_>> {
 }
 
 fn close_document(blocks: &mut Vec<Block<'_>>) {
-    let last_of_note = blocks.iter().rfind(|block| !matches!(block, Block::Image { .. }));
-    if matches!(last_of_note, Some(Block::Document { .. })) {
+    let last_but_images = blocks.iter().rfind(|block| !matches!(block, Block::Image { .. }));
+    if matches!(last_but_images, Some(Block::Document { .. })) {
         blocks.push(Block::Text(AFTER_DOCUMENT.into()));
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 
 use crate::{
-    failure,
+    failure::{self, unreadable},
     family::Author,
     reply_block::{ReplyBlock, ToolUse},
 };
@@ -134,12 +134,16 @@ impl Decoder for ConverseDecoder {
         let index = event.content_block_index;
         match name {
             "contentBlockDelta" => {
-                self.take_delta(index, event.delta.ok_or_else(|| unreadable("a delta is missing"))?, out)
+                self.read_delta(index, event.delta.ok_or_else(|| unreadable("a delta is missing"))?, out)
             }
             "contentBlockStart" => {
                 out.hold_json(json)?;
-                let block = event.start.map(started).transpose()?.flatten();
-                block.map_or(Ok(()), |block| self.open(index, block))
+                if let Some(start) = event.start
+                    && let Some(block) = started(start)?
+                {
+                    self.open(index, block)?;
+                }
+                Ok(())
             }
             "contentBlockStop" => {
                 self.stop(index, out);
@@ -147,7 +151,7 @@ impl Decoder for ConverseDecoder {
             }
             "messageStop" | "metadata" => {
                 self.has_metadata_event |= name == "metadata";
-                self.take_ending(event, out)?;
+                self.read_ending(event, out)?;
                 if self.has_metadata_event && self.metadata.finish.is_some() { self.end(out) } else { Ok(()) }
             }
             _ => Ok(()),
@@ -164,9 +168,9 @@ impl Decoder for ConverseDecoder {
         };
         for json in output.message.and_then(|message| message.content).into_iter().flatten() {
             out.hold_json(json.get())?;
-            self.take_block(parse(json.get())?, out)?;
+            self.read_block(parse(json.get())?, out)?;
         }
-        self.take_ending(reply, out)?;
+        self.read_ending(reply, out)?;
         self.complete(out);
         Ok(())
     }
@@ -196,7 +200,7 @@ impl ConverseDecoder {
         }
     }
 
-    fn take_block(&mut self, mut content: Content<'_>, out: &mut Output) -> Result<()> {
+    fn read_block(&mut self, mut content: Content<'_>, out: &mut Output) -> Result<()> {
         if let Some(text) = &content.text {
             out.text(Channel::Response, text);
         } else if let Some(reasoning) = content.reasoning_content.take() {
@@ -204,14 +208,16 @@ impl ConverseDecoder {
                 Some(inner) => *inner,
                 None => reasoning,
             };
-            self.take_reasoning(0, reasoning, out)?;
+            self.read_reasoning(0, reasoning, out)?;
         } else if let Some(json) = content.citations_content {
             let cited: Value = parse(json.get())?;
             let items = |field: &str| cited[field].as_array().into_iter().flatten();
-            items("content")
-                .filter_map(|item| item["text"].as_str())
-                .for_each(|text| out.text(Channel::Response, text));
-            items("citations").for_each(|citation| self.take_citation(citation));
+            for text in items("content").filter_map(|item| item["text"].as_str()) {
+                out.text(Channel::Response, text);
+            }
+            for citation in items("citations") {
+                self.read_citation(citation);
+            }
         } else {
             self.open(0, started(content)?.unwrap_or(ReplyBlock::Other))?;
         }
@@ -219,11 +225,11 @@ impl ConverseDecoder {
         Ok(())
     }
 
-    fn take_delta(&mut self, index: u64, delta: Delta<'_>, out: &mut Output) -> Result<()> {
+    fn read_delta(&mut self, index: u64, delta: Delta<'_>, out: &mut Output) -> Result<()> {
         if let Some(text) = &delta.text {
             out.delta(Channel::Response, text);
         } else if let Some(reasoning) = delta.reasoning_content {
-            self.take_reasoning(index, reasoning, out)?;
+            self.read_reasoning(index, reasoning, out)?;
         } else if let Some(InputDelta { input }) = delta.tool_use {
             let piece = input.unwrap_or_default();
             out.hold_json(&piece)?;
@@ -234,7 +240,7 @@ impl ConverseDecoder {
             open_block(&mut self.open, index)?.add_content(parse(json.get())?)?;
         } else if let Some(json) = delta.citation {
             out.hold_json(json.get())?;
-            self.take_citation(&parse(json.get())?);
+            self.read_citation(&parse(json.get())?);
         } else if open_block(&mut self.open, index).is_err() {
             self.open(index, ReplyBlock::Other)?;
         }
@@ -242,23 +248,23 @@ impl ConverseDecoder {
     }
 
     /// A block of reasoning has no start of its own.
-    fn take_reasoning(&mut self, index: u64, reasoning: ReasoningContent<'_>, out: &mut Output) -> Result<()> {
+    fn read_reasoning(&mut self, index: u64, reasoning: ReasoningContent<'_>, out: &mut Output) -> Result<()> {
         if self.open.iter().all(|(open, _)| *open != index) {
             self.open(index, ReplyBlock::reasoning())?;
         }
         let text = reasoning.text.unwrap_or_default();
-        let (signature, redacted) =
-            (reasoning.signature.unwrap_or_default(), reasoning.redacted_content.unwrap_or_default());
+        let signature = reasoning.signature.unwrap_or_default();
+        let redacted = reasoning.redacted_content.unwrap_or_default();
         if signature.is_empty() && redacted.is_empty() {
             out.delta(Channel::Thinking, &text);
             return Ok(());
         }
         out.text(Channel::Thinking, &text);
         out.hold(signature.len() + redacted.len())?;
-        open_block(&mut self.open, index)?.add_seal(&signature, &redacted)
+        open_block(&mut self.open, index)?.add_signature(&signature, &redacted)
     }
 
-    fn take_citation(&mut self, citation: &Value) {
+    fn read_citation(&mut self, citation: &Value) {
         if let Some(url) = citation["location"]["web"]["url"].as_str() {
             Citation::add_to(&mut self.metadata.citations, url, citation["title"].as_str());
         }
@@ -279,7 +285,7 @@ impl ConverseDecoder {
         }
     }
 
-    fn take_ending(&mut self, event: Event<'_>, out: &mut Output) -> Result<()> {
+    fn read_ending(&mut self, event: Event<'_>, out: &mut Output) -> Result<()> {
         if let Some(reason) = event.stop_reason {
             if matches!(&*reason, "guardrail_intervened" | "malformed_model_output" | "malformed_tool_use") {
                 out.push(EventKind::warning(format!("the provider stopped the reply: {reason}")));
@@ -338,8 +344,4 @@ fn finish_reason(stop_reason: String) -> FinishReason {
         "refusal" => FinishReason::Refusal,
         _ => FinishReason::Other(stop_reason),
     }
-}
-
-pub(crate) fn unreadable(why: &str) -> Error {
-    Error::new(ErrorKind::Protocol, format!("the reply cannot be read: {why}"))
 }

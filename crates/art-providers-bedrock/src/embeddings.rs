@@ -37,12 +37,12 @@ impl EmbeddingAdapter for TitanEmbedder {
         if let Some(dimensions) = options.dimensions {
             body["dimensions"] = dimensions.into();
         }
-        let reply: Reply = self.0.post_json(&body).await.map_err(with_own_kind)?;
+        let reply: Reply = self.0.post_json(&body).await.map_err(with_bedrocks_kind)?;
         Ok(Embeddings::new(vec![reply.embedding]).with_input_tokens(reply.input_text_token_count))
     }
 }
 
-fn with_own_kind(error: Error) -> Error {
+fn with_bedrocks_kind(error: Error) -> Error {
     let kind = match error.status() {
         // The limit on characters is checked before the one on tokens.
         Some(400) if error.message().contains("expected maxLength") => Some(ErrorKind::ContextOverflow),

@@ -30,3 +30,7 @@ pub(crate) fn exception(name: &str, json: &str) -> Error {
     };
     Error::new(kind, format!("{} [{name}]", error.message()))
 }
+
+pub(crate) fn unreadable(why: &str) -> Error {
+    Error::new(ErrorKind::Protocol, format!("the reply cannot be read: {why}"))
+}

@@ -8,28 +8,28 @@ use art_http::{
     conversation::{to_json_items, warn_of_names, write_turns},
 };
 
-use crate::{blocks::Form, media::Documents};
+use crate::{blocks::BlockWriter, media::Documents};
 
 const USER: &str = "user";
 const ASSISTANT: &str = "assistant";
 /// Most models need a conversation to begin and end with the user.
 const OPENING: &[u8] = br#"{"text":"(The conversation begins.)"}"#;
 const CONTINUE: &[u8] = br#"{"text":"Continue."}"#;
-/// Parts a turn of results from content that the model does not take beside them.
+/// Separates a turn of results from content that the model does not take beside them.
 const BRIDGE: &[u8] = br#"{"text":"OK"}"#;
 
 type Turns<'a> = Vec<(&'static str, Cow<'a, [u8]>)>;
 
 pub(crate) struct Conversation<'a> {
-    form: Form<'a>,
+    writer: BlockWriter<'a>,
     key: EncodingKey,
     documents: Documents,
     cache_point: Option<&'static str>,
 }
 
 impl<'a> Conversation<'a> {
-    pub(crate) fn new(form: Form<'a>, documents: Documents, cache_point: Option<&'static str>) -> Self {
-        Self { form, key: EncodingKey::new(("bedrock", form)), documents, cache_point }
+    pub(crate) fn new(writer: BlockWriter<'a>, documents: Documents, cache_point: Option<&'static str>) -> Self {
+        Self { writer, key: EncodingKey::new(("bedrock", writer)), documents, cache_point }
     }
 
     /// Every system message goes here, wherever it stands in the prompt.
@@ -52,15 +52,16 @@ impl<'a> Conversation<'a> {
     pub(crate) fn write_messages(&mut self, body: &mut JsonBody<'_>, prompt: &Prompt) -> Result<()> {
         warn_of_names(body, prompt);
         let spoken: Vec<_> = prompt.iter().filter(|message| message.role() != Role::System).collect();
-        let (mut turns, mut ends_in_results) = (Turns::with_capacity(spoken.len() + 2), false);
+        let mut turns = Turns::with_capacity(spoken.len() + 2);
+        let mut ends_in_results = false;
         for run in spoken.chunk_by(|one, next| one.role() == next.role()) {
             let mut pieces = run.iter().map(|message| self.encoded(message)).collect::<Result<Vec<_>>>()?;
             let role = run[0].role();
             if role == Role::Tool {
                 turns.extend(pieces.drain(..).map(|piece| (USER, piece)));
-                ends_in_results = self.form.has_tools;
+                ends_in_results = self.writer.has_tools;
                 for message in run.iter().filter(|message| message.attachments().next().is_some()) {
-                    pieces.push(to_json_items(&self.form.after_results(message, &mut self.documents)?)?.into());
+                    pieces.push(to_json_items(&self.writer.after_results(message, &mut self.documents)?)?.into());
                 }
             }
             pieces.retain(|piece| !piece.is_empty());
@@ -73,19 +74,19 @@ impl<'a> Conversation<'a> {
                 turns.push((ASSISTANT, BRIDGE.into()));
                 ends_in_results = false;
             }
-            turns.extend(
-                pieces.into_iter().map(|piece| (if role == Role::Assistant { ASSISTANT } else { USER }, piece)),
-            );
+            let wire_role = if role == Role::Assistant { ASSISTANT } else { USER };
+            turns.extend(pieces.into_iter().map(|piece| (wire_role, piece)));
         }
-        self.close(&mut turns)?;
+        self.add_ends(&mut turns)?;
         write_turns(body, ("messages", "content"), &turns)
     }
 
     fn fits_beside_results(&self, run: &[&Message]) -> bool {
-        self.form.author.family.takes_beside_results(run.iter().any(|message| has_document(message)))
+        self.writer.author.family.takes_beside_results(run.iter().any(|message| has_document(message)))
     }
 
-    fn close(&self, turns: &mut Turns<'_>) -> Result<()> {
+    /// Makes the turns begin and end with the user, and adds the cache point.
+    fn add_ends(&self, turns: &mut Turns<'_>) -> Result<()> {
         match turns.first() {
             None => {
                 return Err(Error::new(ErrorKind::InvalidRequest, "Bedrock needs a user message; the prompt has none"));
@@ -102,7 +103,7 @@ impl<'a> Conversation<'a> {
 
     /// A document's name depends on those before it, so a message with one is not remembered.
     fn encoded<'m>(&mut self, message: &'m Message) -> Result<Cow<'m, [u8]>> {
-        let mut encode = || to_json_items(&self.form.blocks(message, &mut self.documents)?);
+        let mut encode = || to_json_items(&self.writer.blocks(message, &mut self.documents)?);
         if has_document(message) { encode().map(Cow::Owned) } else { message.encoded(self.key, encode) }
     }
 }

@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{decode::unreadable, family::Author};
+use crate::{failure::unreadable, family::Author};
 
 /// A whole call, or the start of a streamed one.
 #[derive(Deserialize)]
@@ -29,7 +29,7 @@ pub(crate) enum ReplyBlock {
     Call {
         id: String,
         name: String,
-        is_providers: bool,
+        is_provider_tool: bool,
         input: String,
         deltas: ArgumentDeltas,
     },
@@ -48,14 +48,14 @@ impl ReplyBlock {
         Self::Call {
             id: start.tool_use_id,
             name: start.name,
-            is_providers: start.kind.as_deref() == Some("server_tool_use"),
+            is_provider_tool: start.kind.as_deref() == Some("server_tool_use"),
             input: start.input.map_or("", RawValue::get).into(),
             deltas: ArgumentDeltas::default(),
         }
     }
 
     /// Takes a piece of reasoning's signature, and of its redacted bytes in base64.
-    pub(crate) fn add_seal(&mut self, signature_piece: &str, redacted_piece: &str) -> Result<()> {
+    pub(crate) fn add_signature(&mut self, signature_piece: &str, redacted_piece: &str) -> Result<()> {
         let Self::Reasoning { signature, redacted } = self else { return Err(misplaced()) };
         signature.push_str(signature_piece);
         STANDARD.decode_vec(redacted_piece, redacted).map_err(|_| unreadable("its redacted reasoning is not base64"))
@@ -63,9 +63,9 @@ impl ReplyBlock {
 
     /// Takes a piece of a call's input, and passes it on if `shown` has the tools.
     pub(crate) fn add_input(&mut self, piece: &str, shown: Option<&ToolSet>, out: &mut Output) -> Result<()> {
-        let Self::Call { name, is_providers, input, deltas, .. } = self else { return Err(misplaced()) };
+        let Self::Call { name, is_provider_tool, input, deltas, .. } = self else { return Err(misplaced()) };
         input.push_str(piece);
-        if let Some(tools) = shown.filter(|_| !*is_providers) {
+        if let Some(tools) = shown.filter(|_| !*is_provider_tool) {
             deltas.update(tools, name, input, out);
         }
         Ok(())
@@ -85,7 +85,7 @@ impl ReplyBlock {
                 let hidden = (!redacted.is_empty()).then(|| author.keep("redacted", STANDARD.encode(redacted).into()));
                 EventKind::part_end(Channel::Thinking, hidden.or(signed))
             }
-            Self::Call { id, name, is_providers: false, input, deltas } => {
+            Self::Call { id, name, is_provider_tool: false, input, deltas } => {
                 let call = ToolCall::new(tools.registered_name(&name), input).with_provider_id(&*author.provider, id);
                 deltas.finish(call, out).into()
             }

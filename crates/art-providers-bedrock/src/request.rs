@@ -9,7 +9,7 @@ use art_models::{
 use serde_json::{Map, Value, json};
 
 use crate::{
-    blocks::{Form, has_reasoning},
+    blocks::{BlockWriter, has_reasoning},
     choices::{ALL_DOCUMENTS, CACHE, CAP, DROP_STALE_THINKING, EARLIER_REASONING},
     family::{Author, Family},
     media::Documents,
@@ -38,7 +38,7 @@ struct Draft<'a, 'c, 'o> {
 }
 
 impl Draft<'_, '_, '_> {
-    fn may(&mut self, choice: &'static art_http::Choice) -> bool {
+    fn may_send(&mut self, choice: &'static art_http::Choice) -> bool {
         self.choices.make(choice, &mut self.body)
     }
 }
@@ -55,14 +55,14 @@ impl Encoder {
         let mut draft = Draft { body: JsonBody::new(&params.extra), choices, model_fields: Map::new() };
         let offer = Offer::new(options, &self.author, &mut draft.body)?;
         let has_earlier_reasoning = prompt.iter().any(|message| has_reasoning(message, &self.author));
-        let form = Form {
+        let writer = BlockWriter {
             author: &self.author,
             has_tools: offer.is_some() || params.extra.get("toolConfig").is_some_and(Value::is_object),
-            sends_reasoning: !has_earlier_reasoning || draft.may(&EARLIER_REASONING),
+            sends_reasoning: !has_earlier_reasoning || draft.may_send(&EARLIER_REASONING),
         };
 
         let budget = match self.author.family {
-            Family::Claude => self.ask_claude_to_think(&mut draft, prompt, params, form)?,
+            Family::Claude => self.ask_claude_to_think(&mut draft, prompt, params, writer)?,
             family => {
                 ask_to_reason(&mut draft, family, params);
                 0
@@ -77,7 +77,7 @@ impl Encoder {
         }
         let instruction = self.write_output_config(&mut draft.body, options)?;
         let mut conversation =
-            Conversation::new(form, documents(&mut draft, prompt), self.cache_point(&mut draft, options));
+            Conversation::new(writer, documents(&mut draft, prompt), self.cache_point(&mut draft, options));
 
         let Draft { mut body, model_fields, .. } = draft;
         body.optional("additionalModelRequestFields", Some(model_fields).filter(|fields| !fields.is_empty()))?;
@@ -87,11 +87,17 @@ impl Encoder {
     }
 
     /// Returns the budget, if there is one.
-    fn ask_claude_to_think(&self, draft: &mut Draft, prompt: &Prompt, params: &ModelParams, form: Form) -> Result<u32> {
+    fn ask_claude_to_think(
+        &self,
+        draft: &mut Draft,
+        prompt: &Prompt,
+        params: &ModelParams,
+        writer: BlockWriter,
+    ) -> Result<u32> {
         let mut thinking = Thinking::new(params, &self.model)?;
-        let has_own = |message: &Message| form.sends_reasoning && has_reasoning(message, &self.author);
-        if form.has_tools
-            && let Some(warning) = thinking.stop_if_mid_turn(prompt, has_own)
+        let has_signed_thinking = |message: &Message| writer.sends_reasoning && has_reasoning(message, &self.author);
+        if writer.has_tools
+            && let Some(warning) = thinking.stop_if_mid_turn(prompt, has_signed_thinking)
         {
             draft.body.warn(warning);
         }
@@ -100,13 +106,16 @@ impl Encoder {
         let drops_stale = self.model.binds_thinking
             && thinking.is_adaptive(&self.model)
             && !is_overridden
-            && draft.may(&DROP_STALE_THINKING);
-        let fields = [
-            ("thinking", thinking.config(&self.model, drops_stale)),
-            ("output_config", thinking.effort().map(|effort| json!({ "effort": effort }))),
-            ("anthropic_beta", drops_stale.then(|| json!([BINDING_BETA]))),
-        ];
-        draft.model_fields.extend(fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+            && draft.may_send(&DROP_STALE_THINKING);
+        if let Some(config) = thinking.config(&self.model, drops_stale) {
+            draft.model_fields.insert("thinking".into(), config);
+        }
+        if let Some(effort) = thinking.effort() {
+            draft.model_fields.insert("output_config".into(), json!({ "effort": effort }));
+        }
+        if drops_stale {
+            draft.model_fields.insert("anthropic_beta".into(), json!([BINDING_BETA]));
+        }
         Ok(thinking.budget())
     }
 
@@ -140,7 +149,7 @@ impl Encoder {
         }
         let default = match self.model.default_max_tokens {
             None if budget == 0 => return None,
-            Some(cap) if cap <= SAFE_CAP || draft.may(&CAP) => cap,
+            Some(cap) if cap <= SAFE_CAP || draft.may_send(&CAP) => cap,
             _ => SAFE_CAP,
         };
         Some(default.saturating_add(budget).min(most))
@@ -163,7 +172,8 @@ impl Encoder {
         const DEFAULT: &str = r#"{"cachePoint":{"type":"default"}}"#;
         match self.prompt_cache {
             PromptCache::Auto => {
-                (self.model.caches_on_request && !options.tools().is_empty() && draft.may(&CACHE)).then_some(DEFAULT)
+                (self.model.caches_on_request && !options.tools().is_empty() && draft.may_send(&CACHE))
+                    .then_some(DEFAULT)
             }
             // One setting covers all of a provider's models, and the others would refuse every request.
             _ if !self.model.caches_on_request && self.author.family != Family::Unknown => None,
@@ -202,7 +212,7 @@ fn ask_to_reason(draft: &mut Draft, family: Family, params: &ModelParams) {
 fn documents(draft: &mut Draft, prompt: &Prompt) -> Documents {
     let count = prompt.iter().flat_map(Message::attachments).filter(|media| !media.is_image()).count();
     let mut documents = Documents::default();
-    if count > SAFE_DOCUMENTS && !draft.may(&ALL_DOCUMENTS) {
+    if count > SAFE_DOCUMENTS && !draft.may_send(&ALL_DOCUMENTS) {
         documents.left_out = count - SAFE_DOCUMENTS;
     }
     documents

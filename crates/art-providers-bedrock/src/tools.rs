@@ -16,40 +16,43 @@ pub(crate) struct Offer<'a> {
     options: &'a CallOptions,
     family: Family,
     choice: Option<ToolChoice>,
-    providers_own: Vec<Value>,
+    provider_tools: Vec<Value>,
 }
 
 impl<'a> Offer<'a> {
-    /// `None` if there is no tool that the model may call, and no way to offer tools but forbid them.
+    /// `None` if there are no tools, or if calls are forbidden and the model is not Claude, which alone can be told so.
     pub(crate) fn new(options: &'a CallOptions, author: &Author, body: &mut JsonBody<'_>) -> Result<Option<Self>> {
-        let mut providers_own = Vec::new();
+        let mut provider_tools = Vec::new();
         for tool in &options.params().provider_tools {
             match (tool, author.family) {
-                (ProviderTool::WebSearch, Family::Nova) => providers_own.push(system_tool("nova_grounding")),
-                (ProviderTool::CodeExecution, Family::Nova) => providers_own.push(system_tool("nova_code_interpreter")),
+                (ProviderTool::WebSearch, Family::Nova) => provider_tools.push(system_tool("nova_grounding")),
+                (ProviderTool::CodeExecution, Family::Nova) => {
+                    provider_tools.push(system_tool("nova_code_interpreter"))
+                }
                 (ProviderTool::Defined { provider, definition, .. }, _) if *provider == *author.provider => {
-                    providers_own.push(definition.clone());
+                    provider_tools.push(definition.clone());
                 }
                 (ProviderTool::Defined { .. }, _) => {}
                 _ => body.warn(format!("on Bedrock only Nova has the tool {}; it was not offered", json!(tool))),
             }
         }
-        let offer = Self { options, family: author.family, choice: wire_tool_choice(options)?, providers_own };
+        let offer = Self { options, family: author.family, choice: wire_tool_choice(options)?, provider_tools };
         let is_forbidden = options.params().tool_choice == Some(ToolChoice::None) && author.family != Family::Claude;
-        let is_empty = options.tools().is_empty() && offer.providers_own.is_empty();
+        let is_empty = options.tools().is_empty() && offer.provider_tools.is_empty();
         Ok((!is_forbidden && !is_empty).then_some(offer))
     }
 
-    /// Converse has no such choice, but Claude takes its own.
+    /// Converse has no tool choice `none`, so that goes in a field of Claude's own.
     pub(crate) fn forbids_calls(&self) -> bool {
         self.choice == Some(ToolChoice::None)
     }
 
     pub(crate) fn write(&self, body: &mut JsonBody<'_>) -> Result<()> {
-        let (tools, inlines) = (self.options.tools(), self.family != Family::Claude);
+        let tools = self.options.tools();
+        let inlines = self.family != Family::Claude;
         let encode = || to_json_items(&tools.iter().map(|spec| definition(spec, inlines)).collect::<Vec<_>>());
         let functions = tools.encoded(EncodingKey::new(("bedrock", inlines)), encode)?;
-        let providers_own = to_json_items(&self.providers_own)?;
+        let provider_tools = to_json_items(&self.provider_tools)?;
         let choice = match &self.choice {
             Some(ToolChoice::Required) => Some(to_json(&json!({ "any": {} }))?),
             Some(ToolChoice::Tool(name)) => Some(to_json(&json!({ "tool": { "name": name } }))?),
@@ -59,10 +62,10 @@ impl<'a> Offer<'a> {
         body.write("toolConfig", |bytes| {
             bytes.extend_from_slice(br#"{"tools":["#);
             bytes.extend_from_slice(&functions);
-            if !functions.is_empty() && !providers_own.is_empty() {
+            if !functions.is_empty() && !provider_tools.is_empty() {
                 bytes.push(b',');
             }
-            bytes.extend_from_slice(&providers_own);
+            bytes.extend_from_slice(&provider_tools);
             bytes.push(b']');
             if let Some(choice) = &choice {
                 bytes.extend_from_slice(br#","toolChoice":"#);

@@ -21,7 +21,7 @@ const UNSPECIFIED: &str = "FINISH_REASON_UNSPECIFIED";
 #[serde(rename_all = "camelCase")]
 struct Chunk<'a> {
     #[serde(borrow)]
-    candidates: Option<First<'a>>,
+    candidates: Option<FirstCandidate<'a>>,
     prompt_feedback: Option<Feedback>,
     #[serde(borrow)]
     usage_metadata: Option<&'a RawValue>,
@@ -41,15 +41,15 @@ struct Candidate<'a> {
 }
 
 /// The candidate that is read. A list of them all could take thirty times the bytes of its frame.
-struct First<'a>(Option<Candidate<'a>>);
+struct FirstCandidate<'a>(Option<Candidate<'a>>);
 
-impl<'de: 'a, 'a> Deserialize<'de> for First<'a> {
+impl<'de: 'a, 'a> Deserialize<'de> for FirstCandidate<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_seq(Self(None))
     }
 }
 
-impl<'de: 'a, 'a> Visitor<'de> for First<'a> {
+impl<'de: 'a, 'a> Visitor<'de> for FirstCandidate<'a> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -58,7 +58,9 @@ impl<'de: 'a, 'a> Visitor<'de> for First<'a> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut candidates: A) -> Result<Self, A::Error> {
         while let Some(candidate) = candidates.next_element::<Candidate<'a>>()? {
-            self.0 = self.0.or((candidate.index.unwrap_or(0) == 0).then_some(candidate));
+            if self.0.is_none() && candidate.index.unwrap_or(0) == 0 {
+                self.0 = Some(candidate);
+            }
         }
         Ok(self)
     }
@@ -115,10 +117,11 @@ pub(crate) struct ContentDecoder {
     finish: Option<FinishReason>,
     /// What the provider said about an unusual finish.
     remark: Option<String>,
-    /// In a stream this word means "not yet". In a whole reply it is an ending, and no known one.
+    /// Whether the last finish reason was [`UNSPECIFIED`]. In a stream that means "not yet".
+    /// In a whole reply it is an ending, and no known one.
     is_unspecified: bool,
     citations: Vec<Citation>,
-    own_calls: u32,
+    provider_tool_calls: u32,
     /// Early models tell of their searches only in the grounding.
     searches: u32,
 }
@@ -132,23 +135,27 @@ impl Decoder for ContentDecoder {
         match frame.data() {
             // Gateways add this.
             "[DONE]" => self.end(out),
-            json => self.take(json, out).map(drop),
+            json => self.read_chunk(json, out).map(drop),
         }
     }
 
     fn usage_so_far(&mut self) -> Usage {
         let mut usage = parse(&self.usage).map(|counts| usage(&counts)).unwrap_or_default();
-        usage.output_tokens.take_if(|_| self.finish.is_none());
+        if self.finish.is_none() {
+            usage.output_tokens = None;
+        }
         usage
     }
 
     fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
         // A stream comes as one array from a server that ignores `alt=sse`.
         if body.starts_with('[') {
-            parse::<Vec<&RawValue>>(body)?.iter().try_for_each(|chunk| self.take(chunk.get(), out).map(drop))?;
+            for chunk in parse::<Vec<&RawValue>>(body)? {
+                self.read_chunk(chunk.get(), out)?;
+            }
             return self.end(out);
         }
-        if !self.take(body, out)? {
+        if !self.read_chunk(body, out)? {
             return Err(Error::new(ErrorKind::Protocol, "the reply is not one of the Gemini API; check the base URL"));
         }
         if self.is_unspecified {
@@ -175,13 +182,13 @@ impl ContentDecoder {
             remark: None,
             is_unspecified: false,
             citations: Vec::new(),
-            own_calls: 0,
+            provider_tool_calls: 0,
             searches: 0,
         }
     }
 
     /// Whether the chunk had any field of a reply.
-    fn take(&mut self, json: &str, out: &mut Output) -> Result<bool> {
+    fn read_chunk(&mut self, json: &str, out: &mut Output) -> Result<bool> {
         let Chunk { candidates, prompt_feedback, usage_metadata, error } = parse(json)?;
         if error.is_some() {
             return Err(reported_error(json));
@@ -194,23 +201,25 @@ impl ContentDecoder {
             self.finish = Some(FinishReason::ContentFilter);
             self.remark = Some(remark("blocked the prompt", &reason, block_reason_message));
         }
-        if let Some(First(Some(first))) = candidates {
-            self.take_candidate(first, out)?;
+        if let Some(FirstCandidate(Some(first))) = candidates {
+            self.read_candidate(first, out)?;
         }
         Ok(is_reply)
     }
 
-    fn take_candidate(&mut self, candidate: Candidate<'_>, out: &mut Output) -> Result<()> {
+    fn read_candidate(&mut self, candidate: Candidate<'_>, out: &mut Output) -> Result<()> {
         for part in candidate.content.and_then(|content| content.parts).into_iter().flatten() {
-            self.take_part(part.get(), out)?;
+            self.read_part(part.get(), out)?;
         }
         if let Some(grounding) = candidate.grounding_metadata {
-            self.take_grounding(grounding.get(), out)?;
+            self.read_grounding(grounding.get(), out)?;
         }
         self.is_unspecified = candidate.finish_reason.as_deref() == Some(UNSPECIFIED);
         let reason = candidate.finish_reason.filter(|it| !matches!(it.as_str(), "" | UNSPECIFIED));
         // A `STOP` that follows another ending does not make the reply whole.
-        if let Some(reason) = reason.filter(|_| matches!(self.finish, None | Some(FinishReason::Stop))) {
+        if let Some(reason) = reason
+            && matches!(self.finish, None | Some(FinishReason::Stop))
+        {
             let finish = finish_reason(&reason);
             let is_unusual = !matches!(finish, FinishReason::Stop | FinishReason::Length);
             self.remark = is_unusual.then(|| remark("stopped the reply", &reason, candidate.finish_message));
@@ -219,7 +228,7 @@ impl ContentDecoder {
         Ok(())
     }
 
-    fn take_grounding(&mut self, json: &str, out: &mut Output) -> Result<()> {
+    fn read_grounding(&mut self, json: &str, out: &mut Output) -> Result<()> {
         out.hold_json(json)?;
         let grounding: Value = parse(json)?;
         for page in grounding["groundingChunks"].as_array().into_iter().flatten().map(|chunk| &chunk["web"]) {
@@ -230,21 +239,25 @@ impl ContentDecoder {
         Ok(())
     }
 
-    fn take_part(&mut self, json: &str, out: &mut Output) -> Result<()> {
+    fn read_part(&mut self, json: &str, out: &mut Output) -> Result<()> {
         let ReplyPart { text, thought, thought_signature, function_call } = parse(json)?;
         let signature =
             thought_signature.map(|signature| Opaque::new(&*self.provider, json!({ SIGNATURE: signature })));
         if let Some(Call { id, name, args }) = function_call {
-            let call = ToolCall::new(self.tools.registered_name(&name), args.map_or("", RawValue::get))
+            let mut call = ToolCall::new(self.tools.registered_name(&name), args.map_or("", RawValue::get))
                 .with_provider_id(&*self.provider, id.unwrap_or_default());
-            out.push(signature.into_iter().fold(call, ToolCall::with_opaque));
+            if let Some(signature) = signature {
+                call = call.with_opaque(signature);
+            }
+            out.push(call);
             return Ok(());
         }
         if text.is_none() {
             out.hold_json(json)?;
             let fields: Map<String, Value> = parse(json)?;
             if fields.keys().any(|field| !matches!(field.as_str(), "text" | "thought" | SIGNATURE)) {
-                self.own_calls += u32::from(fields.contains_key("toolCall") || fields.contains_key("executableCode"));
+                self.provider_tool_calls +=
+                    u32::from(fields.contains_key("toolCall") || fields.contains_key("executableCode"));
                 out.push(Opaque::new(&*self.provider, fields.into()));
                 return Ok(());
             }
@@ -261,7 +274,7 @@ impl ContentDecoder {
         let mut metadata = Metadata::new();
         metadata.finish = self.finish.take();
         metadata.citations = std::mem::take(&mut self.citations);
-        metadata.provider_tool_calls = [self.own_calls, self.searches].into_iter().find(|calls| *calls > 0);
+        metadata.provider_tool_calls = [self.provider_tool_calls, self.searches].into_iter().find(|calls| *calls > 0);
         if !self.usage.is_empty() {
             metadata.usage = usage(&parse(&self.usage)?);
             metadata.raw_usage = Some(std::mem::take(&mut self.usage));
@@ -307,6 +320,7 @@ fn usage(counts: &Counts) -> Usage {
         sum(counts.prompt_token_count, counts.tool_use_prompt_token_count),
         sum(counts.candidates_token_count, counts.thoughts_token_count),
     );
-    (usage.cached_tokens, usage.reasoning_tokens) = (counts.cached_content_token_count, counts.thoughts_token_count);
+    usage.cached_tokens = counts.cached_content_token_count;
+    usage.reasoning_tokens = counts.thoughts_token_count;
     usage
 }

@@ -38,7 +38,7 @@ pub(crate) enum WirePart<'a> {
         function_response: Response<'a>,
     },
     /// A part that goes back as it came.
-    Own(&'a Value),
+    Verbatim(&'a Value),
 }
 
 #[derive(Serialize)]
@@ -103,7 +103,9 @@ pub(crate) fn responses<'a>(message: &'a Message, provider: &str) -> Result<Vec<
         if let Part::ToolResult(result) = part {
             responses.push(response(result, provider));
         }
-        attachments.extend(part.media().map(media_part).transpose()?);
+        if let Some(media) = part.media() {
+            attachments.push(media_part(media)?);
+        }
         if let Some(last) = responses.last_mut() {
             last.parts.append(&mut attachments);
         }
@@ -125,7 +127,7 @@ fn wire_part<'a>(part: &'a Part, role: Role, provider: &str) -> Result<Option<Wi
         Part::Image(media) | Part::Document(media) if role != Role::System => Some(media_part(media)?),
         Part::ToolCall(call) => Some(call_part(call, provider)?),
         Part::ToolResult(_) => None,
-        Part::Opaque(opaque) => opaque.data_for(provider).map(WirePart::Own),
+        Part::Opaque(opaque) => opaque.data_for(provider).map(WirePart::Verbatim),
         _ => return Err(Error::new(ErrorKind::Unsupported, "Gemini takes only text in a system message")),
     })
 }

@@ -8,7 +8,8 @@ use art_core::{
 };
 use art_http::{
     Choice, Choices, JsonBody,
-    conversation::{provider_tools, schema_instruction, wire_tool_choice, write_tools},
+    conversation::{schema_instruction, wire_tool_choice},
+    shared::{provider_tool_definitions, write_tools},
     to_json,
 };
 use art_models::Model;
@@ -18,7 +19,7 @@ use serde_json::{Map, Value, json};
 use crate::schema::{accepted, declaration};
 
 /// The Gemini API needs this beside functions, and Vertex AI does not know it.
-const SHOW_OWN_CALLS: Choice = Choice::new(
+const SHOW_PROVIDER_TOOL_CALLS: Choice = Choice::new(
     "toolConfig",
     &["includeserversidetoolinvocations", "include_server_side_tool_invocations", "context circulation"],
     "without asking to be shown the calls of Google's own tools",
@@ -62,10 +63,10 @@ impl Encoder {
     ) -> Result<JsonBody<'a>> {
         let mut body = JsonBody::new(&options.params().extra);
         let mut config = self.generation_config(options.params())?;
-        let own_tools = self.own_tools(&mut body, options);
+        let provider_tools = self.provider_tools(&mut body, options);
         let mut instruction = None;
         match options.output_schema() {
-            Some(schema) if !self.enforces_schema(options, &own_tools) => {
+            Some(schema) if !self.enforces_schema(options, &provider_tools) => {
                 body.warn("this Gemini model cannot enforce an output schema in this call, so the prompt asks for it");
                 instruction = Some(Message::system(schema_instruction(schema)));
             }
@@ -76,27 +77,27 @@ impl Encoder {
             None => {}
         }
         body.optional("generationConfig", Some(config).filter(|config| *config != GenerationConfig::default()))?;
-        self.write_tools(&mut body, options, &own_tools, choices)?;
+        self.write_tools(&mut body, options, &provider_tools, choices)?;
         self.write_system(&mut body, prompt, instruction.as_ref())?;
         self.write_contents(&mut body, prompt)?;
         Ok(body)
     }
 
     /// The models from before thinking levels also refuse a schema beside tools.
-    fn enforces_schema(&self, options: &CallOptions, own_tools: &[Value]) -> bool {
+    fn enforces_schema(&self, options: &CallOptions, provider_tools: &[Value]) -> bool {
         self.model.takes_output_schema
             && (options.tools().is_empty() || !self.model.effort_as_budget)
-            && (own_tools.is_empty() || self.model.combines_provider_tools)
+            && (provider_tools.is_empty() || self.model.combines_provider_tools)
     }
 
-    fn own_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions) -> Vec<Value> {
-        let own = provider_tools(body, options, &self.provider, |tool| match tool {
+    fn provider_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions) -> Vec<Value> {
+        let provider_tools = provider_tool_definitions(body, options, &self.provider, |tool| match tool {
             ProviderTool::WebSearch => Some(json!({ "googleSearch": {} })),
             ProviderTool::CodeExecution => Some(json!({ "codeExecution": {} })),
             _ => None,
         });
-        if own.is_empty() || options.tools().is_empty() || self.model.combines_provider_tools {
-            return own;
+        if provider_tools.is_empty() || options.tools().is_empty() || self.model.combines_provider_tools {
+            return provider_tools;
         }
         body.warn("this model takes Google's own tools only without other tools; they were not offered");
         Vec::new()
@@ -129,17 +130,17 @@ impl Encoder {
         &self,
         body: &mut JsonBody<'_>,
         options: &CallOptions,
-        own: &[Value],
+        provider_tools: &[Value],
         choices: &mut Choices<'_>,
     ) -> Result<()> {
         let tools = options.tools();
         let encode = || to_json(&json!([{ "functionDeclarations": tools.iter().map(declaration).collect::<Value>() }]));
         let functions = (!tools.is_empty()).then(|| tools.encoded(self.key, encode)).transpose()?;
-        write_tools(body, functions.as_deref(), own)?;
+        write_tools(body, functions.as_deref(), provider_tools)?;
 
         let mut config = Map::new();
-        let is_combined = functions.is_some() && !own.is_empty();
-        if is_combined && !self.is_on_vertex && choices.make(&SHOW_OWN_CALLS, body) {
+        let is_combined = functions.is_some() && !provider_tools.is_empty();
+        if is_combined && !self.is_on_vertex && choices.make(&SHOW_PROVIDER_TOOL_CALLS, body) {
             config.insert("includeServerSideToolInvocations".into(), true.into());
         }
         let calling = match wire_tool_choice(options)? {

@@ -3,20 +3,21 @@
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use art_core::{
-    CallOptions, EmbeddingAdapter, EncodingKey, Error, ErrorKind, EventStream, Pricing, Prompt, ProviderAdapter,
+    CallOptions, EmbeddingAdapter, EncodingKey, ErrorKind, EventStream, Pricing, Prompt, ProviderAdapter,
     ProviderConfig, Result, async_trait,
 };
 use art_http::Endpoint;
 use art_models::{Host, Level, Model};
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::{Deserialize, de::IgnoredAny};
 use tokio::sync::OnceCell;
 
 use crate::{
+    advice::explain_refusal,
     base_url_from_host,
     decode::ChatDecoder,
     embeddings::OllamaEmbedder,
     num_ctx::{NumCtx, Server},
-    request::Encoder,
+    request::{Encoder, KeepAlive},
     unload::unload,
     window::{Window, window_in_extra},
 };
@@ -55,13 +56,6 @@ struct Settings {
     _models: Option<IgnoredAny>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(untagged, expecting = "keep_alive must be seconds, or a duration such as \"10m\"")]
-pub(crate) enum KeepAlive {
-    Seconds(i64),
-    Duration(String),
-}
-
 impl OllamaAdapter {
     /// Where a server listens unless it is told otherwise.
     pub const DEFAULT_BASE_URL: &str = "http://127.0.0.1:11434";
@@ -73,7 +67,7 @@ impl OllamaAdapter {
         let endpoint = |path| Endpoint::new(&config, Self::DEFAULT_BASE_URL, path)?.with_bearer_key();
         let mut model = Model::find(Host::SelfHosted, &config)?;
         model.efforts.get_or_insert(EFFORTS.into());
-        // The window that was set is reported without an adapter.
+        // `window_for` reports a window that was set, so `learned_window` need not.
         let set = settings.num_ctx.map(|tokens| NumCtx { tokens: tokens.get(), is_certain: false });
         Ok(Self {
             server: Server {
@@ -108,12 +102,12 @@ impl OllamaAdapter {
         let prompt = &*self.model.fit_prompt(prompt, &mut warnings);
         let mut body = self.encoder.body(prompt, &options)?;
         body.warn_all(&warnings);
-        let is_callers = window_in_extra(&options).is_some();
-        let num_ctx = if is_callers { NumCtx::FALLBACK.tokens } else { self.num_ctx().await? };
+        let caller_sets_window = window_in_extra(&options).is_some();
+        let num_ctx = if caller_sets_window { NumCtx::FALLBACK.tokens } else { self.num_ctx().await? };
         self.encoder.write_options(&mut body, options.params(), num_ctx)?;
         let decoder = ChatDecoder::new(self.encoder.provider.clone(), &options, Window::new(num_ctx, prompt, &options));
         let events = self.server.chat.call(&options, body, decoder).await?;
-        if !is_callers {
+        if !caller_sets_window {
             // A server that answers calls but no questions is not asked again. A chosen window stays.
             let _ = self.num_ctx.set(NumCtx::FALLBACK);
         }
@@ -160,31 +154,4 @@ impl ProviderAdapter for OllamaAdapter {
     async fn shutdown(&self) -> Result<()> {
         unload(&self.server.chat, &self.server.running, &self.encoder.model, self.unload_timeout).await
     }
-}
-
-/// Adds what to do about a request that failed.
-pub(crate) fn explain_refusal(error: Error, model: &str) -> Error {
-    match error.kind() {
-        ErrorKind::NotFound => advise(error, &format!("to download the model, run `ollama pull {model}`")),
-        ErrorKind::Connection => advise(error, "if Ollama is not running, start it with `ollama serve`"),
-        _ => explain(error),
-    }
-}
-
-/// Adds what to do about a failure that can come before the reply or inside it.
-pub(crate) fn explain(error: Error) -> Error {
-    let says = |words| error.message().contains(words);
-    if error.kind() == ErrorKind::ContextOverflow {
-        advise(error, "the `num_ctx` setting widens the window, up to the model's own")
-    } else if says("parsing tool call") || says("XML syntax error") {
-        advise(error, "the model wrote a tool call that Ollama cannot read; a larger model may do better")
-    } else if says("does not support tools") {
-        advise(error, "turn on `prompted_tools` for this provider, or use another model")
-    } else {
-        error
-    }
-}
-
-fn advise(error: Error, advice: &str) -> Error {
-    error.map_message(|message| format!("{message}; {advice}"))
 }

@@ -9,7 +9,7 @@ use art_http::{Decoder, Frame, Output, Str, parse, reported_error};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{json, value::RawValue};
 
-use crate::{adapter::explain, window::Window};
+use crate::{advice::explain, window::Window};
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
@@ -57,8 +57,8 @@ impl Decoder for ChatDecoder {
     const IGNORED_FIELDS: &'static [&'static str] = &["created_at"];
 
     fn frame(&mut self, frame: Frame<'_>, out: &mut Output) -> Result<()> {
-        let chunk = read(frame.data())?;
-        self.take(&chunk, out);
+        let chunk = parse_chunk(frame.data())?;
+        self.read_message(&chunk, out);
         if chunk.done == Some(true) {
             self.finish(chunk, out);
         }
@@ -66,18 +66,18 @@ impl Decoder for ChatDecoder {
     }
 
     fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
-        let chunk = read(body)?;
+        let chunk = parse_chunk(body)?;
         // This is what the server sends when the process that runs its model has died.
         if !chunk.done.unwrap_or(chunk.message.is_some()) {
             return Err(Error::new(ErrorKind::Truncated, "the server answered before the reply was complete"));
         }
-        self.take(&chunk, out);
+        self.read_message(&chunk, out);
         self.finish(chunk, out);
         Ok(())
     }
 }
 
-fn read(json: &str) -> Result<Chunk<'_>> {
+fn parse_chunk(json: &str) -> Result<Chunk<'_>> {
     let chunk: Chunk = parse(json)?;
     if chunk.error.is_some() { Err(explain(reported_error(json))) } else { Ok(chunk) }
 }
@@ -87,7 +87,7 @@ impl ChatDecoder {
         Self { provider, tools: options.tools().clone(), window, is_thinking: false }
     }
 
-    fn take(&mut self, chunk: &Chunk<'_>, out: &mut Output) {
+    fn read_message(&mut self, chunk: &Chunk<'_>, out: &mut Output) {
         let Some(Delta { content, thinking, tool_calls }) = &chunk.message else { return };
         if let Some(text) = thinking.as_deref().filter(|text| !text.is_empty()) {
             self.is_thinking = true;

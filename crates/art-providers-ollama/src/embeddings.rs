@@ -7,7 +7,7 @@ use art_http::Endpoint;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::adapter::{KeepAlive, explain_refusal};
+use crate::{advice::explain_refusal, request::KeepAlive};
 
 /// It unloads nothing: the server keeps the model beside the chat model for as long as `keep_alive` says.
 pub(crate) struct OllamaEmbedder {

@@ -17,6 +17,7 @@
 //! The default feature `tls` adds `https`.
 
 mod adapter;
+mod advice;
 mod decode;
 mod embeddings;
 mod host;

@@ -32,7 +32,7 @@ pub(crate) struct Server {
 }
 
 #[derive(Deserialize)]
-struct Shown {
+struct ModelDetails {
     /// The model file's `PARAMETER` lines.
     parameters: Option<String>,
     model_info: Option<BTreeMap<String, Box<RawValue>>>,
@@ -40,7 +40,7 @@ struct Shown {
     remote_host: Option<String>,
 }
 
-impl Shown {
+impl ModelDetails {
     fn in_model_file(&self) -> Option<u32> {
         let mut lines = self.parameters.as_deref()?.lines();
         lines.find_map(|line| line.trim().strip_prefix("num_ctx")?.trim().parse().ok())
@@ -56,21 +56,21 @@ impl Shown {
 impl Server {
     /// What the model file or the server has chosen, but at least [`LEAST`] and at most what the model was trained for.
     pub(crate) async fn choose_window(&self, model: &str) -> Result<NumCtx> {
-        let shown: Shown = parse(&self.show.post(to_json(&json!({ "model": model }))?).await?)?;
-        if shown.remote_host.is_some() {
+        let details: ModelDetails = parse(&self.show.post(to_json(&json!({ "model": model }))?).await?)?;
+        if details.remote_host.is_some() {
             return Ok(NumCtx::FALLBACK);
         }
-        let trained = shown.trained();
-        let chosen = match shown.in_model_file() {
+        let trained = details.trained();
+        let chosen = match details.in_model_file() {
             Some(tokens) => tokens,
             None if trained.is_some_and(|most| most <= LEAST) => LEAST,
-            None => self.own_window(model).await?.unwrap_or(LEAST),
+            None => self.servers_window(model).await?.unwrap_or(LEAST),
         };
         Ok(NumCtx { tokens: chosen.max(LEAST).min(trained.unwrap_or(u32::MAX)), is_certain: trained.is_some() })
     }
 
     /// The server shows its choice only by loading the model. One that is loaded with enough is left as it is.
-    async fn own_window(&self, model: &str) -> Result<Option<u32>> {
+    async fn servers_window(&self, model: &str) -> Result<Option<u32>> {
         if let Some(tokens @ LEAST..) = self.loaded_window(model).await? {
             return Ok(Some(tokens));
         }

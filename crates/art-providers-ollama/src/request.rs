@@ -5,12 +5,13 @@ use std::{borrow::Cow, sync::Arc};
 use art_core::{CallOptions, EncodingKey, Message, ModelParams, Prompt, Reasoning, Result, Role, ToolChoice, ToolSet};
 use art_http::{
     JsonBody,
-    conversation::{in_call_order, provider_tools, schema_instruction, warn_of_names, wire_tool_choice},
+    conversation::{in_call_order, schema_instruction, warn_of_names, wire_tool_choice},
+    shared::provider_tool_definitions,
     to_json,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{adapter::KeepAlive, messages, tools::definition};
+use crate::{messages, tools::definition};
 
 #[derive(Debug)]
 pub(crate) struct Encoder {
@@ -19,6 +20,13 @@ pub(crate) struct Encoder {
     pub(crate) key: EncodingKey,
     pub(crate) default_max_tokens: Option<u32>,
     pub(crate) keep_alive: Option<KeepAlive>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = "keep_alive must be seconds, or a duration such as \"10m\"")]
+pub(crate) enum KeepAlive {
+    Seconds(i64),
+    Duration(String),
 }
 
 #[derive(Serialize)]
@@ -47,7 +55,7 @@ impl Encoder {
         body.optional("keep_alive", self.keep_alive.as_ref())?;
         write_think(&mut body, options.params().reasoning.as_ref())?;
 
-        if !provider_tools(&mut body, options, &self.provider, |_| None).is_empty() {
+        if !provider_tool_definitions(&mut body, options, &self.provider, |_| None).is_empty() {
             body.warn("Ollama runs no tools of its own; none was offered");
         }
         let has_tools = self.write_tools(&mut body, options)?;

@@ -8,7 +8,7 @@ use art_core::{
 use art_http::{Endpoint, Signer};
 use art_models::{Host, Model, Seller};
 
-use crate::{ChatAdapter, ResponsesAdapter, embeddings::OpenAiEmbedder, preset::OPENAI_CHAT};
+use crate::{ChatAdapter, ResponsesAdapter, chat::Quirks, embeddings::OpenAiEmbedder};
 
 const WIRE: &str = "wire";
 const ROUTES: &str = "/openai/v1";
@@ -44,10 +44,12 @@ impl Azure {
             let advice = "end it before `/openai`, and give the deployment as the model";
             return Err(invalid(format!("the base URL of {} is a deployment's; {advice}", config.provider_name())));
         }
-        let missing = match address {
-            _ if address.ends_with("/v1") => "",
-            _ if address.ends_with("/openai") => "/v1",
-            _ => ROUTES,
+        let missing = if address.ends_with("/v1") {
+            ""
+        } else if address.ends_with("/openai") {
+            "/v1"
+        } else {
+            ROUTES
         };
         Endpoint::new(config, base_url, &format!("{missing}{path}"))?
             .with_key_or_token("api-key")?
@@ -63,10 +65,12 @@ impl AdapterFactory for Azure {
         let wire = options.settings.remove(WIRE).unwrap_or_else(|| "responses".into());
         let config = &config.clone().with_options(options);
         Ok(match wire.as_str() {
-            Some("responses") => Arc::new(ResponsesAdapter::at(config, self.endpoint(config, "/responses")?)?),
+            Some("responses") => {
+                Arc::new(ResponsesAdapter::with_endpoint(config, self.endpoint(config, "/responses")?)?)
+            }
             Some("chat") => {
                 let endpoint = self.endpoint(config, "/chat/completions")?;
-                Arc::new(ChatAdapter::at(config, endpoint, Host::OpenAiChat, &OPENAI_CHAT)?)
+                Arc::new(ChatAdapter::with_endpoint(config, endpoint, Host::OpenAiChat, &Quirks::OPENAI)?)
             }
             _ => return Err(invalid(format!("the setting `{WIRE}` is \"responses\" or \"chat\", not {wire}"))),
         })

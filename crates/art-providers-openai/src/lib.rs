@@ -34,13 +34,13 @@ pub mod fuzzing {
     use art_core::CallOptions;
     use art_http::Decoder;
 
-    use crate::{chat::decoder::ChatDecoder, responses::decoder::ResponsesDecoder, shared::Names};
+    use crate::{chat::decoder::ChatDecoder, responses::decoder::ResponsesDecoder, shared::ReplyContext};
 
     pub fn chat_decoder(options: &CallOptions) -> impl Decoder {
-        ChatDecoder::new(Names::new(options.provider(), options))
+        ChatDecoder::new(ReplyContext::new(options.provider(), options))
     }
 
     pub fn responses_decoder(options: &CallOptions) -> impl Decoder {
-        ResponsesDecoder::new(Names::new(options.provider(), options))
+        ResponsesDecoder::new(ReplyContext::new(options.provider(), options))
     }
 }

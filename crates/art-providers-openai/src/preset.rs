@@ -10,9 +10,8 @@ use art_models::{Host, Model, Seller};
 
 use crate::{
     ChatAdapter, ResponsesAdapter,
-    chat::{DocumentForm, MaxTokensField, Quirks, ReasoningForm, SeedField},
+    chat::{DocumentForm, Quirks, ReasoningForm, SeedField},
     embeddings::OpenAiEmbedder,
-    responses,
     shared::OutputForm,
 };
 
@@ -44,7 +43,7 @@ pub(crate) const COMPATIBLE: Preset = Preset {
     host: Host::Compatible,
     base_url: None,
     base_url_variable: Some("OPENAI_BASE_URL"),
-    key_variable: Some(responses::KEY_VARIABLE),
+    key_variable: Some("OPENAI_API_KEY"),
     requires_key: false,
     is_local: false,
     chat: Some(PLAIN),
@@ -53,7 +52,7 @@ pub(crate) const COMPATIBLE: Preset = Preset {
 pub(crate) const OPENAI: Preset = Preset {
     name: "openai",
     host: Host::OpenAi,
-    base_url: Some(responses::BASE_URL),
+    base_url: Some("https://api.openai.com/v1"),
     requires_key: true,
     chat: None,
     ..COMPATIBLE
@@ -109,10 +108,6 @@ static PRESETS: &[Preset] = &[
         Quirks { named_tool_choice: false, reasoning_form: ReasoningForm::Template, ..PLAIN },
     ),
 ];
-
-/// OpenAI's own servers, when they are reached through Chat Completions.
-pub(crate) const OPENAI_CHAT: Quirks =
-    Quirks { max_tokens_field: MaxTokensField::MaxCompletionTokens, output_form: OutputForm::ObjectSchema, ..PLAIN };
 
 const fn hosted(
     name: &'static str,
@@ -191,9 +186,9 @@ impl Preset {
             Error::new(ErrorKind::InvalidConfig, format!("{} has no base URL; {advice}", config.provider_name()))
         })?;
         let endpoint = Endpoint::new(config, base_url, path)?.with_bearer_key()?;
-        match self.key_variable.filter(|_| self.requires_key) {
-            Some(variable) => endpoint.requiring_key(variable),
-            None => Ok(endpoint),
+        match self.key_variable {
+            Some(variable) if self.requires_key => endpoint.requiring_key(variable),
+            _ => Ok(endpoint),
         }
     }
 
@@ -203,9 +198,7 @@ impl Preset {
 
     /// Who serves the config's model. `openai-compatible` at a known address is that host.
     pub(crate) fn host_of(&self, config: &ProviderConfig) -> Host {
-        let Some(base_url) = config.options().base_url.as_deref().filter(|_| self.chat.is_some()) else {
-            return self.host;
-        };
+        let (Some(base_url), Some(_)) = (&config.options().base_url, &self.chat) else { return self.host };
         let address = authority(base_url);
         if OPENAI_DOMAINS.iter().any(|domain| address.ends_with(domain)) {
             return Host::OpenAiChat;

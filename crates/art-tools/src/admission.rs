@@ -1,15 +1,16 @@
-//! The checks that a call passes, in order, and the guard that it runs under.
+//! The checks that a call passes, in order.
 
-use std::{any::Any, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use art_core::{
     Admission, AdmittedCall, Approval, ApprovalRequest, Effect, RateLimiter, ToolCall, ToolContent, ToolContext,
     ToolExecutor, ToolOutput, ToolSpec,
 };
-use futures_util::FutureExt;
 use serde_json::Value;
 
-use crate::{ToolRegistry, arguments::Arguments, grant::Grant, level, registry::Registration, sanitise};
+use crate::{
+    ToolRegistry, arguments::Arguments, grant::Grant, guard::guarded, level, registry::Registration, sanitise,
+};
 
 const PREVIEW_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_QUESTIONS: usize = 5;
@@ -60,16 +61,16 @@ fn validate(
     let name = call.name();
     let arguments = Arguments::parse(call)?;
     if !context.permits(name) {
-        return Err(format!("The tool `{name}` is not permitted here. {}", choices(registry, context)));
+        return Err(format!("The tool `{name}` is not permitted here. {}", list_tools(registry, context)));
     }
     let registration = registry
         .find(name)
-        .ok_or_else(|| format!("There is no tool named `{name}`. {}", choices(registry, context)))?;
+        .ok_or_else(|| format!("There is no tool named `{name}`. {}", list_tools(registry, context)))?;
     let arguments = arguments.fit(&registration)?;
     Ok((registration, arguments))
 }
 
-fn choices(registry: &ToolRegistry, context: &ToolContext) -> String {
+fn list_tools(registry: &ToolRegistry, context: &ToolContext) -> String {
     let offered = registry.offered(context);
     if offered.is_empty() {
         return "No tools are available.".into();
@@ -128,19 +129,4 @@ async fn preview(registration: &Registration, arguments: &Value, context: &ToolC
 
 fn limiter_for<'a>(spec: &ToolSpec, context: &'a ToolContext) -> Option<&'a dyn RateLimiter> {
     context.rate_limiter().filter(|_| spec.effects.contains(&Effect::Publish))
-}
-
-/// Runs a tool's code so that neither a panic nor an endless wait reaches the run.
-async fn guarded<T>(limit: Duration, work: impl Future<Output = T>) -> Result<T, String> {
-    match tokio::time::timeout(limit, AssertUnwindSafe(work).catch_unwind()).await {
-        Ok(outcome) => outcome.map_err(|panic| format!("The tool panicked: {}", panic_message(&*panic))),
-        Err(_) => {
-            Err(format!("The tool timed out after {limit:?} and was stopped. It may have done part of its work."))
-        }
-    }
-}
-
-pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
-    let formatted = || panic.downcast_ref::<String>().map(String::as_str);
-    panic.downcast_ref::<&str>().copied().or_else(formatted).unwrap_or("no message")
 }

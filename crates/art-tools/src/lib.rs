@@ -39,6 +39,7 @@ mod fetch;
 mod files;
 mod function;
 mod grant;
+mod guard;
 mod level;
 mod rate;
 mod recent;

@@ -54,7 +54,8 @@ impl ToolRegistry {
 
     /// [`register`](Self::register), for chaining.
     pub fn with(self, tool: impl Tool + 'static) -> Result<Self> {
-        self.register(tool).map(|()| self)
+        self.register(tool)?;
+        Ok(self)
     }
 
     /// Adds a tool, or replaces the one of that name. Fails if its name is empty or its schema is not an object's.
@@ -90,7 +91,9 @@ impl ToolRegistry {
     ///
     /// Returns false, and does nothing, if no tool has that name.
     pub fn grant(&self, thread: &ThreadId, name: &str) -> bool {
-        self.find(name).map(|registration| registration.grants.insert(thread.clone(), Grant::WholeTool)).is_some()
+        let Some(registration) = self.find(name) else { return false };
+        registration.grants.insert(thread.clone(), Grant::WholeTool);
+        true
     }
 
     /// Takes a grant back, and says whether there was one.

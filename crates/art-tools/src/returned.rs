@@ -50,7 +50,10 @@ impl IntoToolOutput for () {
 
 impl<T: IntoToolOutput, E: fmt::Display> IntoToolOutput for Result<T, E> {
     fn into_tool_output(self) -> ToolOutput {
-        self.map_or_else(|error| ToolOutput::error(format!("{error:#}")), T::into_tool_output)
+        match self {
+            Ok(value) => value.into_tool_output(),
+            Err(error) => ToolOutput::error(format!("{error:#}")),
+        }
     }
 }
 

@@ -82,7 +82,8 @@ impl FromIterator<PathBuf> for Roots {
 }
 
 fn working_directory(context: &ToolContext) -> &Path {
-    Some(context.working_directory()).filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    let directory = context.working_directory();
+    if directory.as_os_str().is_empty() { Path::new(".") } else { directory }
 }
 
 fn outside(path: &str, roots: &[PathBuf]) -> String {

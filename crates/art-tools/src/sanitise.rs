@@ -20,7 +20,10 @@ pub(crate) fn output(mut output: ToolOutput) -> ToolOutput {
         | ToolContent::Rejected(text)
         | ToolContent::Suspended(text) => {
             secret = shapes::in_text(text);
-            *text = secret.map_or_else(|| truncate(mem::take(text)), blocked);
+            *text = match secret {
+                Some(kind) => blocked(kind),
+                None => truncate(mem::take(text)),
+            };
         }
         ToolContent::Json(value) => {
             secret = shapes::in_json(value);
@@ -93,7 +96,8 @@ fn truncate_json(value: &Value) -> Option<String> {
     if printed_size_bound(value, 0) <= MAX_OUTPUT_BYTES {
         return None;
     }
-    Some(format!("{value:#}")).filter(|text| text.len() > MAX_OUTPUT_BYTES).map(truncate)
+    let text = format!("{value:#}");
+    (text.len() > MAX_OUTPUT_BYTES).then(|| truncate(text))
 }
 
 /// No less than the pretty-printed size, which saves printing a small value only to measure it.

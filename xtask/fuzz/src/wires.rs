@@ -5,7 +5,7 @@
 use art_core::{EventKind, Result};
 use art_http::{
     Decoder,
-    fuzzing::{Unhurried, read},
+    fuzzing::{WithoutTemplate, read},
 };
 
 use crate::support::{OPTIONS, chunks, comparable};
@@ -34,7 +34,7 @@ pub fn ollama(body: &[u8]) {
 
 fn check<D: Decoder>(decoder: impl Fn() -> D, is_ndjson: bool, framed: bool, body: &[u8]) {
     let fast = |chunks: &[&[u8]]| ended_once(read(decoder(), is_ndjson, framed, chunks));
-    let slow = |chunks: &[&[u8]]| ended_once(read(Unhurried(decoder()), is_ndjson, framed, chunks));
+    let slow = |chunks: &[&[u8]]| ended_once(read(WithoutTemplate(decoder()), is_ndjson, framed, chunks));
     let whole = fast(&[body]);
     assert_eq!(fast(&chunks(body)), whole, "the cuts matter");
     if !framed || !is_ndjson && body.starts_with(b"{") {

@@ -12,12 +12,14 @@ enum MayUse {
 
 fn rule(package: &str) -> Option<MayUse> {
     Some(MayUse::Only(match package {
-        "art-core" | "art-integration" | "xtask" => &[],
-        "art-agent" | "art-http" | "art-manager" | "art-testkit" | "art-tools" => &["art-core"],
+        "art-core" | "art-integration" | "art-process" | "xtask" => &[],
+        "art-agent" | "art-http" | "art-manager" | "art-testkit" => &["art-core"],
+        "art-tools" => &["art-core", "art-process"],
         "art-models" | "art-redis" | "art-store-sqlite" | "art-web" => &["art-core"],
         "art-store-postgres" => &["art-core"],
         "art-store-redis" => &["art-core", "art-redis"],
-        "art-credentials" | "art-example-adapter" | "art-mcp" => &["art-core", "art-http"],
+        "art-credentials" | "art-example-adapter" => &["art-core", "art-http"],
+        "art-mcp" => &["art-core", "art-http", "art-process"],
         _ if package.starts_with("art-providers-") => &["art-core", "art-http", "art-models"],
         "art-host" => &["art-core", "art-agent"],
         "art-queue" => &["art-core", "art-agent", "art-host", "art-redis"],

@@ -50,9 +50,9 @@ impl Framer {
         }
         let mut borrowed = None;
         while let Some(line) = self.split_line(&mut chunk) {
-            self.take_line(line, &mut borrowed, sink)?;
+            self.read_line(line, &mut borrowed, sink)?;
         }
-        self.keep(borrowed);
+        self.copy_data(borrowed);
         self.check_size(chunk.len())?;
         self.line.extend_from_slice(chunk);
         Ok(())
@@ -61,7 +61,7 @@ impl Framer {
     /// Gives the last frame of a stream that did not close it. The standard drops it, but real servers end so.
     pub(super) fn finish(&mut self, sink: &mut impl Sink) -> Result<()> {
         self.close_line(b"", sink)?;
-        self.take_line(b"", &mut None, sink)
+        self.read_line(b"", &mut None, sink)
     }
 
     fn split_line<'a>(&mut self, chunk: &mut &'a [u8]) -> Option<&'a [u8]> {
@@ -81,15 +81,15 @@ impl Framer {
         let mut line = std::mem::take(&mut self.line);
         line.extend_from_slice(rest);
         let mut borrowed = None;
-        self.take_line(&line, &mut borrowed, sink)?;
-        self.keep(borrowed);
+        self.read_line(&line, &mut borrowed, sink)?;
+        self.copy_data(borrowed);
         self.line = line;
         reset(&mut self.line);
         Ok(())
     }
 
     /// `borrowed` is the open event's last data line, while it need not be copied.
-    fn take_line<'a>(&mut self, line: &'a [u8], borrowed: &mut Option<&'a [u8]>, sink: &mut impl Sink) -> Result<()> {
+    fn read_line<'a>(&mut self, line: &'a [u8], borrowed: &mut Option<&'a [u8]>, sink: &mut impl Sink) -> Result<()> {
         self.check_size(line.len() + borrowed.map_or(0, |data| data.len() + 1))?;
         if self.framing == Framing::Ndjson {
             return emit(b"", line.trim_ascii(), sink);
@@ -98,7 +98,7 @@ impl Framer {
             return self.dispatch(borrowed.take(), sink);
         }
         if let Some(data) = field(line, b"data") {
-            self.keep(borrowed.replace(data));
+            self.copy_data(borrowed.replace(data));
         } else if let Some(name) = field(line, b"event") {
             name.clone_into(&mut self.event);
         } else if let Some(report) = field(line, b"error") {
@@ -112,7 +112,7 @@ impl Framer {
         if self.data.is_empty() {
             emit(&self.event, last.unwrap_or_default(), sink)?;
         } else {
-            self.keep(last);
+            self.copy_data(last);
             emit(&self.event, &self.data[..self.data.len() - 1], sink)?;
             reset(&mut self.data);
         }
@@ -120,7 +120,7 @@ impl Framer {
         Ok(())
     }
 
-    fn keep(&mut self, data: Option<&[u8]>) {
+    fn copy_data(&mut self, data: Option<&[u8]>) {
         if let Some(data) = data {
             self.data.reserve(data.len() + 1);
             self.data.extend_from_slice(data);

@@ -22,9 +22,9 @@ pub fn read(decoder: impl Decoder, is_ndjson: bool, framed: bool, chunks: &[&[u8
 }
 
 /// A decoder that is given every frame, since no template is learnt from it.
-pub struct Unhurried<D>(pub D);
+pub struct WithoutTemplate<D>(pub D);
 
-impl<D: Decoder> Decoder for Unhurried<D> {
+impl<D: Decoder> Decoder for WithoutTemplate<D> {
     fn frame(&mut self, frame: Frame<'_>, out: &mut Output) -> Result<()> {
         self.0.frame(frame, out).inspect(|()| out.delta = None)
     }

@@ -37,6 +37,14 @@ pub trait Decoder: Send + 'static {
     /// Takes one server-sent event or one line. An event named `error` never comes here: it ends the call.
     fn frame(&mut self, frame: Frame<'_>, out: &mut Output) -> Result<()>;
 
+    /// For ART's own adapters: takes the string of a frame that is like the last one that called
+    /// [`Output::arguments_delta`], in place of that frame.
+    #[doc(hidden)]
+    fn more_arguments(&mut self, piece: String, out: &mut Output) -> Result<()> {
+        let _ = (piece, out);
+        Err(Error::new(ErrorKind::InvalidState, "the decoder marked a piece of arguments, but takes none"))
+    }
+
     /// Takes a reply that came as one JSON document. `Ok` completes the call.
     fn whole(&mut self, body: &str, out: &mut Output) -> Result<()>;
 

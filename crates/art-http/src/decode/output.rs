@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use art_core::{Channel, EventKind, Result};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
-use super::{queue::Queue, too_large};
+use super::{queue::Queue, template::Meaning, too_large};
 
 const MOST_HELD_BYTES: usize = 64 << 20;
 
@@ -16,8 +16,8 @@ pub struct Output {
     /// Whether the model has written something since this was last cleared.
     pub(crate) progressed: bool,
     pub(crate) is_done: bool,
-    /// The channel of the current frame's delta, and the addresses of its text.
-    pub(super) delta: Option<(Channel, Range<usize>)>,
+    /// What the current frame's delta is, and the addresses of its text.
+    pub(super) delta: Option<(Meaning, Range<usize>)>,
     held: usize,
 }
 
@@ -47,9 +47,16 @@ impl Output {
     /// [`IGNORED_FIELDS`](super::Decoder::IGNORED_FIELDS), are then read without the decoder. That takes effect when
     /// `text` is a whole JSON string borrowed from the frame, as a [`Str`](super::Str) is, and the frame's only event.
     pub fn delta(&mut self, channel: Channel, text: &str) {
-        let start = text.as_ptr().addr();
-        self.delta = (!text.is_empty()).then_some((channel, start..start + text.len()));
+        self.delta = (!text.is_empty()).then(|| (Meaning::Token(channel), addresses(text)));
         self.text(channel, text);
+    }
+
+    /// For ART's own adapters: the promise of [`delta`](Self::delta), for a frame that does nothing but add `piece` to
+    /// a call's arguments. The strings of like frames go to [`more_arguments`](super::Decoder::more_arguments).
+    #[doc(hidden)]
+    pub fn arguments_delta(&mut self, piece: &RawValue) {
+        let inside_quotes = piece.get().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        self.delta = inside_quotes.map(|text| (Meaning::Arguments, addresses(text)));
     }
 
     /// Notes output that the decoder keeps for a later event, such as a piece of a call's arguments.
@@ -76,4 +83,9 @@ impl Output {
     pub fn done(&mut self) {
         self.is_done = true;
     }
+}
+
+fn addresses(text: &str) -> Range<usize> {
+    let start = text.as_ptr().addr();
+    start..start + text.len()
 }

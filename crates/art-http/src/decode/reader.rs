@@ -3,7 +3,12 @@
 use art_core::{Error, ErrorKind, Result, Usage};
 use bytes::Bytes;
 
-use super::{Decoder, Frame, Framing, Output, framing::Framer, template::Template, too_large, truncated};
+use super::{
+    Decoder, Frame, Framing, Output,
+    framing::Framer,
+    template::{Meaning, Template},
+    too_large, truncated,
+};
 use crate::reported_error;
 
 pub(crate) const MOST_WHOLE_BYTES: usize = 64 << 20;
@@ -26,26 +31,42 @@ enum Form {
     Framed(Framer),
     #[cfg(feature = "event-stream")]
     Binary(Box<super::event_stream::Messages>),
-    /// A body of one chunk, the usual case, is not copied.
-    Whole {
-        first: Bytes,
-        all: Vec<u8>,
-    },
+    Whole(WholeBody),
 }
 
+/// A body that is one document. One of a single chunk, the usual case, is not copied.
+#[derive(Default)]
+struct WholeBody {
+    only_chunk: Bytes,
+    joined: Vec<u8>,
+}
+
+/// Gives each frame to the template, or else to the decoder.
 struct Frames<D> {
     decoder: D,
     out: Output,
     template: Template,
+    /// How many deltas in a row the template has not matched.
     misses: u32,
     /// The last frame that the template read, if the decoder has running totals in it.
-    skipped: (Vec<u8>, Vec<u8>),
+    skipped: SkippedFrame,
+}
+
+#[derive(Default)]
+struct SkippedFrame {
+    event: Vec<u8>,
+    data: Vec<u8>,
 }
 
 impl<D: Decoder> Reader<D> {
     pub(crate) fn new(decoder: D, framing: Framing, framed: bool) -> Self {
-        let (out, template, skipped) = Default::default();
-        let frames = Frames { decoder, out, template, misses: 0, skipped };
+        let frames = Frames {
+            decoder,
+            out: Output::default(),
+            template: Template::default(),
+            misses: 0,
+            skipped: SkippedFrame::default(),
+        };
         Self { form: Form::Unknown { framing, framed, start: Vec::new() }, frames }
     }
 
@@ -60,42 +81,24 @@ impl<D: Decoder> Reader<D> {
     pub(crate) fn feed(&mut self, chunk: Bytes) -> Result<()> {
         match &mut self.form {
             Form::Framed(framer) => {
-                let outcome = framer.feed(&chunk, &mut |event: &[u8], data: &[u8]| self.frames.take(event, data));
+                let outcome = framer.feed(&chunk, &mut |event: &[u8], data: &[u8]| self.frames.read(event, data));
                 if self.frames.out.is_done { Ok(()) } else { outcome }
             }
             #[cfg(feature = "event-stream")]
             Form::Binary(messages) => {
-                let outcome = messages.feed(&chunk, &mut |event: &[u8], data: &[u8]| self.frames.take(event, data));
+                let outcome = messages.feed(&chunk, &mut |event: &[u8], data: &[u8]| self.frames.read(event, data));
                 if self.frames.out.is_done { Ok(()) } else { outcome }
             }
-            Form::Whole { first, all } if first.len() + all.len() + chunk.len() > MOST_WHOLE_BYTES => {
-                Err(too_large("the reply", MOST_WHOLE_BYTES))
-            }
-            Form::Whole { first, all } => {
-                if first.is_empty() && all.is_empty() {
-                    *first = chunk;
-                } else {
-                    all.extend_from_slice(&std::mem::take(first));
-                    all.extend_from_slice(&chunk);
-                }
-                Ok(())
-            }
+            Form::Whole(body) => body.push(chunk),
             Form::Unknown { framing, framed, start } => {
                 let chunk = if start.is_empty() { chunk } else { [&std::mem::take(start), &*chunk].concat().into() };
-                let content = skip_lead(&chunk);
-                let Some(first) = content.first().filter(|_| !BOM.starts_with(content)) else {
+                let content = skip_blank_start(&chunk);
+                // Nothing yet, or what may become a byte order mark.
+                if BOM.starts_with(content) {
                     *start = content.into();
                     return Ok(());
-                };
-                let is_document = *framing != Framing::Ndjson && matches!(first, b'{' | b'[' | b'<');
-                self.form = match *framed && !is_document {
-                    #[cfg(feature = "event-stream")]
-                    true if *framing == Framing::EventStream => {
-                        Form::Binary(Box::new(super::event_stream::Messages::new()))
-                    }
-                    true => Form::Framed(Framer::new(*framing)),
-                    false => Form::Whole { first: Bytes::new(), all: Vec::new() },
-                };
+                }
+                self.form = Form::choose(*framing, *framed, content[0]);
                 self.feed(chunk.slice_ref(content))
             }
         }
@@ -106,36 +109,67 @@ impl<D: Decoder> Reader<D> {
         let frames = &mut self.frames;
         match &mut self.form {
             Form::Unknown { .. } => Err(truncated()),
-            Form::Whole { first, all } => {
-                frames.decoder.whole(utf8(if all.is_empty() { first } else { all })?, &mut frames.out)
-            }
+            Form::Whole(body) => frames.decoder.whole(utf8(body.bytes())?, &mut frames.out),
             #[cfg(feature = "event-stream")]
-            Form::Binary(_) => {
-                frames.catch_up()?;
-                if frames.out.is_done { Ok(()) } else { frames.decoder.end(&mut frames.out) }
-            }
+            Form::Binary(_) => frames.end(),
             Form::Framed(framer) => {
                 // A frame that is both unclosed and unreadable was cut.
                 let cut = |error: Error| if error.kind() == ErrorKind::Protocol { truncated() } else { error };
-                framer.finish(&mut |event: &[u8], data: &[u8]| frames.take(event, data)).map_err(cut)?;
-                frames.catch_up()?;
-                if frames.out.is_done { Ok(()) } else { frames.decoder.end(&mut frames.out) }
+                framer.finish(&mut |event: &[u8], data: &[u8]| frames.read(event, data)).map_err(cut)?;
+                frames.end()
             }
         }
     }
 }
 
+impl Form {
+    /// A server may answer with one document although a stream was asked for.
+    fn choose(framing: Framing, framed: bool, first_byte: u8) -> Self {
+        let is_document = framing != Framing::Ndjson && matches!(first_byte, b'{' | b'[' | b'<');
+        if !framed || is_document {
+            return Self::Whole(WholeBody::default());
+        }
+        match framing {
+            Framing::Sse | Framing::Ndjson => Self::Framed(Framer::new(framing)),
+            #[cfg(feature = "event-stream")]
+            Framing::EventStream => Self::Binary(Box::new(super::event_stream::Messages::new())),
+        }
+    }
+}
+
+impl WholeBody {
+    fn push(&mut self, chunk: Bytes) -> Result<()> {
+        if self.bytes().len() + chunk.len() > MOST_WHOLE_BYTES {
+            return Err(too_large("the reply", MOST_WHOLE_BYTES));
+        }
+        if self.bytes().is_empty() {
+            self.only_chunk = chunk;
+        } else {
+            self.joined.extend_from_slice(&std::mem::take(&mut self.only_chunk));
+            self.joined.extend_from_slice(&chunk);
+        }
+        Ok(())
+    }
+
+    fn bytes(&self) -> &[u8] {
+        if self.joined.is_empty() { &self.only_chunk } else { &self.joined }
+    }
+}
+
 impl<D: Decoder> Frames<D> {
-    fn take(&mut self, event: &[u8], data: &[u8]) -> Result<()> {
+    fn read(&mut self, event: &[u8], data: &[u8]) -> Result<()> {
         if self.out.is_done {
             return Ok(());
         }
-        let Some((channel, text)) = self.template.read(event, data) else { return self.decode(event, data) };
-        self.out.owned_text(channel, text);
+        match self.template.read(event, data) {
+            Some((Meaning::Token(channel), text)) => self.out.owned_text(channel, text),
+            Some((Meaning::Arguments, piece)) => self.decoder.more_arguments(piece, &mut self.out)?,
+            None => return self.decode(event, data),
+        }
         self.misses = 0;
         if !D::RUNNING_TOTALS.is_empty() {
-            event.clone_into(&mut self.skipped.0);
-            data.clone_into(&mut self.skipped.1);
+            event.clone_into(&mut self.skipped.event);
+            data.clone_into(&mut self.skipped.data);
         }
         Ok(())
     }
@@ -144,26 +178,34 @@ impl<D: Decoder> Frames<D> {
         if event == b"error" {
             return Err(reported_error(&String::from_utf8_lossy(data)));
         }
-        self.catch_up()?;
+        self.update_totals()?;
         self.template.forget();
         let earlier_events = self.out.events.len();
         self.decoder.frame(Frame { event: utf8(event)?, data: utf8(data)? }, &mut self.out)?;
 
-        let Some((channel, text)) = self.out.delta.take() else { return Ok(()) };
+        let Some((meaning, text)) = self.out.delta.take() else { return Ok(()) };
         self.misses = self.misses.wrapping_add(1);
         let is_worth_it = self.misses < LEARN_EVERY || self.misses.is_multiple_of(LEARN_EVERY);
+        // A token must be its frame's only event. For arguments, the decoder makes the events itself.
+        let is_repeatable = meaning == Meaning::Arguments || self.out.events.len() == earlier_events + 1;
         if is_worth_it
-            && self.out.events.len() == earlier_events + 1
+            && is_repeatable
             && let Some(start) = text.start.checked_sub(data.as_ptr().addr())
         {
             let varies = |key: &[u8]| D::IGNORED_FIELDS.iter().chain(D::RUNNING_TOTALS).any(|it| it.as_bytes() == key);
-            self.template.learn((event, data), (channel, start..start + text.len()), varies);
+            self.template.learn(event, data, meaning, start..start + text.len(), varies);
         }
         Ok(())
     }
 
-    fn catch_up(&mut self) -> Result<()> {
-        let (event, data) = &mut self.skipped;
+    fn end(&mut self) -> Result<()> {
+        self.update_totals()?;
+        if self.out.is_done { Ok(()) } else { self.decoder.end(&mut self.out) }
+    }
+
+    /// Lets the decoder see the running totals of the last frame that it was spared.
+    fn update_totals(&mut self) -> Result<()> {
+        let SkippedFrame { event, data } = &mut self.skipped;
         if !data.is_empty() {
             self.decoder.frame(Frame { event: utf8(event)?, data: utf8(data)? }, &mut Output::default())?;
             data.clear();
@@ -173,7 +215,7 @@ impl<D: Decoder> Frames<D> {
 }
 
 /// Skips white space and byte order marks, in any order, so that it does not matter where a chunk ends.
-fn skip_lead(mut bytes: &[u8]) -> &[u8] {
+fn skip_blank_start(mut bytes: &[u8]) -> &[u8] {
     while let Some(rest) = bytes.trim_ascii_start().strip_prefix(BOM) {
         bytes = rest;
     }

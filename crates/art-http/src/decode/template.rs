@@ -1,4 +1,4 @@
-//! Recognises a frame that repeats the last text delta with another string.
+//! Recognises a frame that repeats the last delta with another string.
 //!
 //! Most of a stream is such frames. One matches when it has the learnt frame's bytes everywhere but in the holes, and
 //! each hole holds one valid JSON value of the same type. It then parses as the learnt frame did, so only the text
@@ -12,17 +12,26 @@ use smallvec::SmallVec;
 /// Longer frames are not the token-sized ones that this is for.
 const MOST_BYTES: usize = 2048;
 
+/// What the text of a matching frame is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Meaning {
+    Token(Channel),
+    /// A piece of a call's arguments.
+    Arguments,
+}
+
+/// A place in which a matching frame may differ.
 #[derive(Clone, Copy, PartialEq)]
 enum Hole {
     Text,
-    String,
-    Number,
+    IgnoredString,
+    IgnoredNumber,
 }
 
 #[derive(Default)]
 pub(super) struct Template {
     /// `None` while nothing is learnt.
-    channel: Option<Channel>,
+    meaning: Option<Meaning>,
     event_length: usize,
     /// In order. A string's range leaves out its quotes.
     holes: SmallVec<[(Range<u16>, Hole); 4]>,
@@ -32,28 +41,36 @@ pub(super) struct Template {
 
 impl Template {
     pub(super) fn forget(&mut self) {
-        self.channel = None;
+        self.meaning = None;
     }
 
-    /// Learns a JSON frame whose string at `text` is a token, and in which the fields that `varies` names may change.
+    /// Learns a JSON frame whose delta is the string at `text`. The fields that `varies` names may change too.
     pub(super) fn learn(
         &mut self,
-        (event, frame): (&[u8], &[u8]),
-        (channel, text): (Channel, Range<usize>),
+        event: &[u8],
+        frame: &[u8],
+        meaning: Meaning,
+        text: Range<usize>,
         varies: impl Fn(&[u8]) -> bool,
     ) {
         self.holes.clear();
-        if frame.len() + event.len() <= MOST_BYTES && self.find_holes(frame, &text, varies) == Some(true) {
+        if frame.len() + event.len() > MOST_BYTES || self.find_holes(frame, &text, varies).is_none() {
+            return;
+        }
+        if self.holes.iter().any(|(_, hole)| *hole == Hole::Text) {
             self.bytes.clear();
             self.bytes.extend_from_slice(frame);
             self.bytes.extend_from_slice(event);
-            (self.event_length, self.channel) = (event.len(), Some(channel));
+            self.event_length = event.len();
+            self.meaning = Some(meaning);
         }
     }
 
-    /// Whether the text is among the frame's string values.
-    fn find_holes(&mut self, frame: &[u8], text: &Range<usize>, varies: impl Fn(&[u8]) -> bool) -> Option<bool> {
-        let (mut at, mut varying_value) = (0, None);
+    /// Goes from string to string. One that a colon follows is a key. `None` if a string is not valid.
+    fn find_holes(&mut self, frame: &[u8], text: &Range<usize>, varies: impl Fn(&[u8]) -> bool) -> Option<()> {
+        let mut at = 0;
+        // Where the value of the last key that varies begins.
+        let mut varying_value = None;
         while let Some(quote) = frame[at..].iter().position(|byte| *byte == b'"') {
             let start = at + quote + 1;
             let string = start..start + string_length(&frame[start..])?.0;
@@ -62,7 +79,7 @@ impl Template {
                 if string == *text {
                     self.add_hole(string, Hole::Text)?;
                 } else if varying_value == Some(start - 1) {
-                    self.add_hole(string, Hole::String)?;
+                    self.add_hole(string, Hole::IgnoredString)?;
                 }
                 continue;
             };
@@ -70,11 +87,11 @@ impl Template {
                 let start = frame.len() - value.len();
                 varying_value = Some(start);
                 if let Some(length) = number_length(value) {
-                    self.add_hole(start..start + length, Hole::Number)?;
+                    self.add_hole(start..start + length, Hole::IgnoredNumber)?;
                 }
             }
         }
-        Some(self.holes.iter().any(|(_, hole)| *hole == Hole::Text))
+        Some(())
     }
 
     fn add_hole(&mut self, range: Range<usize>, hole: Hole) -> Option<()> {
@@ -82,16 +99,18 @@ impl Template {
         Some(())
     }
 
-    /// The token of a frame that matches.
-    pub(super) fn read(&self, event: &[u8], frame: &[u8]) -> Option<(Channel, String)> {
+    /// The text of a frame that matches.
+    pub(super) fn read(&self, event: &[u8], frame: &[u8]) -> Option<(Meaning, String)> {
         let (learnt, learnt_event) = self.bytes.split_at(self.bytes.len() - self.event_length);
-        let channel = self.channel.filter(|_| event == learnt_event)?;
-        let (mut rest, mut known, mut text) = (frame, 0, String::new());
+        let meaning = self.meaning.filter(|_| event == learnt_event)?;
+        let mut rest = frame;
+        let mut compared = 0;
+        let mut text = String::new();
         for (range, hole) in &self.holes {
-            rest = rest.strip_prefix(&learnt[known..range.start.into()])?;
+            rest = rest.strip_prefix(&learnt[compared..range.start.into()])?;
             let length = match hole {
-                Hole::Number => number_length(rest)?,
-                Hole::String => match string_length(rest)? {
+                Hole::IgnoredNumber => number_length(rest)?,
+                Hole::IgnoredString => match string_length(rest)? {
                     (length, false) if rest[..length].is_ascii() => length,
                     _ => return None,
                 },
@@ -106,10 +125,12 @@ impl Template {
                     length
                 }
             };
-            (rest, known) = (&rest[length..], range.end.into());
+            rest = &rest[length..];
+            compared = range.end.into();
         }
-        let tail = &learnt[known..];
-        (rest == tail || unpadded(rest).is_some_and(|rest| Some(rest) == unpadded(tail))).then_some((channel, text))
+        let tail = &learnt[compared..];
+        let ends_alike = rest == tail || unpadded(rest).is_some_and(|rest| Some(rest) == unpadded(tail));
+        ends_alike.then_some((meaning, text))
     }
 }
 
@@ -125,7 +146,10 @@ fn string_length(bytes: &[u8]) -> Option<(usize, bool)> {
     loop {
         match *bytes.get(at)? {
             b'"' => return Some((at, has_escapes)),
-            b'\\' => (at, has_escapes) = (at + 2, true),
+            b'\\' => {
+                has_escapes = true;
+                at += 2;
+            }
             ..0x20 => return None,
             _ => at += 1,
         }
@@ -139,13 +163,13 @@ fn number_length(bytes: &[u8]) -> Option<usize> {
 }
 
 #[cfg(test)]
-mod padding_tests {
+mod tests {
     use super::*;
 
     #[test]
     fn only_spaces_may_differ_before_the_last_brace() {
         let mut template = Template::default();
-        template.learn((b"", br#"{"delta":{"text":"a"}  }"#), (Channel::Response, 18..19), |_| false);
+        template.learn(b"", br#"{"delta":{"text":"a"}  }"#, Meaning::Token(Channel::Response), 18..19, |_| false);
         let read = |end: &str| template.read(b"", format!(r#"{{"delta":{{"text":"b"{end}"#).as_bytes()).map(|it| it.1);
         for end in ["}}", "}      }"] {
             assert_eq!(read(end).as_deref(), Some("b"), "{end}");

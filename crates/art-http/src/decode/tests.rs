@@ -1,6 +1,9 @@
+use std::collections::HashMap;
+
 use art_core::{Channel, EventKind};
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::*;
 
@@ -44,7 +47,8 @@ impl<const FAST: bool, const TELLS: bool> Decoder for Deltas<FAST, TELLS> {
 
     fn frame(&mut self, frame: Frame<'_>, out: &mut Output) -> Result<()> {
         let delta: Delta = parse(frame.data())?;
-        (self.total, self.frames) = (delta.total.or(self.total), self.frames + 1);
+        self.total = delta.total.or(self.total);
+        self.frames += 1;
         let is_thought = delta.thought == Some(true) || frame.event() == "thought";
         let channel = if is_thought { Channel::Thinking } else { Channel::Response };
         if FAST {
@@ -125,6 +129,42 @@ fn like_deltas_do_not_reach_the_decoder() {
     let body: String = (0..100).map(line).collect();
     let events = read(Deltas::<true, true>::default(), Framing::Ndjson, [body.as_bytes()]);
     assert_eq!((&*events[2], &*events[100]), ("é\n\n", "Some(99) Some(2)"));
+}
+
+/// Tells by which method each piece of arguments came.
+struct Pieces;
+
+impl Decoder for Pieces {
+    const IGNORED_FIELDS: &'static [&'static str] = &["pad"];
+
+    fn frame(&mut self, frame: Frame<'_>, out: &mut Output) -> Result<()> {
+        let fields: HashMap<&str, &RawValue> = parse(frame.data())?;
+        out.text(Channel::Response, &format!("frame {}", fields["piece"]));
+        out.arguments_delta(fields["piece"]);
+        Ok(())
+    }
+
+    fn more_arguments(&mut self, piece: String, out: &mut Output) -> Result<()> {
+        out.text(Channel::Response, &format!("more {piece}"));
+        Ok(())
+    }
+
+    fn whole(&mut self, _: &str, _: &mut Output) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn only_another_string_in_the_same_place_is_more_arguments() {
+    let body = r#"{"call":0,"piece":"{\"","pad":"x"}
+        {"call":0,"piece":"a\":","pad":"xx"}
+        {"call":1,"piece":"b","pad":"x"}
+        {"call":1,"piece":"c","name":"d","pad":"x"}
+        {"call":1,"piece":null,"pad":"x"}
+        {"call":1,"piece":"e","pad":"x"}"#;
+    let wanted =
+        [r#"frame "{\"""#, r#"more a":"#, r#"frame "b""#, r#"frame "c""#, "frame null", r#"frame "e""#, "truncated"];
+    assert_eq!(read(Pieces, Framing::Ndjson, [body.as_bytes()]), wanted);
 }
 
 fn seeded(cases: u32) -> ProptestConfig {

@@ -67,7 +67,8 @@ const UNREADABLE_ATTACHMENT: Phrases = &[
 const THROTTLED: Phrases = &[&["rate limit"], &["rate-limit"], &["too many requests"], &["throttl"]];
 const BAD_KEY: Phrases = &[&["incorrect api key"], &["invalid api key"], &["api key not valid"]];
 
-pub(super) fn of(report: &Report, status: Option<u16>) -> ErrorKind {
+/// `status` is `None` for a failure inside a reply that names none. The first rule that fits counts.
+pub(super) fn classify(report: &Report, status: Option<u16>) -> ErrorKind {
     let words = report.words.to_lowercase();
     let says = |phrases: Phrases| phrases.iter().any(|pieces| in_order(&words, pieces));
     let labelled = |names: &[&str]| report.labels.iter().any(|label| names.iter().any(|name| label.contains(name)));

@@ -9,7 +9,7 @@ mod wait;
 use art_core::{Error, ErrorKind};
 use generation::FailedGeneration;
 pub use generation::failed_generation;
-pub(crate) use redact::Redactor;
+pub(crate) use redact::{ErrorLabel, Redactor};
 use report::Report;
 use reqwest::header::HeaderMap;
 
@@ -18,9 +18,10 @@ pub(crate) const MOST_ERROR_BYTES: usize = 256 << 10;
 
 pub(crate) const KEY_ADVICE: &str = " (check the API key)";
 
-/// A wire's own reading of a failure's status and body.
-pub(crate) type OwnKind = fn(u16, &str) -> Option<ErrorKind>;
-pub(crate) const NO_OWN_KIND: OwnKind = |_, _| None;
+/// A wire's [`refusal_kind`](crate::Decoder::refusal_kind).
+pub(crate) type RefusalKind = fn(u16, &str) -> Option<ErrorKind>;
+/// Leaves every failure to the common rules.
+pub(crate) const USUAL_KINDS: RefusalKind = |_, _| None;
 
 /// The error that a provider reported inside a successful response, classified as an HTTP failure's body would be.
 ///
@@ -32,14 +33,14 @@ pub(crate) const NO_OWN_KIND: OwnKind = |_, _| None;
 /// ```
 pub fn reported_error(json: &str) -> Error {
     let report = Report::read(excerpt(json));
-    described(&report, kind::of(&report, report.status), "the reply failed")
+    error_with_advice(&report, kind::classify(&report, report.status), "the reply failed")
 }
 
 /// The error of a response with a failure status.
-pub(crate) fn refusal(status: u16, headers: &HeaderMap, body: &str, own_kind: OwnKind) -> Error {
+pub(crate) fn refusal(status: u16, headers: &HeaderMap, body: &str, refusal_kind: RefusalKind) -> Error {
     let report = Report::read(body);
-    let kind = own_kind(status, body).unwrap_or_else(|| kind::of(&report, Some(status)));
-    let mut error = described(&report, kind, &format!("HTTP {status}")).with_status(status);
+    let kind = refusal_kind(status, body).unwrap_or_else(|| kind::classify(&report, Some(status)));
+    let mut error = error_with_advice(&report, kind, &format!("HTTP {status}")).with_status(status);
     if let Some(wait) = wait::from_headers(headers, std::time::SystemTime::now()) {
         error = error.with_retry_after(wait);
     }
@@ -50,7 +51,7 @@ pub(crate) fn refusal(status: u16, headers: &HeaderMap, body: &str, own_kind: Ow
     }
 }
 
-fn described(report: &Report, kind: ErrorKind, lead: &str) -> Error {
+fn error_with_advice(report: &Report, kind: ErrorKind, lead: &str) -> Error {
     let advice = match kind {
         ErrorKind::Auth => KEY_ADVICE,
         ErrorKind::Quota => " (check the account's credit and limits)",
@@ -63,7 +64,10 @@ fn described(report: &Report, kind: ErrorKind, lead: &str) -> Error {
     if let Some(text) = &report.failed_generation {
         error = error.with_source(FailedGeneration(text.clone()));
     }
-    report.retry_delay.into_iter().fold(error, Error::with_retry_after)
+    if let Some(delay) = report.retry_delay {
+        error = error.with_retry_after(delay);
+    }
+    error
 }
 
 /// As much of `text` as an error may carry until the [`Redactor`] shortens it.
@@ -72,6 +76,10 @@ pub(crate) fn excerpt(text: &str) -> &str {
 }
 
 /// What lies under an error of the HTTP client, whose own text says little.
-pub(crate) fn causes(error: &dyn std::error::Error) -> String {
-    std::iter::successors(error.source(), |cause| cause.source()).last().map_or(error.to_string(), ToString::to_string)
+pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
+    let mut cause = error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    cause.to_string()
 }

@@ -18,7 +18,11 @@ impl Redactor {
     /// Hides a header's value, and the token in one such as `Bearer TOKEN`.
     pub(crate) fn hide_header(&mut self, value: &str) {
         let token = value.split_whitespace().last().unwrap_or_default();
-        [value, token].into_iter().filter(|text| text.len() >= SHORTEST_HEADER).for_each(|text| self.hide(text));
+        for text in [value, token] {
+            if text.len() >= SHORTEST_HEADER {
+                self.hide(text);
+            }
+        }
     }
 
     /// Hides the secrets first and shortens the message after, so that no cut leaves the start of one.
@@ -32,5 +36,18 @@ impl Redactor {
             // A server's words must not drive the terminal that shows them.
             text.replace(|letter: char| letter.is_control() && letter != '\n', " ")
         })
+    }
+}
+
+/// What every error of an endpoint passes through: it gains the provider's name, and loses the secrets.
+#[derive(Clone)]
+pub(crate) struct ErrorLabel {
+    pub(crate) provider: String,
+    pub(crate) redactor: Redactor,
+}
+
+impl ErrorLabel {
+    pub(crate) fn apply(&self, error: Error) -> Error {
+        self.redactor.clean(error).map_message(|message| format!("{}: {message}", self.provider))
     }
 }

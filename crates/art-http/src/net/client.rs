@@ -18,7 +18,7 @@ use reqwest::{Client, ClientBuilder, redirect::Policy, retry};
 use tokio::runtime::{Handle, Id};
 
 use super::{Target, drain::Drains};
-use crate::failure::causes;
+use crate::failure::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_HOSTS: usize = 1024;
@@ -56,13 +56,18 @@ impl Host {
         let runtime = Handle::try_current()
             .map_err(|_| Error::new(ErrorKind::InvalidState, "an HTTP call must be made inside a tokio runtime"))?;
         let first = &target.first_host.0;
-        if let Some(host) = first.get().filter(|(id, _)| *id == runtime.id()).and_then(|(_, host)| host.upgrade())
+        if let Some((first_runtime, host)) = first.get()
+            && *first_runtime == runtime.id()
+            && let Some(host) = host.upgrade()
             && !host.is_retired.load(Relaxed)
         {
             return Ok(host);
         }
         let known = runtimes().get(&runtime.id()).and_then(|shared| shared.hosts.get(target.origin()).cloned());
-        let host = known.map_or_else(|| Self::add(&runtime, target), Ok)?;
+        let host = match known {
+            Some(host) => host,
+            None => Self::add(&runtime, target)?,
+        };
         first.get_or_init(|| (runtime.id(), Arc::downgrade(&host)));
         Ok(host)
     }
@@ -83,25 +88,23 @@ impl Host {
     }
 
     fn add(runtime: &Handle, target: &Target) -> Result<Arc<Self>> {
-        let routes = routes(target.is_loopback(), target.is_https());
-        let known = runtimes().get(&runtime.id()).and_then(|shared| shared.clients.get(&routes[0]).cloned());
-        let client = known.map_or_else(|| new_client(target, |builder| builder), Ok)?;
+        // A client is filed under its best route, even if it had to be built with a later one.
+        let route = routes(target.is_loopback(), target.is_https())[0];
+        let known = runtimes().get(&runtime.id()).and_then(|shared| shared.clients.get(&route).cloned());
+        let client = match known {
+            Some(client) => client,
+            None => new_client(target, |builder| builder)?,
+        };
 
         let mut runtimes = runtimes();
         let is_new_runtime = !runtimes.contains_key(&runtime.id());
         let shared = runtimes.entry(runtime.id()).or_default();
-        let client = shared.clients.entry(routes[0]).or_insert(client).clone();
+        let client = shared.clients.entry(route).or_insert(client).clone();
         if shared.hosts.len() >= MOST_HOSTS {
             shared.hosts.clear();
         }
         let host = shared.hosts.entry(target.origin().into());
-        let new = Self {
-            client,
-            drains: Drains::default(),
-            runtime: runtime.id(),
-            route: routes[0],
-            is_retired: false.into(),
-        };
+        let new = Self { client, drains: Drains::default(), runtime: runtime.id(), route, is_retired: false.into() };
         let host = host.or_insert_with(|| Arc::new(new)).clone();
         // A runtime that is shutting down drops a new task at once, and this one's guard takes the lock.
         drop(runtimes);
@@ -131,7 +134,7 @@ fn runtimes() -> MutexGuard<'static, HashMap<Id, Shared>> {
 
 pub(crate) fn new_client(target: &Target, adjust: impl Fn(ClientBuilder) -> ClientBuilder) -> Result<Client> {
     let routes = routes(target.is_loopback(), target.is_https());
-    first_that_builds(&routes, |route| adjust(builder(route)).build().map_err(|error| causes(&error)))
+    first_that_builds(&routes, |route| adjust(builder(route)).build().map_err(|error| root_cause(&error)))
 }
 
 /// The ways to build a client, best first. Plain HTTP needs certificates only to reach a proxy.

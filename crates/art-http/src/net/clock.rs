@@ -20,12 +20,12 @@ const TICK_RANGE: (Duration, Duration) = (Duration::from_millis(1), Duration::fr
 
 /// How long a server may send nothing at all, and how long nothing but keep-alives.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Patience {
+pub(crate) struct Timeouts {
     idle: Duration,
     output: Duration,
 }
 
-impl Patience {
+impl Timeouts {
     pub(crate) fn new(idle: Option<Duration>, output: Option<Duration>) -> Self {
         let idle = idle.unwrap_or(DEFAULT_IDLE);
         Self { idle, output: output.unwrap_or(DEFAULT_OUTPUT.max(idle)) }
@@ -41,7 +41,7 @@ impl Patience {
 /// It runs out at most one tick late, and never early. It only ticks while it is polled, so a slow reader is not taken
 /// for a silent server.
 pub(super) struct Clock {
-    patience: Patience,
+    timeouts: Timeouts,
     timer: Pin<Box<Sleep>>,
     /// When the timer goes off, and whom it wakes then.
     armed: Option<(Instant, Waker)>,
@@ -63,9 +63,9 @@ impl Silence {
 }
 
 impl Clock {
-    pub(super) fn start(patience: Patience, now: Instant) -> Self {
-        let timer = Box::pin(sleep_until(now + patience.tick()));
-        Self { patience, timer, armed: None, bytes: Silence::default(), output: Silence::default() }
+    pub(super) fn start(timeouts: Timeouts, now: Instant) -> Self {
+        let timer = Box::pin(sleep_until(now + timeouts.tick()));
+        Self { timeouts, timer, armed: None, bytes: Silence::default(), output: Silence::default() }
     }
 
     pub(super) fn heard_bytes(&mut self) {
@@ -86,7 +86,8 @@ impl Clock {
                 self.armed = Some((self.timer.deadline(), cx.waker().clone()));
                 return Poll::Pending;
             }
-            let (tick, Patience { idle, output }) = (self.patience.tick(), self.patience);
+            let tick = self.timeouts.tick();
+            let Timeouts { idle, output } = self.timeouts;
             let message = if self.bytes.after(tick) >= idle {
                 format!("the server was silent for {idle:?}; raise the idle timeout if it needs longer")
             } else if self.output.after(tick) >= output {
@@ -107,9 +108,9 @@ mod tests {
     use super::*;
 
     /// Calls `every_second` until the clock runs out or an hour has passed; gives the seconds and the message.
-    async fn run(patience: Patience, every_second: fn(&mut Clock)) -> Option<(u64, String)> {
+    async fn run(timeouts: Timeouts, every_second: fn(&mut Clock)) -> Option<(u64, String)> {
         let started = Instant::now();
-        let mut clock = Clock::start(patience, started);
+        let mut clock = Clock::start(timeouts, started);
         for _ in 0..3600 {
             match tokio::time::timeout(Duration::from_secs(1), poll_fn(|cx| clock.poll_expired(cx))).await {
                 Ok(error) => return Some((started.elapsed().as_secs(), error.to_string())),
@@ -121,23 +122,23 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn silence_and_keep_alives_run_out_and_output_does_not() {
-        let patience = Patience::new(None, None);
-        let (seconds, message) = run(patience, |_| {}).await.unwrap();
+        let timeouts = Timeouts::new(None, None);
+        let (seconds, message) = run(timeouts, |_| {}).await.unwrap();
         assert!((600..=605).contains(&seconds) && message.contains("silent"), "{seconds} {message}");
-        let (seconds, message) = run(patience, Clock::heard_bytes).await.unwrap();
+        let (seconds, message) = run(timeouts, Clock::heard_bytes).await.unwrap();
         assert!((600..=605).contains(&seconds) && message.contains("no output"), "{seconds} {message}");
         let output = |clock: &mut Clock| {
             clock.heard_bytes();
             clock.heard_output();
         };
-        assert_eq!(run(patience, output).await, None);
-        assert_eq!(run(Patience::new(Some(Duration::MAX), None), |_| {}).await, None);
+        assert_eq!(run(timeouts, output).await, None);
+        assert_eq!(run(Timeouts::new(Some(Duration::MAX), None), |_| {}).await, None);
     }
 
     /// Whether a clock that `first_poll` has seen runs out in time when it is then only awaited, in this task.
     async fn wakes_its_task(first_poll: impl AsyncFnOnce(&mut Clock)) -> bool {
         let started = Instant::now();
-        let mut clock = Clock::start(Patience::new(Some(DEFAULT_OUTPUT / 2), None), started);
+        let mut clock = Clock::start(Timeouts::new(Some(DEFAULT_OUTPUT / 2), None), started);
         first_poll(&mut clock).await;
         let _ = tokio::time::timeout(DEFAULT_OUTPUT, poll_fn(|cx| clock.poll_expired(cx))).await;
         started.elapsed() < DEFAULT_OUTPUT

@@ -16,8 +16,8 @@ use reqwest::{
 };
 use tokio::{task::coop::consume_budget, time::Instant};
 
-use super::{Patience, Target, client::Host, clock::Clock, compression::Decompressor, explain, proxy_wants_login};
-use crate::failure::{MOST_ERROR_BYTES, OwnKind, causes, refusal};
+use super::{Target, Timeouts, client::Host, clock::Clock, compression::Decompressor, explain, proxy_wants_login};
+use crate::failure::{MOST_ERROR_BYTES, RefusalKind, refusal, root_cause};
 
 const MOST_REDIRECTS: usize = 10;
 /// A request that is dropped sooner says nothing about its connection.
@@ -30,12 +30,12 @@ pub(crate) struct Outgoing<'a> {
     /// The headers that may follow a redirect to another host. Without them, such a redirect is an error.
     pub(crate) public_headers: Option<&'a HeaderMap>,
     pub(crate) body: Option<Bytes>,
-    pub(crate) patience: Patience,
+    pub(crate) timeouts: Timeouts,
 }
 
 /// A response whose body is still to be read. Its head is apart, so that an open stream does not keep it.
 pub(crate) struct Incoming {
-    /// Not its `Body`, which would put a second box around the first.
+    /// Kept whole, since turning it into a `Body` would box the stream a second time.
     response: Response,
     decompressor: Option<Box<Decompressor>>,
     clock: Clock,
@@ -52,15 +52,17 @@ pub(crate) struct Head {
 
 impl Outgoing<'_> {
     pub(crate) async fn send(&self) -> Result<(Head, Incoming)> {
-        let (mut moved_to, mut redirects) = (None::<Box<Target>>, Vec::new());
+        let mut moved_to: Option<Box<Target>> = None;
+        let mut redirects = Vec::new();
         let mut host = Host::of(self.target)?;
         host.drains.wait_for_one().await;
         let started = Instant::now();
-        let mut clock = Clock::start(self.patience, started);
+        let mut clock = Clock::start(self.timeouts, started);
         loop {
             let target = moved_to.as_deref().unwrap_or(self.target);
             let mut response = self.hop(&host, target, &mut clock).await?;
-            let (status, mut headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
+            let status = response.status().as_u16();
+            let mut headers = std::mem::take(response.headers_mut());
             let Some(next) = self.next_target(target, status, &headers)? else {
                 *response.extensions_mut() = Default::default();
                 let decompressor = Decompressor::for_body(&mut headers);
@@ -80,7 +82,8 @@ impl Outgoing<'_> {
     async fn hop(&self, host: &Host, target: &Target, clock: &mut Clock) -> Result<Response> {
         let mut response = pin!(host.client.execute(self.request(target)));
         // HTTP/2 is only spoken over TLS.
-        let mut wait = Wait { host, suspect_from: target.is_https().then(|| Instant::now() + SUSPECT_WAIT) };
+        let mut wait =
+            RetireIfAbandoned { host, suspect_from: target.is_https().then(|| Instant::now() + SUSPECT_WAIT) };
         let response = poll_fn(|cx| {
             if let Poll::Ready(response) = response.as_mut().poll(cx) {
                 wait.suspect_from = None;
@@ -128,12 +131,12 @@ impl Outgoing<'_> {
 }
 
 /// Retires a host whose answer the caller stops waiting for, as a deadline shorter than the idle timeout does.
-struct Wait<'a> {
+struct RetireIfAbandoned<'a> {
     host: &'a Host,
     suspect_from: Option<Instant>,
 }
 
-impl Drop for Wait<'_> {
+impl Drop for RetireIfAbandoned<'_> {
     fn drop(&mut self) {
         if self.suspect_from.is_some_and(|from| from <= Instant::now()) {
             self.host.retire();
@@ -147,9 +150,9 @@ fn unreachable_host(target: &Target, error: reqwest::Error) -> Error {
         return explained.with_source(error);
     }
     let message = if error.is_connect() {
-        format!("cannot connect to {origin}: {}; check the address, and that the server is running", causes(&error))
+        format!("cannot connect to {origin}: {}; check the address, and that the server is running", root_cause(&error))
     } else {
-        format!("the request to {origin} failed: {}", causes(&error))
+        format!("the request to {origin} failed: {}", root_cause(&error))
     };
     Error::new(ErrorKind::Connection, message).with_source(error)
 }
@@ -194,7 +197,7 @@ impl Incoming {
         self.clock.heard_bytes();
         Poll::Ready(chunk.map_err(|error| {
             let error = error.without_url();
-            let message = format!("the connection broke before the reply was complete: {}", causes(&error));
+            let message = format!("the connection broke before the reply was complete: {}", root_cause(&error));
             Error::new(ErrorKind::Truncated, message).with_source(error)
         }))
     }
@@ -208,7 +211,7 @@ impl Incoming {
     }
 
     /// The error that a response with a failure status stands for. A body that breaks off is used as far as it came.
-    pub(crate) async fn into_refusal(mut self, target: &Target, head: &Head, own_kind: OwnKind) -> Error {
+    pub(crate) async fn into_refusal(mut self, target: &Target, head: &Head, refusal_kind: RefusalKind) -> Error {
         if head.status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
             return proxy_wants_login(target);
         }
@@ -217,12 +220,12 @@ impl Incoming {
             match self.chunk().await {
                 Ok(Some(chunk)) => body.extend_from_slice(&chunk[..chunk.len().min(MOST_ERROR_BYTES - body.len())]),
                 Err(unreadable) if body.is_empty() && unreadable.kind() == ErrorKind::Protocol => {
-                    return refusal(head.status, &head.headers, unreadable.message(), own_kind);
+                    return refusal(head.status, &head.headers, unreadable.message(), refusal_kind);
                 }
                 Ok(None) | Err(_) => break,
             }
         }
-        refusal(head.status, &head.headers, &String::from_utf8_lossy(&body), own_kind)
+        refusal(head.status, &head.headers, &String::from_utf8_lossy(&body), refusal_kind)
     }
 
     /// Gives the connection back once the rest of the body has come.

@@ -6,7 +6,7 @@ use art_core::{Error, ErrorKind};
 use hyper_util::client::proxy::matcher::Matcher;
 
 use super::Target;
-use crate::failure::causes;
+use crate::failure::root_cause;
 
 type Cause<'a> = &'a (dyn StdError + 'static);
 
@@ -26,10 +26,10 @@ pub(crate) fn explain(target: &Target, error: Cause<'_>) -> Option<Error> {
     let (what, is_transient) = if says("tunnel error: unsuccessful") {
         ("refused to open a tunnel to it".into(), false)
     } else if says("failed to create underlying connection") || !target.is_https() {
-        (format!("cannot be reached ({})", causes(failure)), false)
+        (format!("cannot be reached ({})", root_cause(failure)), false)
     } else {
         // The server behind the proxy may be the one at fault.
-        (format!("gave no connection to it ({})", causes(failure)), true)
+        (format!("gave no connection to it ({})", root_cause(failure)), true)
     };
     let reason = format!("the proxy {address} {what}; check {setting}, or add the host to NO_PROXY");
     Some(cannot_connect(target, &reason).with_transient(is_transient))

@@ -36,14 +36,18 @@ impl Target {
         let login = (!url.username().is_empty() || url.password().is_some())
             .then(|| (decoded(url.username()), decoded(url.password().unwrap_or_default())));
         // These fail only for a URL without a host.
-        let _ = (url.set_username(""), url.set_password(None));
+        let _ = url.set_username("");
+        let _ = url.set_password(None);
         url.set_fragment(None);
         Ok(Self { url, origin, login, first_host: FirstHost::default() })
     }
 
     /// Adds `path`, which may have a query, to the URL's own path and query.
     pub(crate) fn join(mut self, path: &str) -> Self {
-        let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
+        let (path, query) = match path.split_once('?') {
+            Some((path, query)) => (path, Some(query)),
+            None => (path, None),
+        };
         self.url.set_path(&format!("{}/{}", self.url.path().trim_end_matches('/'), path.trim_start_matches('/')));
         let query = self.url.query().into_iter().chain(query).collect::<Vec<_>>().join("&");
         self.url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));

@@ -45,7 +45,8 @@ impl Job<'_> {
 
     /// A batch that is refused for its size is halved, which finds a host's own limit or else the text at fault.
     async fn batch(&self, adapter: &dyn EmbeddingAdapter, whole: Range<usize>) -> Result<Embeddings> {
-        let (mut pending, mut done) = (vec![whole], Vec::new());
+        let mut pending = vec![whole];
+        let mut done = Vec::new();
         while let Some(range) = pending.pop() {
             let outcome = match &self.texts[range.clone()] {
                 [text] => self.single(adapter, text).await,

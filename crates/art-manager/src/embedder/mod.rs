@@ -31,8 +31,14 @@ pub struct Embedder {
 
 impl Embedder {
     pub(crate) fn new(pool: Pool, model: ProviderConfig) -> Self {
-        let (adapter, options, retry) = Default::default();
-        Self { pool, model, adapter, options, batch_size: usize::MAX, retry }
+        Self {
+            pool,
+            model,
+            adapter: Arc::default(),
+            options: EmbedOptions::default(),
+            batch_size: usize::MAX,
+            retry: Arc::default(),
+        }
     }
 
     /// Asks for vectors of this length. It is an error if the model gives another.

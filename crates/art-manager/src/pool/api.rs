@@ -96,10 +96,11 @@ impl ApiPool {
             return self.shutdowns.start(instance);
         }
         let expires = Instant::now() + self.idle_timeout;
-        let sweeper_runtime = (!std::mem::replace(&mut idle.has_sweeper, true)).then(|| instance.runtime());
+        let sweeper_runtime = if idle.has_sweeper { None } else { Some(instance.runtime()) };
+        idle.has_sweeper = true;
         idle.oldest_first.push_back(Idle { signature: instance.config.signature(), expires, instance });
         let is_full = idle.oldest_first.len() > self.registered.cap.saturating_add(MOST_IDLE_PAST_THE_CAP);
-        let surplus = idle.oldest_first.pop_front_if(|_| is_full);
+        let surplus = if is_full { idle.oldest_first.pop_front() } else { None };
         drop(idle);
         if let Some(surplus) = surplus {
             self.shutdowns.start(surplus.instance);

@@ -9,7 +9,7 @@ use art_core::{
 
 use super::{
     cool_down::CoolDown,
-    relay::{Attempt, Plan, Relay},
+    relay::{Attempt, Policy, Relay},
 };
 
 /// An engine that asks other models, in order, when the one that a call names fails. Clones share their cool-downs.
@@ -56,9 +56,10 @@ impl ReasoningEngine for Fallback {
             return self.engine.call(prompt, options).await;
         }
         let asked = options.provider();
-        let mut walk = Walk { chain: self.chain.clone(), asked: asked.clone(), passed: 0, failures: Vec::new() };
-        let instead = self.chain.cool_down.is_cooling(asked).then(|| walk.advance()).flatten();
-        let mut relay = Relay::new(&self.engine, prompt, options, walk);
+        let mut fallbacks =
+            Fallbacks { chain: self.chain.clone(), asked: asked.clone(), next: 0, failures: Vec::new() };
+        let instead = if self.chain.cool_down.is_cooling(asked) { fallbacks.advance() } else { None };
+        let mut relay = Relay::new(&self.engine, prompt, options, fallbacks);
         if let Some((model, next)) = instead {
             let message = format!("{asked} keeps failing and is skipped for now; {next}");
             relay.redirect(model, Notice::new(NoticeKind::Fallback, message));
@@ -82,23 +83,24 @@ impl fmt::Debug for Fallback {
 }
 
 /// One call's way down the chain.
-struct Walk {
+struct Fallbacks {
     chain: Arc<Chain>,
     asked: ProviderConfig,
-    passed: usize,
+    /// The first place in the chain that has been neither asked nor skipped.
+    next: usize,
     failures: Vec<(ProviderConfig, Error)>,
 }
 
-impl Walk {
+impl Fallbacks {
     /// The next model to ask, and words that say so.
     fn advance(&mut self) -> Option<(ProviderConfig, String)> {
-        let rest = self.chain.models.iter().enumerate().skip(self.passed);
+        let rest = self.chain.models.iter().enumerate().skip(self.next);
         let choices: Vec<_> = rest.filter(|(_, model)| self.may_help(model)).collect();
         let healthy = choices.iter().position(|(_, model)| !self.chain.cool_down.is_cooling(model));
         let chosen = healthy.or(choices.len().checked_sub(1))?;
         let skipped = choices[..chosen].iter().map(|(_, model)| format!("skipping {model}, which keeps failing; "));
         let (index, model) = choices[chosen];
-        self.passed = index + 1;
+        self.next = index + 1;
         Some((model.clone(), format!("{}asking {model}", skipped.collect::<String>())))
     }
 
@@ -110,15 +112,18 @@ impl Walk {
     }
 
     fn final_error(&self, last: Error) -> Error {
+        if self.failures.len() < 2 {
+            return last;
+        }
         let overflow = self.failures.iter().rfind(|(_, error)| error.kind() == ErrorKind::ContextOverflow);
-        let (Some((model, error)), 2..) = (overflow.or(self.failures.last()), self.failures.len()) else { return last };
+        let Some((model, error)) = overflow.or(self.failures.last()) else { return last };
         let others = self.failures.iter().filter(|(other, _)| other != model);
         let others: String = others.map(|(other, error)| format!("; {other} failed too: {error}")).collect();
         error.clone().map_message(|words| format!("{model} failed: {words}{others}"))
     }
 }
 
-impl Plan for Walk {
+impl Policy for Fallbacks {
     fn after_failure(&mut self, model: &ProviderConfig, error: Error) -> Result<Attempt> {
         if matches!(error.kind(), ErrorKind::ManagerShutDown | ErrorKind::Diverged) {
             return Err(error);

@@ -1,10 +1,10 @@
 //! Engines that wrap an engine and try again when a call fails.
 
 mod cool_down;
+mod costs;
 mod fallback;
 mod relay;
 mod retry;
-mod tab;
 
 pub use fallback::Fallback;
 pub use retry::Retry;

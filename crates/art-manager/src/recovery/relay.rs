@@ -12,10 +12,10 @@ use art_core::{
 };
 use futures_util::{Stream, StreamExt, future::BoxFuture, stream};
 
-use super::tab::Tab;
+use super::costs::AttemptCosts;
 
 /// Decides, for one call, what follows each attempt.
-pub(super) trait Plan: Send + 'static {
+pub(super) trait Policy: Send + 'static {
     /// The next attempt, or the call's final error.
     fn after_failure(&mut self, model: &ProviderConfig, error: Error) -> Result<Attempt, Error>;
 
@@ -35,24 +35,31 @@ pub(super) struct Relay<P> {
     engine: Arc<dyn ReasoningEngine>,
     prompt: Prompt,
     options: CallOptions,
-    plan: P,
+    policy: P,
     /// Our own events. It stays unallocated while nothing fails.
     outbox: VecDeque<EventKind>,
     /// Whether the caller has events that a new attempt would repeat.
     has_output: bool,
-    tab: Tab,
+    costs: AttemptCosts,
 }
 
 enum Source<S> {
-    Opening(BoxFuture<'static, Result<EventStream, Error>>),
-    Open(S),
+    Calling(BoxFuture<'static, Result<EventStream, Error>>),
+    Streaming(S),
     Done,
 }
 
-impl<P: Plan> Relay<P> {
-    pub(super) fn new(engine: &Arc<dyn ReasoningEngine>, prompt: &Prompt, options: &CallOptions, plan: P) -> Self {
-        let (engine, prompt, options) = (engine.clone(), prompt.clone(), options.clone());
-        Self { engine, prompt, options, plan, outbox: VecDeque::new(), has_output: false, tab: Tab::default() }
+impl<P: Policy> Relay<P> {
+    pub(super) fn new(engine: &Arc<dyn ReasoningEngine>, prompt: &Prompt, options: &CallOptions, policy: P) -> Self {
+        Self {
+            engine: engine.clone(),
+            prompt: prompt.clone(),
+            options: options.clone(),
+            policy,
+            outbox: VecDeque::new(),
+            has_output: false,
+            costs: AttemptCosts::default(),
+        }
     }
 
     /// Aims the next attempt at `model`, and tells the caller.
@@ -68,7 +75,7 @@ impl<P: Plan> Relay<P> {
     /// Makes the first attempt. Later ones are made by the stream, so that the caller hears of a wait before it.
     pub(super) async fn start(mut self) -> Result<EventStream, Error> {
         let mut source = match self.engine.call(&self.prompt, &self.options).await {
-            Ok(events) => Source::Open(events.into_kinds()),
+            Ok(events) => Source::Streaming(events.into_kinds()),
             Err(error) => self.recover(error)?,
         };
         let options = self.options.clone();
@@ -78,7 +85,7 @@ impl<P: Plan> Relay<P> {
     fn poll<S: Stream<Item = EventKind> + Unpin>(
         &mut self,
         source: &mut Source<S>,
-        open: impl Fn(EventStream) -> S,
+        into_kinds: impl Fn(EventStream) -> S,
         cx: &mut Context<'_>,
     ) -> Poll<Option<EventKind>> {
         loop {
@@ -86,14 +93,10 @@ impl<P: Plan> Relay<P> {
                 return Poll::Ready(Some(event));
             }
             *source = match source {
-                Source::Open(events) => match ready!(events.poll_next_unpin(cx)) {
+                Source::Streaming(events) => match ready!(events.poll_next_unpin(cx)) {
                     Some(EventKind::Error(error)) => self.recover_or_fail(error),
                     Some(EventKind::End) | None => {
-                        if self.tab.lacks_total() {
-                            self.close_attempt();
-                            self.outbox.extend(self.tab.total());
-                        }
-                        self.outbox.extend(self.plan.after_success(self.options.provider()));
+                        self.queue_closing_events();
                         if self.outbox.is_empty() {
                             return Poll::Ready(Some(EventKind::End));
                         }
@@ -105,8 +108,8 @@ impl<P: Plan> Relay<P> {
                         return Poll::Ready(Some(event));
                     }
                 },
-                Source::Opening(call) => match ready!(call.as_mut().poll(cx)) {
-                    Ok(events) => Source::Open(open(events)),
+                Source::Calling(call) => match ready!(call.as_mut().poll(cx)) {
+                    Ok(events) => Source::Streaming(into_kinds(events)),
                     Err(error) => self.recover_or_fail(error),
                 },
                 Source::Done => return Poll::Ready(None),
@@ -120,27 +123,36 @@ impl<P: Plan> Relay<P> {
             EventKind::Discard => self.has_output = false,
             EventKind::Notice(_) => self.has_output = true,
             EventKind::Metadata(metadata) => {
-                self.tab.note(&mut metadata.usage);
-                self.tab.was_served = true;
+                self.costs.note(&mut metadata.usage);
+                self.costs.was_served = true;
                 self.has_output = true;
             }
             _ => {
-                self.tab.was_served = true;
+                self.costs.was_served = true;
                 self.has_output = true;
             }
         }
     }
 
+    /// What a call that has succeeded says before its end: the cost of its failed attempts, and who answered.
+    fn queue_closing_events(&mut self) {
+        if self.costs.lacks_total() {
+            self.close_attempt();
+            self.outbox.extend(self.costs.total());
+        }
+        self.outbox.extend(self.policy.after_success(self.options.provider()));
+    }
+
     fn close_attempt(&mut self) {
-        self.tab.close_attempt(|| self.engine.pricing(self.options.provider()));
+        self.costs.close_attempt(|| self.engine.pricing(self.options.provider()));
     }
 
     fn recover_or_fail<S>(&mut self, error: Error) -> Source<S> {
-        let lacks_total = self.tab.lacks_total();
+        let lacks_total = self.costs.lacks_total();
         self.close_attempt();
         self.recover(error).unwrap_or_else(|error| {
             if lacks_total {
-                self.outbox.extend(self.tab.total());
+                self.outbox.extend(self.costs.total());
             }
             self.outbox.push_back(EventKind::Error(error));
             Source::Done
@@ -149,10 +161,10 @@ impl<P: Plan> Relay<P> {
 
     /// The failed stream has let go of its lease by now, so the wait holds none.
     fn recover<S>(&mut self, error: Error) -> Result<Source<S>, Error> {
-        let Attempt { model, wait, notice } = self.plan.after_failure(self.options.provider(), error)?;
+        let Attempt { model, wait, notice } = self.policy.after_failure(self.options.provider(), error)?;
         self.redirect(model, notice);
         let (engine, prompt, options) = (self.engine.clone(), self.prompt.clone(), self.options.clone());
-        Ok(Source::Opening(Box::pin(async move {
+        Ok(Source::Calling(Box::pin(async move {
             if !wait.is_zero() {
                 tokio::time::sleep(wait).await;
             }

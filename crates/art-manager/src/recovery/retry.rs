@@ -8,7 +8,7 @@ use art_core::{
 };
 use backon::{BackoffBuilder, ExponentialBuilder};
 
-use super::relay::{Attempt, Plan, Relay};
+use super::relay::{Attempt, Policy, Relay};
 
 /// An engine that sends a call again after a [transient](Error::is_transient) failure. Cheap to clone.
 ///
@@ -55,7 +55,8 @@ impl Retry {
     /// 50 to 100% of that, or what the provider asks for if that is longer.
     pub fn with_backoff(mut self, first: Duration, longest: Duration) -> Self {
         let settings = Arc::make_mut(&mut self.settings);
-        (settings.first_wait, settings.longest_wait) = (first, longest);
+        settings.first_wait = first;
+        settings.longest_wait = longest;
         self
     }
 
@@ -74,12 +75,11 @@ impl ReasoningEngine for Retry {
         if retries == 0 {
             return self.engine.call(prompt, options).await;
         }
-        Relay::new(&self.engine, prompt, options, Retries { settings: self.settings.clone(), retries, used: 0 })
-            .start()
-            .await
+        let policy = Retries { settings: self.settings.clone(), retries, used: 0 };
+        Relay::new(&self.engine, prompt, options, policy).start().await
     }
 
-    fn context_window(&self, model: &art_core::ProviderConfig) -> Option<u64> {
+    fn context_window(&self, model: &ProviderConfig) -> Option<u64> {
         self.engine.context_window(model)
     }
 
@@ -100,10 +100,10 @@ pub(crate) async fn retrying<T, F: Future<Output = Result<T>>>(
     model: &ProviderConfig,
     attempt: impl Fn() -> F,
 ) -> Result<T> {
-    let mut plan = Retries { settings: settings.clone(), retries: settings.retries, used: 0 };
+    let mut policy = Retries { settings: settings.clone(), retries: settings.retries, used: 0 };
     loop {
         let next = match attempt().await {
-            Err(error) if plan.retries > 0 => plan.after_failure(model, error)?,
+            Err(error) if policy.retries > 0 => policy.after_failure(model, error)?,
             outcome => return outcome,
         };
         tracing::warn!("{}", next.notice.message);
@@ -126,7 +126,7 @@ impl Retries {
     }
 }
 
-impl Plan for Retries {
+impl Policy for Retries {
     fn after_failure(&mut self, model: &ProviderConfig, error: Error) -> Result<Attempt> {
         let (retries, max_retry_after) = (self.retries, self.settings.max_retry_after);
         if !error.is_transient() || error.kind() == ErrorKind::ContextOverflow {

@@ -130,7 +130,7 @@ impl Requests {
 }
 
 fn refusal(response: &Response, token: &Option<Secret>) -> Option<Refusal> {
-    let status = Some(response.status().as_u16()).filter(|status| matches!(status, 401 | 403))?;
+    let status @ (401 | 403) = response.status().as_u16() else { return None };
     let challenges = response.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
     let challenge = Some(challenges.collect::<Vec<_>>().join(", ")).filter(|challenge| !challenge.is_empty());
     Some(Refusal { status, token: token.clone(), challenge })

@@ -61,31 +61,37 @@ fn copy_string<'a>(mut text: &'a str, out: &mut String) -> &'a str {
     while let Some(special) = text.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
         out.push_str(&text[..special]);
         text = &text[special..];
-        let length = match (text.as_bytes(), code_unit(text)) {
+        let read = match (text.as_bytes(), code_unit(text)) {
             ([b'"', ..], _) => {
                 out.push('"');
                 return &text[1..];
             }
-            (_, Some(0xD800..=0xDBFF)) if matches!(code_unit(&text[6..]), Some(0xDC00..=0xDFFF)) => 12,
+            // A whole surrogate pair, and then half of one.
+            (_, Some(0xD800..=0xDBFF)) if matches!(code_unit(&text[6..]), Some(0xDC00..=0xDFFF)) => {
+                copy(&text[..12], out)
+            }
             (_, Some(0xD800..=0xDFFF)) => {
                 out.push(char::REPLACEMENT_CHARACTER);
-                text = &text[6..];
-                0
+                6
             }
-            (_, Some(_)) => 6,
-            ([b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..], _) => 2,
+            (_, Some(_)) => copy(&text[..6], out),
+            ([b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..], _) => copy(&text[..2], out),
             // A control character, or a backslash that escapes nothing.
             (bytes, _) => {
                 write!(out, "\\u{:04x}", bytes[0]).ok();
-                text = &text[1..];
-                0
+                1
             }
         };
-        out.push_str(&text[..length]);
-        text = &text[length..];
+        text = &text[read..];
     }
     out.push_str(text);
     ""
+}
+
+/// Returns how many bytes it copied.
+fn copy(escape: &str, out: &mut String) -> usize {
+    out.push_str(escape);
+    escape.len()
 }
 
 /// The number in a `\uXXXX` at the start of `text`.

@@ -37,7 +37,7 @@ impl Seller {
     fn lists(self) -> &'static [&'static str] {
         match self {
             Self::Azure => &["azure", "openai", "anthropic", "deepseek", "x-ai", "moonshotai"],
-            Self::Bedrock => &["aws"],
+            Self::Bedrock | Self::Host(Host::Bedrock) => &["aws"],
             Self::Vertex | Self::Host(Host::Gemini) => &["google", "anthropic"],
             Self::Host(Host::Anthropic) => &["anthropic"],
             Self::Host(Host::Cerebras) => &["cerebras"],
@@ -48,7 +48,7 @@ impl Seller {
             Self::Host(Host::OpenRouter) => &["openrouter"],
             Self::Host(Host::Together) => &["together"],
             Self::Host(Host::Xai) => &["x-ai"],
-            Self::Host(_) => &[],
+            Self::Host(Host::Compatible | Host::SelfHosted) => &[],
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The patterns by which `data/prices.tsv` names models.
 
-/// Spaces part alternatives, `&` joins conditions, and `!` negates one.
+/// Spaces separate alternatives, `&` joins conditions, and `!` negates one.
 pub(super) fn matches(patterns: &str, name: &str) -> bool {
     let holds = |condition: &str| match condition.strip_prefix('!') {
         Some(excluded) => !matches_glob(excluded, name),

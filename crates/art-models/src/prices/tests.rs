@@ -33,6 +33,7 @@ fn a_model_is_found_under_each_sellers_name_for_it() {
     assert_eq!(usd(Seller::Vertex, "claude-haiku-4-5@20251001"), Some(0.006));
     assert_eq!(usd(Seller::Bedrock, "global.anthropic.claude-haiku-4-5-20251001-v1:0"), Some(0.006));
     assert_eq!(usd(Seller::Bedrock, "eu.anthropic.claude-haiku-4-5-20251001-v1:0"), Some(0.0066));
+    assert_eq!(usd(Host::Bedrock, "eu.anthropic.claude-haiku-4-5-20251001-v1:0"), Some(0.0066));
     assert_eq!(usd(Seller::Azure, "gpt-4o-20240806"), Some(0.0125));
     assert_eq!(usd(Host::Gemini, "models/gemini-2.5-pro"), Some(0.009));
 }

@@ -52,7 +52,8 @@ impl GeminiEmbedder {
 #[async_trait]
 impl EmbeddingAdapter for GeminiEmbedder {
     async fn embed(&self, texts: &[&str], options: &EmbedOptions) -> Result<Embeddings> {
-        let (mut requests, mut truncated) = (Vec::new(), Vec::new());
+        let mut requests = Vec::new();
+        let mut truncated = Vec::new();
         for (index, text) in texts.iter().enumerate() {
             let (text, task_type) = with_task(&self.model, text, options.task);
             if !self.fits(&text).await? {

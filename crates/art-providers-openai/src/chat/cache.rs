@@ -10,7 +10,11 @@ use serde_json::{Value, json};
 pub(super) fn mark(pieces: &mut [Cow<'_, [u8]>], control: &str) -> Result<()> {
     let control: Value = parse(control)?;
     let Some((system, rest)) = pieces.split_first_mut() else { return Ok(()) };
-    [Some(system), rest.last_mut()].into_iter().flatten().try_for_each(|piece| mark_end(piece, &control))
+    mark_end(system, &control)?;
+    if let Some(last) = rest.last_mut() {
+        mark_end(last, &control)?;
+    }
+    Ok(())
 }
 
 /// A piece is any number of messages with commas between them.

@@ -4,8 +4,8 @@ use art_core::{EventKind, Result};
 use art_http::{ArgumentDeltas, Output};
 use serde_json::{Value, json};
 
-use super::{closure::Closure, wire::CallPiece};
-use crate::shared::{MOST_CALLS, Names, arguments_text, keep_json, too_many_calls};
+use super::{object_end::ObjectEnd, wire::CallPiece};
+use crate::shared::{MOST_CALLS, ReplyContext, arguments_text, hold_and_parse, too_many_calls};
 
 #[derive(Default)]
 pub(super) struct Calls(Vec<Call>);
@@ -16,73 +16,102 @@ struct Call {
     id: String,
     name: String,
     arguments: String,
-    closure: Closure,
+    object_end: ObjectEnd,
     deltas: ArgumentDeltas,
     extra_content: Option<Value>,
-    /// Whether its name came again after its arguments were complete, as the start of a like call does.
+    /// Whether its name came again after its arguments were complete, as it does when the same tool is called again.
     is_named_again: bool,
 }
 
 impl Calls {
     /// Takes a piece of a call from a stream, or else a whole call.
-    pub(super) fn add(&mut self, piece: &CallPiece<'_>, is_piece: bool, names: &Names, out: &mut Output) -> Result<()> {
+    pub(super) fn add(
+        &mut self,
+        piece: &CallPiece<'_>,
+        is_piece: bool,
+        context: &ReplyContext,
+        out: &mut Output,
+    ) -> Result<()> {
         let function = piece.function.as_ref();
-        if let (None, Some(kind)) = (function, piece.r#type.as_deref().filter(|kind| !matches!(*kind, "function" | "")))
-        {
+        let kind = piece.r#type.as_deref().unwrap_or_default();
+        if function.is_none() && !matches!(kind, "function" | "") {
             out.push(EventKind::warning(format!(
                 "a tool call of type `{kind:.40}` was left out; only functions are run"
             )));
             return Ok(());
         }
-        let mut new = Call {
+        let new = Call {
             index: piece.index,
             id: piece.id.as_deref().unwrap_or_default().into(),
             name: function.and_then(|function| function.name.as_deref()).unwrap_or_default().into(),
             arguments: arguments_text(function.and_then(|function| function.arguments))?,
-            closure: Closure::default(),
-            deltas: ArgumentDeltas::default(),
-            extra_content: piece.extra_content.map(|json| keep_json(json, out)).transpose()?,
-            is_named_again: false,
+            extra_content: piece.extra_content.map(|json| hold_and_parse(json, out)).transpose()?,
+            ..Call::default()
         };
-        out.hold(new.id.len() + new.name.len() + new.arguments.len())?;
-        if let Some(call) = self.likeliest(&new).filter(|_| is_piece).map(|at| &mut self.0[at]) {
+        if is_piece { self.add_piece(new, context, out) } else { self.add_whole(new, out) }
+    }
+
+    /// Takes a piece that has nothing but arguments.
+    pub(super) fn add_arguments(
+        &mut self,
+        index: Option<i64>,
+        arguments: String,
+        context: &ReplyContext,
+        out: &mut Output,
+    ) -> Result<()> {
+        self.add_piece(Call { index, arguments, ..Call::default() }, context, out)
+    }
+
+    fn add_whole(&mut self, call: Call, out: &mut Output) -> Result<()> {
+        out.hold(call.size())?;
+        self.push(call).map(drop)
+    }
+
+    fn add_piece(&mut self, mut new: Call, context: &ReplyContext, out: &mut Output) -> Result<()> {
+        out.hold(new.size())?;
+        if let Some(at) = self.likeliest(&new) {
+            let call = &mut self.0[at];
             if call.is_named_again && new.name.is_empty() {
                 out.hold(call.name.len())?;
                 new.name.clone_from(&call.name);
             }
             if !call.is_followed_by(&new) {
                 call.absorb(new);
-                names.show_arguments(&mut call.deltas, &call.name, &call.arguments, out);
+                context.show_arguments(&mut call.deltas, &call.name, &call.arguments, out);
                 return Ok(());
             }
         }
+        let call = self.push(new)?;
+        call.object_end.read_new(&call.arguments);
+        context.show_arguments(&mut call.deltas, &call.name, &call.arguments, out);
+        Ok(())
+    }
+
+    fn push(&mut self, call: Call) -> Result<&mut Call> {
         if self.0.len() == MOST_CALLS {
             return Err(too_many_calls());
         }
-        if is_piece {
-            new.closure.follow(&new.arguments);
-            names.show_arguments(&mut new.deltas, &new.name, &new.arguments, out);
-        }
-        self.0.push(new);
-        Ok(())
+        Ok(self.0.push_mut(call))
     }
 
     /// The call that a piece would continue.
     fn likeliest(&self, new: &Call) -> Option<usize> {
         let fits = |call: &Call| new.index.is_none() || call.index.is_none() || call.index == new.index;
         let by_id = self.0.iter().rposition(|call| !new.id.is_empty() && call.id == new.id && fits(call));
+        if let Some(at) = by_id.or_else(|| self.0.iter().rposition(fits)) {
+            return Some(at);
+        }
         // A piece of nothing but arguments starts no call, even if its host counts pieces rather than calls.
         let is_bare = new.id.is_empty() && new.name.is_empty();
-        let last_open = || self.0.len().checked_sub(1).filter(|last| is_bare && !self.0[*last].is_complete());
-        by_id.or_else(|| self.0.iter().rposition(fits)).or_else(last_open)
+        if is_bare && self.0.last().is_some_and(|last| !last.is_complete()) { Some(self.0.len() - 1) } else { None }
     }
 
     /// Gives out the calls, and says whether there were any.
-    pub(super) fn emit(self, names: &Names, out: &mut Output) -> Result<bool> {
+    pub(super) fn emit(self, context: &ReplyContext, out: &mut Output) -> Result<bool> {
         let mut has_calls = false;
         for call in self.0.into_iter().filter(|call| !call.name.is_empty() || !call.arguments.is_empty()) {
             let data = call.extra_content.map(|extra| json!({ "extra_content": extra }));
-            let whole = call.deltas.finish(names.call(&call.id, &call.name, call.arguments, data)?, out);
+            let whole = call.deltas.finish(context.call(&call.id, &call.name, call.arguments, data)?, out);
             out.push(whole);
             has_calls = true;
         }
@@ -91,6 +120,10 @@ impl Calls {
 }
 
 impl Call {
+    fn size(&self) -> usize {
+        self.id.len() + self.name.len() + self.arguments.len()
+    }
+
     /// Whether `new` starts another call.
     fn is_followed_by(&self, new: &Self) -> bool {
         let has_ids = !self.id.is_empty() && !new.id.is_empty();
@@ -109,18 +142,18 @@ impl Call {
     }
 
     fn is_repeated_by(&self, new: &Self) -> bool {
-        !new.id.is_empty() && (&self.id, &self.arguments) == (&new.id, &new.arguments) && self.is_complete()
+        !new.id.is_empty() && self.id == new.id && self.arguments == new.arguments && self.is_complete()
     }
 
     fn is_complete(&self) -> bool {
-        self.closure.is_object()
+        self.object_end.is_reached()
     }
 
     fn absorb(&mut self, new: Self) {
         self.is_named_again |= !new.name.is_empty() && new.arguments.is_empty() && self.is_complete();
         if !self.is_repeated_by(&new) {
             self.arguments.push_str(&new.arguments);
-            self.closure.follow(&self.arguments);
+            self.object_end.read_new(&self.arguments);
         }
         if self.name != new.name {
             self.name.push_str(&new.name);
@@ -128,6 +161,8 @@ impl Call {
         if self.id.is_empty() {
             self.id = new.id;
         }
-        self.extra_content = new.extra_content.or(self.extra_content.take());
+        if new.extra_content.is_some() {
+            self.extra_content = new.extra_content;
+        }
     }
 }

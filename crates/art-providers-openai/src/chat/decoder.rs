@@ -8,18 +8,17 @@ use serde_json::{Value, value::RawValue};
 
 use super::{
     calls::Calls,
-    fragment::Fragment,
-    ordinary::Ordinary,
-    reasoning::{Field, Thoughts},
-    wire::{Choice, Chunk, Content, Delta},
+    reasoning::KeptReasoning,
+    wire::{Choice, Chunk, Content, Delta, LonePiece, ReasoningField},
 };
-use crate::shared::{Ending, List, Names, keep_json};
+use crate::shared::{Ending, List, ReplyContext, hold_and_parse};
 
 pub(crate) struct ChatDecoder {
-    names: Names,
+    context: ReplyContext,
     calls: Calls,
-    fragment: Option<Box<Fragment>>,
-    thoughts: Thoughts,
+    /// The index that the last chunk of nothing but arguments gave its call.
+    last_call_index: Option<i64>,
+    reasoning: KeptReasoning,
     ending: Ending,
     /// Whether the last chunk had usage and no choices, which is how hosts without finish reasons close.
     after_closing_usage: bool,
@@ -36,7 +35,7 @@ impl Decoder for ChatDecoder {
             "[DONE]" if self.after_closing_usage => self.finish(out),
             "[DONE]" => self.end(out),
             _ if matches!(frame.event(), "ping" | "keepalive") => Ok(()),
-            json => self.chunk(json, true, out).map(drop),
+            json => self.read_chunk(&parse(json)?, json, true, out),
         }
     }
 
@@ -44,15 +43,17 @@ impl Decoder for ChatDecoder {
         self.ending.usage_so_far()
     }
 
+    fn more_arguments(&mut self, piece: String, out: &mut Output) -> Result<()> {
+        self.calls.add_arguments(self.last_call_index, piece, &self.context, out)
+    }
+
     fn whole(&mut self, body: &str, out: &mut Output) -> Result<()> {
-        let Some(reply) = Ordinary::read(body) else { return self.whole_in_full(body, out) };
-        if !reply.text.is_empty() {
-            out.push(EventKind::text(reply.text));
+        let chunk: Chunk = parse(body)?;
+        self.read_chunk(&chunk, body, false, out)?;
+        if List::items(&chunk.choices).is_empty() {
+            return Err(Error::new(ErrorKind::Protocol, format!("the reply has no choices: {body:.60000}")));
         }
-        self.ending.reason = Some(finish_reason(reply.finish_reason)?);
-        self.ending.keep(reply.usage.0, reply.usage.1);
-        self.ending.finish(out);
-        Ok(())
+        self.finish(out)
     }
 
     fn end(&mut self, out: &mut Output) -> Result<()> {
@@ -64,66 +65,50 @@ impl Decoder for ChatDecoder {
 }
 
 impl ChatDecoder {
-    pub(crate) fn new(names: Names) -> Self {
-        let (calls, thoughts, ending) = Default::default();
+    pub(crate) fn new(context: ReplyContext) -> Self {
         Self {
-            names,
-            calls,
-            fragment: None,
-            thoughts,
-            ending,
+            context,
+            calls: Calls::default(),
+            last_call_index: None,
+            reasoning: KeptReasoning::default(),
+            ending: Ending::default(),
             after_closing_usage: false,
             has_deltas: false,
             has_warned: false,
         }
     }
 
-    pub(super) fn whole_in_full(&mut self, body: &str, out: &mut Output) -> Result<()> {
-        if self.chunk(body, false, out)? == 0 {
-            return Err(Error::new(ErrorKind::Protocol, format!("the reply has no choices: {body:.60000}")));
-        }
-        self.finish(out)
-    }
-
-    /// Returns how many choices it had.
-    fn chunk(&mut self, json: &str, streamed: bool, out: &mut Output) -> Result<usize> {
-        if let Some(piece) = self.fragment.as_ref().and_then(|fragment| fragment.read(json)) {
-            return self.calls.add(&piece, streamed, &self.names, out).map(|()| 1);
-        }
-        let chunk: Chunk = parse(json)?;
-        self.fragment = Fragment::learn(json, &chunk);
-        let (choices, groq) = (List::items(&chunk.choices), chunk.x_groq.as_ref());
-        let errors = [chunk.error, groq.and_then(|groq| groq.error), choices.first().and_then(|choice| choice.error)];
-        if let Some(error) = errors.into_iter().flatten().find(|error| !matches!(error.get(), "{}" | "\"\"" | "false"))
-        {
-            return Err(reported_error(error.get()));
-        }
-        if chunk.choices.is_none() && (chunk.message.is_some() || chunk.detail.is_some()) {
-            return Err(reported_error(json));
+    /// `chunk` was parsed from `json`.
+    fn read_chunk(&mut self, chunk: &Chunk<'_>, json: &str, streamed: bool, out: &mut Output) -> Result<()> {
+        if let Some(report) = chunk.error_report(json) {
+            return Err(reported_error(report));
         }
         self.cite(chunk.citations);
+        let choices = List::items(&chunk.choices);
         for choice in choices {
             // Some hosts number a reply's only choice from 1.
             if choice.index.unwrap_or(0) == 0 || !streamed && choices.len() == 1 {
-                self.choice(choice, streamed, choices.len() == 1, out)?;
+                self.read_choice(choice, streamed, choices.len() == 1, out)?;
             } else {
                 self.warn("the reply has several choices; only the first is read", out);
             }
         }
-        let mut reports = [chunk.usage, groq.and_then(|groq| groq.usage)].into_iter().flatten();
-        self.after_closing_usage = reports.any(|report| self.ending.count(report)) && choices.is_empty();
-        Ok(choices.len())
+        let mut reports = [chunk.usage, chunk.x_groq.as_ref().and_then(|groq| groq.usage)].into_iter().flatten();
+        let has_usage = reports.any(|report| self.ending.read_usage(report));
+        self.after_closing_usage = has_usage && choices.is_empty();
+        Ok(())
     }
 
-    fn choice(&mut self, choice: &Choice<'_>, streamed: bool, is_only: bool, out: &mut Output) -> Result<()> {
-        // Once a stream has had deltas, a `message` only repeats them.
+    fn read_choice(&mut self, choice: &Choice<'_>, streamed: bool, is_only: bool, out: &mut Output) -> Result<()> {
         self.has_deltas |= streamed && choice.delta.is_some();
         for said in choice.message.iter().chain(&choice.delta) {
             self.cite(said.annotations);
         }
-        match choice.message.as_ref().filter(|_| !self.has_deltas).or(choice.delta.as_ref()) {
-            Some(delta) if is_only && self.lone_token(delta, out) => {}
-            Some(delta) => self.delta(delta, streamed, out)?,
+        // Once a stream has had deltas, a `message` only repeats them.
+        let message = choice.message.as_ref().filter(|_| !self.has_deltas);
+        match message.or(choice.delta.as_ref()) {
+            Some(delta) if is_only => self.read_only_delta(delta, streamed, out)?,
+            Some(delta) => self.read_delta(delta, streamed, out)?,
             None => {}
         }
         if let Some(reason) = choice.finish_reason.as_deref().filter(|reason| !reason.is_empty()) {
@@ -143,61 +128,58 @@ impl ChatDecoder {
         }
     }
 
-    /// Handles a delta that is one token and nothing else, which lets the frames after it be read the fast way.
-    fn lone_token(&mut self, delta: &Delta<'_>, out: &mut Output) -> bool {
-        let content = match &delta.content {
-            Some(Content::Blocks(_)) => return false,
-            Some(Content::Text(text)) => text,
-            None => "",
-        };
-        let has_more = !List::items(&delta.tool_calls).is_empty()
-            || !List::items(&delta.reasoning_details).is_empty()
-            || delta.extra_content.is_some()
-            || has_media(delta);
-        self.thoughts.saw_reasoning_content |= delta.reasoning_content.is_some();
-        let texts =
-            [&delta.reasoning_content, &delta.reasoning, &delta.refusal].map(|text| text.as_deref().unwrap_or(""));
-        let (field, text) = match (content, texts) {
-            _ if has_more => return false,
-            (text, ["", "", ""]) => (None, text),
-            ("", [text, "", ""]) => (Some(Field::ReasoningContent), text),
-            ("", ["", text, ""]) => (Some(Field::Reasoning), text),
-            _ => return false,
-        };
-        self.thoughts.field = self.thoughts.field.or(field);
-        out.delta(if field.is_some() { Channel::Thinking } else { Channel::Response }, text);
-        true
+    /// A chunk's only delta is usually one token or one piece of arguments. If so, `out` is told, and like frames after
+    /// it are read without being parsed.
+    fn read_only_delta(&mut self, delta: &Delta<'_>, streamed: bool, out: &mut Output) -> Result<()> {
+        if !matches!(delta.content, Some(Content::Blocks(_))) {
+            self.reasoning.saw_reasoning_content |= delta.reasoning_content.is_some();
+        }
+        match delta.lone_piece() {
+            Some(LonePiece::Answer(text)) => out.delta(Channel::Response, text),
+            Some(LonePiece::Reasoning(field, text)) => {
+                self.reasoning.field.get_or_insert(field);
+                out.delta(Channel::Thinking, text);
+            }
+            Some(LonePiece::Arguments { index, json }) => {
+                self.read_delta(delta, streamed, out)?;
+                self.last_call_index = index;
+                out.arguments_delta(json);
+            }
+            None => self.read_delta(delta, streamed, out)?,
+        }
+        Ok(())
     }
 
-    fn delta(&mut self, delta: &Delta<'_>, streamed: bool, out: &mut Output) -> Result<()> {
-        self.reasoning(delta, streamed, out)?;
+    fn read_delta(&mut self, delta: &Delta<'_>, streamed: bool, out: &mut Output) -> Result<()> {
+        self.read_reasoning(delta, streamed, out)?;
         if let Some(content) = &delta.content {
-            self.content(content, Channel::Response, out);
+            self.read_content(content, Channel::Response, out);
         }
         if let Some(refusal) = delta.refusal.as_deref().filter(|refusal| !refusal.is_empty()) {
             self.ending.is_refusal = true;
             out.text(Channel::Response, refusal);
         }
-        if has_media(delta) {
+        if delta.has_media() {
             self.warn("the reply has audio or images, which are left out", out);
         }
         if let Some(extra) = delta.extra_content {
-            self.thoughts.extra_content = Some(keep_json(extra, out)?);
+            self.reasoning.extra_content = Some(hold_and_parse(extra, out)?);
         }
-        List::items(&delta.tool_calls).iter().try_for_each(|piece| self.calls.add(piece, streamed, &self.names, out))
+        for piece in List::items(&delta.tool_calls) {
+            self.calls.add(piece, streamed, &self.context, out)?;
+        }
+        Ok(())
     }
 
     /// Hosts send the same reasoning in up to three fields; the first that has any is the one that counts.
-    fn reasoning(&mut self, delta: &Delta<'_>, streamed: bool, out: &mut Output) -> Result<()> {
-        let fields = [(Field::ReasoningContent, &delta.reasoning_content), (Field::Reasoning, &delta.reasoning)];
-        let plain =
-            fields.into_iter().find_map(|(field, text)| Some((field, text.as_deref().filter(|it| !it.is_empty())?)));
+    fn read_reasoning(&mut self, delta: &Delta<'_>, streamed: bool, out: &mut Output) -> Result<()> {
+        let plain = delta.reasoning_text();
         if let Some((field, text)) = plain {
-            self.thoughts.field.get_or_insert(field);
+            self.reasoning.field.get_or_insert(field);
             out.text(Channel::Thinking, text);
         }
         for detail in List::items(&delta.reasoning_details) {
-            let words = self.thoughts.add_detail(detail, streamed, out)?;
+            let words = self.reasoning.add_detail(detail, streamed, out)?;
             if plain.is_none() {
                 out.text(Channel::Thinking, &words);
             }
@@ -205,7 +187,7 @@ impl ChatDecoder {
         Ok(())
     }
 
-    fn content(&mut self, content: &Content<'_>, channel: Channel, out: &mut Output) {
+    fn read_content(&mut self, content: &Content<'_>, channel: Channel, out: &mut Output) {
         let blocks = match content {
             Content::Text(text) => return out.text(channel, text),
             Content::Blocks(blocks) => blocks,
@@ -213,8 +195,8 @@ impl ChatDecoder {
         for block in blocks {
             out.text(channel, block.text.as_deref().unwrap_or_default());
             if let Some(thinking) = &block.thinking {
-                self.thoughts.field.get_or_insert(Field::Content);
-                self.content(thinking, Channel::Thinking, out);
+                self.reasoning.field.get_or_insert(ReasoningField::Content);
+                self.read_content(thinking, Channel::Thinking, out);
             }
         }
     }
@@ -226,18 +208,13 @@ impl ChatDecoder {
     }
 
     fn finish(&mut self, out: &mut Output) -> Result<()> {
-        self.ending.has_calls = take(&mut self.calls).emit(&self.names, out)?;
-        if let Some(data) = take(&mut self.thoughts).into_data(self.ending.has_calls) {
-            out.push(self.names.opaque(data));
+        self.ending.has_calls = take(&mut self.calls).emit(&self.context, out)?;
+        if let Some(data) = take(&mut self.reasoning).into_data(self.ending.has_calls) {
+            out.push(self.context.opaque(data));
         }
         self.ending.finish(out);
         Ok(())
     }
-}
-
-fn has_media(delta: &Delta<'_>) -> bool {
-    delta.images.as_ref().is_some_and(|images| !images.is_empty())
-        || delta.audio.as_ref().and_then(|audio| audio.data.as_deref()).is_some_and(|data| !data.is_empty())
 }
 
 /// Gateways pass on the words of whichever vendor is behind them.

@@ -2,19 +2,21 @@
 
 use std::borrow::Cow;
 
-use art_core::{Message, Part, Prompt, Result, Role, ToolCall};
-use art_http::to_json;
+use art_core::{Error, ErrorKind, Message, Part, Prompt, Result, Role, ToolCall};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{ChatAdapter, DocumentForm, plain, quirks::SystemRole, reasoning::Field};
+use super::{ChatAdapter, DocumentForm, quirks::SystemRole, reasoning::field_of, wire::ReasoningField};
 use crate::shared::{Content, content_of, file_name, media_url, result_text, text_of};
 
+/// For hosts that refuse a user message right after tool results.
 const BRIDGE: &[u8] = br#"{"role":"assistant","content":"OK"}"#;
 
 #[derive(Default, Serialize)]
 struct WireMessage<'a> {
     role: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<Cow<'a, str>>,
     content: WireContent<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<String>,
@@ -26,6 +28,18 @@ struct WireMessage<'a> {
     extra_content: Option<&'a Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tool_calls: Vec<WireCall<'a>>,
+}
+
+impl WireMessage<'_> {
+    /// Most of a request is text, so the buffer starts with room for that, a few escapes and the other fields.
+    fn to_json(&self) -> Result<Vec<u8>> {
+        let text_bytes = if let WireContent::Text(text) = &self.content { text.len() } else { 0 };
+        let mut json = Vec::with_capacity(text_bytes + text_bytes / 16 + 128);
+        serde_json::to_writer(&mut json, self).map_err(|error| {
+            Error::new(ErrorKind::InvalidRequest, format!("a message cannot be written as JSON: {error}"))
+        })?;
+        Ok(json)
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -56,8 +70,11 @@ impl ChatAdapter {
     /// The encoded messages. Only those that must be merged are encoded anew.
     pub(super) fn messages<'a>(&self, prompt: &'a Prompt, instruction: Option<String>) -> Result<Vec<Cow<'a, [u8]>>> {
         let mut pieces = Vec::with_capacity(prompt.len() + 1);
+        // The place of the system message, which is filled last.
         pieces.push(Cow::default());
-        let (mut system, mut run) = (Vec::new(), Vec::<&Message>::new());
+        let mut system = Vec::new();
+        // The latest neighbouring messages of one role.
+        let mut same_role: Vec<&Message> = Vec::new();
         for message in prompt.iter() {
             if message.role() == Role::System {
                 system.push(message);
@@ -67,17 +84,17 @@ impl ChatAdapter {
             if encoded.is_empty() {
                 continue;
             }
-            let previous = run.last().map(|last| last.role());
+            let previous = same_role.last().map(|last| last.role());
             if previous != Some(message.role()) || message.role() == Role::Tool {
-                self.merge_run(&mut run, &mut pieces)?;
-                if self.quirks.assistant_after_tools && (previous, message.role()) == (Some(Role::Tool), Role::User) {
+                self.merge(&mut same_role, &mut pieces)?;
+                if self.quirks.assistant_after_tools && previous == Some(Role::Tool) && message.role() == Role::User {
                     pieces.push(BRIDGE.into());
                 }
                 pieces.push(encoded);
             }
-            run.push(message);
+            same_role.push(message);
         }
-        self.merge_run(&mut run, &mut pieces)?;
+        self.merge(&mut same_role, &mut pieces)?;
         pieces[0] = match (&system[..], instruction.map(Message::system)) {
             ([], None) => Cow::default(),
             ([only], None) => self.encoded(only)?,
@@ -86,12 +103,12 @@ impl ChatAdapter {
         Ok(pieces)
     }
 
-    /// Ends a run of one role. The last piece is its first message, and becomes all of them.
-    fn merge_run(&self, run: &mut Vec<&Message>, pieces: &mut [Cow<'_, [u8]>]) -> Result<()> {
-        if let ([first, _, ..], Some(piece)) = (&run[..], pieces.last_mut()) {
-            *piece = self.encode(first.role(), run)?.into();
+    /// Empties `same_role`. The last piece holds only the first of those messages, and is replaced by all of them.
+    fn merge(&self, same_role: &mut Vec<&Message>, pieces: &mut [Cow<'_, [u8]>]) -> Result<()> {
+        if let ([first, _, ..], Some(piece)) = (&same_role[..], pieces.last_mut()) {
+            *piece = self.encode(first.role(), same_role)?.into();
         }
-        run.clear();
+        same_role.clear();
         Ok(())
     }
 
@@ -107,15 +124,12 @@ impl ChatAdapter {
             (Role::System, SystemRole::Developer) => "developer",
             _ => "user",
         };
-        if let Some(text) = plain::lone_text(messages) {
-            return Ok(plain::message(name, None, text));
-        }
         let content = match role {
             Role::Assistant => return self.assistant(messages),
             Role::System => WireContent::Text(text_of(messages)?),
             _ => self.user_content(content_of(messages)?)?,
         };
-        to_json(&WireMessage { role: name, content, ..WireMessage::default() })
+        WireMessage { role: name, content, ..WireMessage::default() }.to_json()
     }
 
     fn user_content<'a>(&self, mut content: Vec<Content<'a>>) -> Result<WireContent<'a>> {
@@ -138,11 +152,17 @@ impl ChatAdapter {
     }
 
     fn results(&self, messages: &[&Message]) -> Result<Vec<u8>> {
-        let encode = |part| {
+        let mut results = Vec::new();
+        for part in messages.iter().flat_map(|message| message.parts()) {
             let (result, text) = result_text(part)?;
-            Ok(plain::message("tool", Some(&result.call.wire_id(self.config.provider_name())), &text))
-        };
-        let mut results: Vec<_> = messages.iter().flat_map(|it| it.parts()).map(encode).collect::<Result<_>>()?;
+            let wire = WireMessage {
+                role: "tool",
+                tool_call_id: Some(result.call.wire_id(self.config.provider_name())),
+                content: WireContent::Text(text),
+                ..WireMessage::default()
+            };
+            results.push(wire.to_json()?);
+        }
         Ok(if results.len() == 1 { results.remove(0) } else { results.join(&b',') })
     }
 
@@ -168,17 +188,19 @@ impl ChatAdapter {
         if self.quirks.requires_reasoning_content && !wire.tool_calls.is_empty() {
             wire.reasoning_content.get_or_insert_default();
         }
-        to_json(&wire)
+        wire.to_json()
     }
 
-    /// Puts back what [`Thoughts`](super::reasoning::Thoughts) kept of a reply.
+    /// Puts back what [`KeptReasoning`](super::reasoning::KeptReasoning) kept of a reply.
     fn restore<'a>(&self, wire: &mut WireMessage<'a>, data: &'a Value, reasoning: &str) {
         wire.reasoning_details.extend(data["reasoning_details"].as_array().into_iter().flatten());
         wire.extra_content = data.get("extra_content").or(wire.extra_content);
-        match Field::of(data).filter(|_| self.quirks.send_reasoning) {
-            Some(Field::ReasoningContent) => wire.reasoning_content.get_or_insert_default().push_str(reasoning),
-            Some(Field::Reasoning) => wire.reasoning.get_or_insert_default().push_str(reasoning),
-            Some(Field::Content) => {
+        match field_of(data).filter(|_| self.quirks.send_reasoning) {
+            Some(ReasoningField::ReasoningContent) => {
+                wire.reasoning_content.get_or_insert_default().push_str(reasoning)
+            }
+            Some(ReasoningField::Reasoning) => wire.reasoning.get_or_insert_default().push_str(reasoning),
+            Some(ReasoningField::Content) => {
                 let mut parts = match std::mem::take(&mut wire.content) {
                     WireContent::Null => Vec::new(),
                     WireContent::Text(text) => vec![json!({ "type": "text", "text": text })],

@@ -2,17 +2,13 @@
 
 mod cache;
 mod calls;
-mod closure;
 pub(crate) mod decoder;
-mod fragment;
 mod messages;
-mod ordinary;
-mod plain;
+mod object_end;
 mod quirks;
 mod reasoning;
 mod refused_call;
 mod request;
-mod scan;
 mod wire;
 
 use std::sync::Arc;
@@ -24,12 +20,13 @@ use art_core::{
 use art_http::{Choices, Endpoint, conversation::attachments_after_results};
 use art_models::{Host, Model};
 use decoder::ChatDecoder;
-pub(crate) use quirks::{DocumentForm, MaxTokensField, Quirks, ReasoningForm, SeedField};
+use quirks::MaxTokensField;
+pub(crate) use quirks::{DocumentForm, Quirks, ReasoningForm, SeedField};
 
 use crate::{
     Preset,
-    preset::{COMPATIBLE, OPENAI_CHAT},
-    shared::{Names, OutputForm, ToolWriter},
+    preset::COMPATIBLE,
+    shared::{OutputForm, ReplyContext, ToolWriter},
 };
 
 /// Speaks Chat Completions to any compatible server. For a known host, its [`Preset`] has the right settings.
@@ -70,12 +67,17 @@ impl ChatAdapter {
     }
 
     pub(crate) fn for_host(config: &ProviderConfig, preset: &Preset, quirks: &Quirks) -> Result<Self> {
-        Self::at(config, preset.endpoint(config, "/chat/completions")?, preset.host_of(config), quirks)
+        Self::with_endpoint(config, preset.endpoint(config, "/chat/completions")?, preset.host_of(config), quirks)
     }
 
-    pub(crate) fn at(config: &ProviderConfig, endpoint: Endpoint, host: Host, quirks: &Quirks) -> Result<Self> {
+    pub(crate) fn with_endpoint(
+        config: &ProviderConfig,
+        endpoint: Endpoint,
+        host: Host,
+        quirks: &Quirks,
+    ) -> Result<Self> {
         let mut model = Model::find(host, config)?;
-        let mut defaults = if host == Host::OpenAiChat { &OPENAI_CHAT } else { quirks }.clone();
+        let mut defaults = if host == Host::OpenAiChat { Quirks::OPENAI } else { quirks.clone() };
         if model.needs_max_completion_tokens {
             defaults.max_tokens_field = MaxTokensField::MaxCompletionTokens;
         }
@@ -99,10 +101,12 @@ impl ChatAdapter {
         if let Some(reply) = refused_call::as_reply(&error, options.tools()) {
             return Ok(EventStream::from_events(options, reply));
         }
-        match self.model.advice(options).filter(|_| error.kind() == ErrorKind::InvalidRequest) {
-            Some(advice) => Err(error.map_message(|message| format!("{message}; {advice}"))),
-            None => Err(error),
+        if error.kind() == ErrorKind::InvalidRequest
+            && let Some(advice) = self.model.advice(options)
+        {
+            return Err(error.map_message(|message| format!("{message}; {advice}")));
         }
+        Err(error)
     }
 }
 
@@ -117,12 +121,12 @@ impl ProviderAdapter for ChatAdapter {
         loop {
             let mut body = self.request(prompt, &options, &mut choices)?;
             body.warn_all(&warnings);
-            let refusal =
-                match self.endpoint.call(&options, body, ChatDecoder::new(Names::new(&self.config, &options))).await {
-                    Ok(events) if self.host == Host::Groq => return Ok(refused_call::in_stream(events, &options)),
-                    Ok(events) => return Ok(events),
-                    Err(refusal) => refusal,
-                };
+            let decoder = ChatDecoder::new(ReplyContext::new(&self.config, &options));
+            let refusal = match self.endpoint.call(&options, body, decoder).await {
+                Ok(events) if self.host == Host::Groq => return Ok(refused_call::in_stream(events, &options)),
+                Ok(events) => return Ok(events),
+                Err(refusal) => refusal,
+            };
             if let Err(error) = choices.withdraw(refusal) {
                 return self.after_refusal(error, &options);
             }

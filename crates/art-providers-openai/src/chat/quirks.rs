@@ -42,6 +42,14 @@ impl Quirks {
         prompt_cache: PromptCache::Auto,
     };
 
+    /// OpenAI's own servers, and Azure's.
+    pub(crate) const OPENAI: Self = Self {
+        max_tokens_field: MaxTokensField::MaxCompletionTokens,
+        output_form: OutputForm::ObjectSchema,
+        ..Self::PLAIN
+    };
+
+    /// These quirks, with those that the settings name replaced.
     pub(super) fn overridden(&self, options: &AdapterOptions) -> Result<Self> {
         let mut defaults = AdapterOptions::new();
         if let Value::Object(settings) = json!(self) {

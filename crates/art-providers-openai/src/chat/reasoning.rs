@@ -2,39 +2,28 @@
 
 use art_core::Result;
 use art_http::{Output, Str, parse};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value, json, value::RawValue};
 
-use super::wire::Detail;
-use crate::shared::keep_json;
+use super::wire::{Detail, ReasoningField};
+use crate::shared::hold_and_parse;
 
-/// Where a reply had its reasoning.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Field {
-    ReasoningContent,
-    Reasoning,
-    /// In thinking blocks.
-    Content,
-}
-
-impl Field {
-    pub(super) fn of(data: &Value) -> Option<Self> {
-        Self::deserialize(&data["reasoning_field"]).ok()
-    }
+/// The field that [`KeptReasoning::into_data`] has noted in `data`.
+pub(super) fn field_of(data: &Value) -> Option<ReasoningField> {
+    ReasoningField::deserialize(&data["reasoning_field"]).ok()
 }
 
 /// Becomes one opaque part at the end of the reply, since a signature can come long after its reasoning.
 #[derive(Default)]
-pub(super) struct Thoughts {
-    pub(super) field: Option<Field>,
+pub(super) struct KeptReasoning {
+    pub(super) field: Option<ReasoningField>,
     /// Whether `reasoning_content` came, if only empty. A turn with calls must then have it too.
     pub(super) saw_reasoning_content: bool,
     pub(super) extra_content: Option<Value>,
     details: Vec<Value>,
 }
 
-impl Thoughts {
+impl KeptReasoning {
     /// Adds an item of `reasoning_details`, or more of the last one, and returns its words.
     pub(super) fn add_detail<'a>(&mut self, json: &'a RawValue, is_piece: bool, out: &mut Output) -> Result<Str<'a>> {
         let detail: Detail = parse(json.get())?;
@@ -49,16 +38,21 @@ impl Thoughts {
                     }
                 }
             }
-            _ => self.details.push(keep_json(json, out)?),
+            _ => self.details.push(hold_and_parse(json, out)?),
         }
         Ok(detail.text.or(detail.summary).unwrap_or_default())
     }
 
     pub(super) fn into_data(self, has_calls: bool) -> Option<Value> {
-        let field = self.field.or((has_calls && self.saw_reasoning_content).then_some(Field::ReasoningContent));
+        let field =
+            self.field.or((has_calls && self.saw_reasoning_content).then_some(ReasoningField::ReasoningContent));
         let mut data = Map::new();
-        data.extend(field.map(|field| ("reasoning_field".into(), json!(field))));
-        data.extend(self.extra_content.map(|extra| ("extra_content".into(), extra)));
+        if let Some(field) = field {
+            data.insert("reasoning_field".into(), json!(field));
+        }
+        if let Some(extra) = self.extra_content {
+            data.insert("extra_content".into(), extra);
+        }
         if !self.details.is_empty() {
             data.insert("reasoning_details".into(), self.details.into());
         }
@@ -78,10 +72,11 @@ fn continues(last: &Value, detail: &Detail<'_>) -> bool {
 
 /// Returns how many bytes were added.
 fn append(item: &mut Map<String, Value>, name: &str, piece: Option<&str>) -> usize {
-    match (item.get_mut(name), piece) {
-        (_, None) => {}
-        (Some(Value::String(text)), Some(piece)) => text.push_str(piece),
-        (_, Some(piece)) => drop(item.insert(name.into(), piece.into())),
+    let Some(piece) = piece else { return 0 };
+    if let Some(Value::String(text)) = item.get_mut(name) {
+        text.push_str(piece);
+    } else {
+        item.insert(name.into(), piece.into());
     }
-    piece.map_or(0, str::len)
+    piece.len()
 }

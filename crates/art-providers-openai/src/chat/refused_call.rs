@@ -2,12 +2,12 @@
 //! so it becomes a reply with a call that cannot run.
 
 use art_core::{CallOptions, Error, EventKind, EventStream, FinishReason, Metadata, ToolCall, ToolSet};
-use art_http::failed_generation;
+use art_http::shared::failed_generation;
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-struct Written {
+struct NamedCall {
     name: String,
 }
 
@@ -15,7 +15,7 @@ struct Written {
 pub(super) fn as_reply(error: &Error, tools: &ToolSet) -> Option<[EventKind; 3]> {
     let written = failed_generation(error)?;
     let name = match serde_json::from_str(written) {
-        Ok(Written { name }) => name,
+        Ok(NamedCall { name }) => name,
         Err(_) => first_named(written, tools)?,
     };
     // These arguments are no JSON, so no tool runs with them, and the failed result quotes them to the model.

@@ -1,7 +1,7 @@
 //! Writes the request's body.
 
 use art_core::{CallOptions, ModelParams, Prompt, ProviderTool, Reasoning, Result};
-use art_http::{Choice, Choices, JsonBody, conversation::provider_tools};
+use art_http::{Choice, Choices, JsonBody, shared::provider_tool_definitions};
 use art_models::{Host, PromptCache};
 use serde_json::{Value, json};
 
@@ -61,15 +61,16 @@ impl ChatAdapter {
     }
 
     fn write_tools(&self, body: &mut JsonBody<'_>, options: &CallOptions) -> Result<()> {
-        let mut own = provider_tools(body, options, self.config.provider_name(), |tool| self.own_tool(tool));
+        let mut provider_tools =
+            provider_tool_definitions(body, options, self.config.provider_name(), |tool| self.provider_tool(tool));
         // OpenAI's search is a field of the request, and no item of `tools`.
-        if let Some(at) = own.iter().position(|tool| tool.get(SEARCH_OPTIONS).is_some()) {
-            body.field(SEARCH_OPTIONS, &own.remove(at)[SEARCH_OPTIONS])?;
+        if let Some(at) = provider_tools.iter().position(|tool| tool.get(SEARCH_OPTIONS).is_some()) {
+            body.field(SEARCH_OPTIONS, &provider_tools.remove(at)[SEARCH_OPTIONS])?;
         }
-        self.tools.write(body, options, &own)
+        self.tools.write(body, options, &provider_tools)
     }
 
-    fn own_tool(&self, tool: &ProviderTool) -> Option<Value> {
+    fn provider_tool(&self, tool: &ProviderTool) -> Option<Value> {
         let model = self.config.model_id();
         Some(match (self.host, tool) {
             (Host::OpenAiChat, ProviderTool::WebSearch) if model.contains("search") => json!({ SEARCH_OPTIONS: {} }),
@@ -101,7 +102,10 @@ impl ChatAdapter {
         write_sampling(body, params)?;
         body.optional(seed, params.seed)?;
         body.optional("stop", Some(&params.stop).filter(|stop| !stop.is_empty()))?;
-        params.reasoning.as_ref().map_or(Ok(()), |reasoning| self.write_reasoning(body, reasoning))
+        if let Some(reasoning) = &params.reasoning {
+            self.write_reasoning(body, reasoning)?;
+        }
+        Ok(())
     }
 
     fn write_reasoning(&self, body: &mut JsonBody<'_>, reasoning: &Reasoning) -> Result<()> {

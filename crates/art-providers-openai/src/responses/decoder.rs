@@ -8,9 +8,11 @@ use super::{
     items::{Items, Source},
     wire::{Event, Response},
 };
-use crate::shared::{List, Names, arguments_text};
+use crate::shared::{List, ReplyContext, arguments_text};
 
-pub(crate) struct ResponsesDecoder(Items);
+pub(crate) struct ResponsesDecoder {
+    items: Items,
+}
 
 impl Decoder for ResponsesDecoder {
     const IGNORED_FIELDS: &'static [&'static str] = &["obfuscation", "sequence_number"];
@@ -27,13 +29,22 @@ impl Decoder for ResponsesDecoder {
             "reasoning_summary_text.delta" => self.text(&event, Source::Summary, out),
             "reasoning_text.delta" | "reasoning.delta" => self.text(&event, Source::Reasoning, out),
             "refusal.delta" => {
-                self.0.ending.is_refusal = true;
+                self.items.ending.is_refusal = true;
                 self.text(&event, Source::Answer, out)
             }
-            "function_call_arguments.delta" => self.arguments(&event, event.delta, false, out),
-            "function_call_arguments.done" => self.arguments(&event, event.arguments, true, out),
-            "output_item.added" => event.item.map_or(Ok(()), |item| self.0.open(position, item, out)),
-            "output_item.done" => self.0.close(position, required(event.item, "item")?, out),
+            "function_call_arguments.delta" => {
+                self.items.arguments_delta(position, &held_arguments(event.delta, out)?, out);
+                Ok(())
+            }
+            "function_call_arguments.done" => {
+                self.items.replace_arguments(position, held_arguments(event.arguments, out)?);
+                Ok(())
+            }
+            "output_item.added" => match event.item {
+                Some(item) => self.items.open(position, item, out),
+                None => Ok(()),
+            },
+            "output_item.done" => self.items.close(position, required(event.item, "item")?, out),
             status @ ("completed" | "done" | "incomplete" | "failed" | "cancelled") => {
                 self.finish(&parse(event.response.map_or("{}", RawValue::get))?, Some(status), out)
             }
@@ -54,24 +65,13 @@ impl Decoder for ResponsesDecoder {
 }
 
 impl ResponsesDecoder {
-    pub(crate) fn new(names: Names) -> Self {
-        Self(Items::new(names))
+    pub(crate) fn new(context: ReplyContext) -> Self {
+        Self { items: Items::new(context) }
     }
 
     fn text(&mut self, event: &Event<'_>, source: Source, out: &mut Output) -> Result<()> {
         let text: Str = parse(required(event.delta, "delta")?.get())?;
-        self.0.text_delta(event.output_index, source, &text, out)
-    }
-
-    fn arguments(&mut self, event: &Event<'_>, json: Option<&RawValue>, is_all: bool, out: &mut Output) -> Result<()> {
-        let text = arguments_text(json)?;
-        out.hold(text.len())?;
-        if is_all {
-            self.0.replace_arguments(event.output_index, text);
-        } else {
-            self.0.arguments_delta(event.output_index, &text, out);
-        }
-        Ok(())
+        self.items.text_delta(event.output_index, source, &text, out)
     }
 
     /// `announced` is the status that the last event's name gives.
@@ -79,26 +79,34 @@ impl ResponsesDecoder {
         if let Some(error) = response.error.filter(|error| error.get() != "{}") {
             return Err(reported_error(error.get()));
         }
-        let status = announced.filter(|name| !matches!(*name, "completed" | "done")).or(response.status.as_deref());
-        let cause = response.incomplete_details.as_ref().and_then(|details| details.reason.as_deref());
-        let cause = cause.filter(|cause| !cause.is_empty());
-        self.0.ending.reason = match (status, cause) {
-            (Some("failed"), _) => return Err(reported_error("")),
-            (None, None) => announced.map(|_| FinishReason::Stop),
-            (Some("completed"), _) => Some(FinishReason::Stop),
-            (Some("incomplete") | None, Some("max_output_tokens" | "max_tokens" | "length")) => {
-                Some(FinishReason::Length)
-            }
-            (Some("incomplete") | None, Some("content_filter")) => Some(FinishReason::ContentFilter),
-            (_, Some(word)) | (Some(word), None) => Some(FinishReason::Other(word.into())),
-        };
-        self.0.close_all(List::items(&response.output), out)?;
+        self.items.ending.reason = finish_reason(response, announced)?;
+        self.items.close_all(List::items(&response.output), out)?;
         if let Some(usage) = response.usage {
-            self.0.ending.count(usage);
+            self.items.ending.read_usage(usage);
         }
-        self.0.ending.finish(out);
+        self.items.ending.finish(out);
         Ok(())
     }
+}
+
+fn finish_reason(response: &Response<'_>, announced: Option<&str>) -> Result<Option<FinishReason>> {
+    let status = announced.filter(|name| !matches!(*name, "completed" | "done")).or(response.status.as_deref());
+    let cause = response.incomplete_details.as_ref().and_then(|details| details.reason.as_deref());
+    let cause = cause.filter(|cause| !cause.is_empty());
+    Ok(match (status, cause) {
+        (Some("failed"), _) => return Err(reported_error("")),
+        (None, None) => announced.map(|_| FinishReason::Stop),
+        (Some("completed"), _) => Some(FinishReason::Stop),
+        (Some("incomplete") | None, Some("max_output_tokens" | "max_tokens" | "length")) => Some(FinishReason::Length),
+        (Some("incomplete") | None, Some("content_filter")) => Some(FinishReason::ContentFilter),
+        (_, Some(word)) | (Some(word), None) => Some(FinishReason::Other(word.into())),
+    })
+}
+
+fn held_arguments(json: Option<&RawValue>, out: &mut Output) -> Result<String> {
+    let text = arguments_text(json)?;
+    out.hold(text.len())?;
+    Ok(text)
 }
 
 fn required<'a>(field: Option<&'a RawValue>, name: &str) -> Result<&'a RawValue> {

@@ -22,11 +22,11 @@ enum Item<'a> {
 }
 
 impl ResponsesAdapter {
-    /// The message's items, with commas between them. `sends_own_items` is about those of the provider's own tools.
-    pub(super) fn encode(&self, message: &Message, sends_own_items: bool) -> Result<Vec<u8>> {
+    /// The message's items, with commas between them.
+    pub(super) fn encode(&self, message: &Message, sends_provider_tool_items: bool) -> Result<Vec<u8>> {
         let items = match message.role() {
             Role::System => vec![json!({ "role": "system", "content": text_of(&[message])? })],
-            Role::Assistant => self.turn(message, sends_own_items)?,
+            Role::Assistant => self.turn(message, sends_provider_tool_items)?,
             Role::Tool => self.results(message)?,
             _ => vec![json!({ "role": "user", "content": user_content(&content_of(&[message])?)? })],
         };
@@ -49,19 +49,20 @@ impl ResponsesAdapter {
 
     /// An item's id ties it to the reasoning before it, and reasoning needs the item after it. So a turn goes back
     /// either whole, or as plain text and calls without ids.
-    fn turn(&self, message: &Message, sends_own_items: bool) -> Result<Vec<Value>> {
+    fn turn(&self, message: &Message, sends_provider_tool_items: bool) -> Result<Vec<Value>> {
         let mut entries = self.entries(message)?;
         while entries.pop_if(|last| matches!(last.item, Item::Reasoning)).is_some() {}
-        let is_withheld = |entry: &Entry| matches!(entry.item, Item::Other) && !sends_own_items;
+        let is_withheld = |entry: &Entry| matches!(entry.item, Item::Other) && !sends_provider_tool_items;
         let is_whole = entries.iter().all(|entry| self.can_go_back(entry) && !is_withheld(entry));
         Ok(entries.iter().filter_map(|entry| self.item(entry, is_whole)).collect())
     }
 
     fn entries<'a>(&self, message: &'a Message) -> Result<Vec<Entry<'a>>> {
-        // Only for its refusal of media.
+        // This fails if the message has media, which an assistant turn cannot carry.
         content_of(&[message])?;
         let kept = |opaque: Option<&'a Opaque>| opaque?.data_for(self.config.provider_name());
-        let (mut entries, mut name) = (Vec::<Entry>::new(), message.name());
+        let mut entries: Vec<Entry> = Vec::new();
+        let mut author = message.name();
         for part in message.parts() {
             let (item, kept) = match part {
                 Part::Text(text) => (Item::Text(text.text.clone()), kept(text.opaque.as_ref())),
@@ -79,7 +80,10 @@ impl ResponsesAdapter {
                 }
                 (Item::Text(text), _) if text.is_empty() => {}
                 (Item::Text(text), _) => {
-                    let text = name.take().map(|name| format!("{name}: {text}")).unwrap_or(text);
+                    let text = match author.take() {
+                        Some(author) => format!("{author}: {text}"),
+                        None => text,
+                    };
                     entries.push(Entry { item: Item::Text(text), kept });
                 }
                 (Item::Reasoning | Item::Other, _) if kept.is_none() => {}
@@ -110,7 +114,7 @@ impl ResponsesAdapter {
         let mut item = match &entry.item {
             Item::Text(text) if id.is_none() => json!({ "role": "assistant", "content": text }),
             Item::Text(text) => {
-                // They count characters, so they fit only the text that they came with.
+                // Citations count characters, so they fit only the text that they came with.
                 let cited = kept.get("cited").filter(|cited| cited["bytes"] == text.len());
                 let annotations = cited.map_or(json!([]), |cited| cited["annotations"].clone());
                 let content = json!([{ "type": "output_text", "text": text, "annotations": annotations }]);

@@ -6,8 +6,8 @@ use art_core::{Channel, EventKind, Result};
 use art_http::{ArgumentDeltas, Output, parse};
 use serde_json::{Value, json, value::RawValue};
 
-use super::wire::{FunctionCall, Piece, Typed, Written};
-use crate::shared::{Ending, List, MOST_CALLS, Names, arguments_text, keep_json, too_many_calls};
+use super::wire::{ContentPart, FunctionCall, ItemType, TextItem};
+use crate::shared::{Ending, List, MOST_CALLS, ReplyContext, arguments_text, hold_and_parse, too_many_calls};
 
 /// `None` where a host does not number its items.
 pub(super) type Position = Option<u64>;
@@ -26,7 +26,7 @@ impl Source {
 }
 
 pub(super) struct Items {
-    names: Names,
+    context: ReplyContext,
     pub(super) ending: Ending,
     /// The open items whose text has come as deltas.
     streamed: Vec<(Position, Source)>,
@@ -45,8 +45,8 @@ struct Call {
 }
 
 impl Items {
-    pub(super) fn new(names: Names) -> Self {
-        Self { names, ending: Ending::default(), streamed: Vec::new(), open_calls: Vec::new(), finished: Vec::new() }
+    pub(super) fn new(context: ReplyContext) -> Self {
+        Self { context, ending: Ending::default(), streamed: Vec::new(), open_calls: Vec::new(), finished: Vec::new() }
     }
 
     pub(super) fn text_delta(
@@ -69,15 +69,18 @@ impl Items {
     }
 
     fn streamed_at(&self, position: Position, channel: Channel) -> Option<usize> {
-        self.streamed.iter().rposition(|(at, source)| source.channel() == channel && same(*at, position))
+        self.streamed.iter().rposition(|(at, source)| source.channel() == channel && may_be_same(*at, position))
     }
 
+    /// Whether the item's text came as deltas. It is then no longer open.
     fn take_streamed(&mut self, position: Position, channel: Channel) -> bool {
-        self.streamed_at(position, channel).map(|at| self.streamed.remove(at)).is_some()
+        let Some(at) = self.streamed_at(position, channel) else { return false };
+        self.streamed.remove(at);
+        true
     }
 
     pub(super) fn open(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
-        if parse::<Typed>(item.get())?.r#type.as_deref() == Some("function_call") {
+        if parse::<ItemType>(item.get())?.r#type.as_deref() == Some("function_call") {
             if self.open_calls.len() == MOST_CALLS {
                 return Err(too_many_calls());
             }
@@ -90,13 +93,15 @@ impl Items {
     pub(super) fn arguments_delta(&mut self, position: Position, piece: &str, out: &mut Output) {
         if let Some(call) = open_call(&mut self.open_calls, position) {
             call.arguments.push_str(piece);
-            self.names.show_arguments(&mut call.deltas, &call.name, &call.arguments, out);
+            self.context.show_arguments(&mut call.deltas, &call.name, &call.arguments, out);
         }
     }
 
     /// Takes all the arguments of an open call, unless the host left them out.
     pub(super) fn replace_arguments(&mut self, position: Position, arguments: String) {
-        if let Some(call) = open_call(&mut self.open_calls, position).filter(|_| !arguments.is_empty()) {
+        if !arguments.is_empty()
+            && let Some(call) = open_call(&mut self.open_calls, position)
+        {
             call.arguments = arguments;
         }
     }
@@ -104,19 +109,19 @@ impl Items {
     pub(super) fn close(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
         out.hold(size_of::<Position>())?;
         self.finished.push(position);
-        match parse::<Typed>(item.get())?.r#type.as_deref() {
-            Some("message") => self.message(position, item, out),
-            Some("reasoning") => self.reasoning(position, item, out),
-            Some("function_call") => self.call(Call::read(position, item)?, out),
+        match parse::<ItemType>(item.get())?.r#type.as_deref() {
+            Some("message") => self.close_message(position, item, out),
+            Some("reasoning") => self.close_reasoning(position, item, out),
+            Some("function_call") => self.close_call(Call::read(position, item)?, out),
             kind => {
-                let item = keep_json(item, out)?;
+                let item = hold_and_parse(item, out)?;
                 if item["call_id"].is_string() {
                     let kind = kind.unwrap_or_default();
                     out.push(EventKind::warning(format!("a `{kind:.40}` item was left out; only functions are run")));
                 } else if kind.is_some_and(|kind| kind.ends_with("_call")) {
                     self.ending.count_provider_tool_call();
                 }
-                out.push(self.names.opaque(json!({ "position": position, "item": item })));
+                out.push(self.context.opaque(json!({ "position": position, "item": item })));
                 Ok(())
             }
         }
@@ -130,11 +135,11 @@ impl Items {
                 self.close(position, item, out)?;
             }
         }
-        std::mem::take(&mut self.open_calls).into_iter().try_for_each(|call| self.call(call, out))
+        std::mem::take(&mut self.open_calls).into_iter().try_for_each(|call| self.close_call(call, out))
     }
 
-    fn message(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
-        let message: Written = parse(item.get())?;
+    fn close_message(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
+        let message: TextItem = parse(item.get())?;
         let pieces = List::items(&message.content);
         self.ending.is_refusal |= pieces.iter().any(|piece| piece.refusal.as_deref().is_some_and(|it| !it.is_empty()));
         if !self.take_streamed(position, Channel::Response) {
@@ -144,16 +149,16 @@ impl Items {
         out.hold([id, phase].into_iter().flatten().map(str::len).sum())?;
         let cited = self.citations(pieces, out)?;
         let kept = without_nulls(json!({ "position": position, "id": id, "phase": phase, "cited": cited }));
-        out.push(EventKind::part_end(Channel::Response, Some(self.names.opaque(kept))));
+        out.push(EventKind::part_end(Channel::Response, Some(self.context.opaque(kept))));
         Ok(())
     }
 
     /// Notes the pages that a message cites. Returns those of its first piece, whose places hold for the whole text.
-    fn citations(&mut self, pieces: &[Piece<'_>], out: &mut Output) -> Result<Option<Value>> {
+    fn citations(&mut self, pieces: &[ContentPart<'_>], out: &mut Output) -> Result<Option<Value>> {
         let mut kept = None;
         for (index, piece) in pieces.iter().enumerate() {
             let Some(list) = piece.annotations.filter(|list| list.get() != "[]") else { continue };
-            let Value::Array(mut annotations) = keep_json(list, out)? else { continue };
+            let Value::Array(mut annotations) = hold_and_parse(list, out)? else { continue };
             annotations.retain(|annotation| annotation["type"] == "url_citation");
             annotations.iter().for_each(|annotation| self.ending.cite(annotation));
             if index == 0 && !annotations.is_empty() {
@@ -163,35 +168,38 @@ impl Items {
         Ok(kept)
     }
 
-    fn reasoning(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
+    fn close_reasoning(&mut self, position: Position, item: &RawValue, out: &mut Output) -> Result<()> {
         if !self.take_streamed(position, Channel::Thinking) {
-            let reasoning: Written = parse(item.get())?;
+            let reasoning: TextItem = parse(item.get())?;
             let (summary, content) = (joined(List::items(&reasoning.summary)), joined(List::items(&reasoning.content)));
             out.text(Channel::Thinking, &summary);
             out.text(Channel::Thinking, if content == summary { "" } else { &content });
         }
-        let mut item = without_nulls(keep_json(item, out)?);
+        let mut item = without_nulls(hold_and_parse(item, out)?);
         if let Value::Object(fields) = &mut item {
             // As input, the item must have a summary and may be refused for a status.
             fields.remove("status");
             fields.entry("summary").or_insert_with(|| json!([]));
         }
         let kept = json!({ "position": position, "item": item });
-        out.push(EventKind::part_end(Channel::Thinking, Some(self.names.opaque(kept))));
+        out.push(EventKind::part_end(Channel::Thinking, Some(self.context.opaque(kept))));
         Ok(())
     }
 
-    fn call(&mut self, mut call: Call, out: &mut Output) -> Result<()> {
+    fn close_call(&mut self, mut call: Call, out: &mut Output) -> Result<()> {
         let by_id = self.open_calls.iter().position(|open| open.call_id == call.call_id);
-        if let Some(at) = by_id.or_else(|| self.open_calls.iter().position(|open| same(open.position, call.position))) {
+        if let Some(at) =
+            by_id.or_else(|| self.open_calls.iter().position(|open| may_be_same(open.position, call.position)))
+        {
             let open = self.open_calls.remove(at);
             call.deltas = open.deltas;
-            let fields =
-                [(&mut call.arguments, open.arguments), (&mut call.name, open.name), (&mut call.call_id, open.call_id)];
-            fields.into_iter().filter(|(last, _)| last.is_empty()).for_each(|(last, earlier)| *last = earlier);
+            // What the finished item leaves out is taken from its start and its deltas.
+            fill_if_empty(&mut call.arguments, open.arguments);
+            fill_if_empty(&mut call.name, open.name);
+            fill_if_empty(&mut call.call_id, open.call_id);
         }
         self.ending.has_calls = true;
-        let whole = self.names.call(&call.call_id, &call.name, call.arguments, Some(call.kept))?;
+        let whole = self.context.call(&call.call_id, &call.name, call.arguments, Some(call.kept))?;
         let whole = call.deltas.finish(whole, out);
         out.push(whole);
         Ok(())
@@ -212,15 +220,22 @@ impl Call {
     }
 }
 
-fn open_call(calls: &mut [Call], position: Position) -> Option<&mut Call> {
-    calls.iter_mut().rfind(|call| same(call.position, position))
+fn fill_if_empty(field: &mut String, earlier: String) {
+    if field.is_empty() {
+        *field = earlier;
+    }
 }
 
-fn same(one: Position, other: Position) -> bool {
+fn open_call(calls: &mut [Call], position: Position) -> Option<&mut Call> {
+    calls.iter_mut().rfind(|call| may_be_same(call.position, position))
+}
+
+/// An item without a position may be any.
+fn may_be_same(one: Position, other: Position) -> bool {
     one.zip(other).is_none_or(|(one, other)| one == other)
 }
 
-fn joined(pieces: &[Piece<'_>]) -> String {
+fn joined(pieces: &[ContentPart<'_>]) -> String {
     pieces.iter().flat_map(|piece| [piece.text.as_deref(), piece.refusal.as_deref()]).flatten().collect()
 }
 

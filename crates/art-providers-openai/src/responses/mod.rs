@@ -18,10 +18,10 @@ use decoder::ResponsesDecoder;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::shared::{Names, OutputForm, ToolWriter};
-
-pub(crate) const BASE_URL: &str = "https://api.openai.com/v1";
-pub(crate) const KEY_VARIABLE: &str = "OPENAI_API_KEY";
+use crate::{
+    preset::OPENAI,
+    shared::{OutputForm, ReplyContext, ToolWriter},
+};
 
 /// Speaks the Responses API. It asks the provider to store nothing, and sends the conversation whole each time.
 ///
@@ -72,10 +72,10 @@ impl Default for Settings {
 impl ResponsesAdapter {
     /// An adapter for OpenAI, or for the config's base URL. It needs a key; a server that checks none takes any.
     pub fn new(config: &ProviderConfig) -> Result<Self> {
-        Self::at(config, Endpoint::new(config, BASE_URL, "/responses")?.requiring_key(KEY_VARIABLE)?.with_bearer_key()?)
+        Self::with_endpoint(config, OPENAI.endpoint(config, "/responses")?)
     }
 
-    pub(crate) fn at(config: &ProviderConfig, endpoint: Endpoint) -> Result<Self> {
+    pub(crate) fn with_endpoint(config: &ProviderConfig, endpoint: Endpoint) -> Result<Self> {
         let mut settings: Settings = config.options().parse_settings()?;
         let mut model = Model::find(Host::OpenAi, config)?;
         model.takes_budget = false;
@@ -103,7 +103,8 @@ impl ProviderAdapter for ResponsesAdapter {
         loop {
             let mut body = self.request(prompt, &options, &mut choices)?;
             body.warn_all(&warnings);
-            match self.endpoint.call(&options, body, ResponsesDecoder::new(Names::new(&self.config, &options))).await {
+            let decoder = ResponsesDecoder::new(ReplyContext::new(&self.config, &options));
+            match self.endpoint.call(&options, body, decoder).await {
                 Err(refusal) => choices.withdraw(refusal)?,
                 events => return events,
             }
@@ -111,11 +112,11 @@ impl ProviderAdapter for ResponsesAdapter {
     }
 
     fn embedder_for(config: &ProviderConfig) -> Result<Arc<dyn EmbeddingAdapter>> {
-        crate::preset::OPENAI.embedder(config)
+        OPENAI.embedder(config)
     }
 
     fn pricing_for(config: &ProviderConfig) -> Option<Pricing> {
-        art_models::pricing(crate::preset::OPENAI.seller_of(config), config)
+        art_models::pricing(OPENAI.seller_of(config), config)
     }
 
     fn window_for(config: &ProviderConfig) -> Option<u64> {

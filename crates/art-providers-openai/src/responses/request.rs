@@ -1,7 +1,7 @@
 //! Writes the request's body.
 
 use art_core::{CallOptions, ModelParams, Prompt, ProviderTool, Result};
-use art_http::{Choice, Choices, JsonBody, conversation::provider_tools, to_json};
+use art_http::{Choice, Choices, JsonBody, shared::provider_tool_definitions, to_json};
 use serde_json::{Value, json};
 
 use super::ResponsesAdapter;
@@ -34,20 +34,22 @@ impl ResponsesAdapter {
         body.field("model", self.config.model_id())?;
         body.field("stream", &options.stream())?;
         body.field("store", &false)?;
-        let own_tools = provider_tools(&mut body, options, self.config.provider_name(), own_tool);
+        let provider_tools = provider_tool_definitions(&mut body, options, self.config.provider_name(), provider_tool);
         let mut include = Vec::new();
         if self.settings.encrypted_reasoning && choices.make(&ENCRYPTED_REASONING, &mut body) {
             include.push("reasoning.encrypted_content");
         }
         // The provider stores nothing, so later calls know only what the history keeps.
-        if own_tools.iter().any(|tool| tool["type"] == "code_interpreter") && choices.make(&CODE_OUTPUTS, &mut body) {
+        if provider_tools.iter().any(|tool| tool["type"] == "code_interpreter")
+            && choices.make(&CODE_OUTPUTS, &mut body)
+        {
             include.push("code_interpreter_call.outputs");
         }
         body.optional("include", Some(include).filter(|include| !include.is_empty()))?;
         let cap = token_cap(options.params(), &self.model, choices, &mut body);
         body.optional("max_output_tokens", cap)?;
         write_params(&mut body, options.params())?;
-        self.tools.write(&mut body, options, &own_tools)?;
+        self.tools.write(&mut body, options, &provider_tools)?;
 
         let output =
             OutputRequest::new(options.output_schema(), self.settings.output_form, self.settings.strict, &mut body);
@@ -57,23 +59,32 @@ impl ResponsesAdapter {
         } else if output.json_mode {
             body.field("text", &json!({ "format": { "type": "json_object" } }))?;
         }
+        self.write_input(&mut body, prompt, output.instruction, choices)?;
+        Ok(body)
+    }
+
+    fn write_input(
+        &self,
+        body: &mut JsonBody<'_>,
+        prompt: &Prompt,
+        instruction: Option<String>,
+        choices: &mut Choices<'_>,
+    ) -> Result<()> {
         let mut input = Vec::with_capacity(prompt.len() + 1);
-        if let Some(instruction) = output.instruction {
+        if let Some(instruction) = instruction {
             input.push(to_json(&json!({ "role": "system", "content": instruction }))?.into());
         }
-        let sends_own_items = choices.make(&EARLIER_PROVIDER_TOOLS, &mut body);
+        let sends_provider_tool_items = choices.make(&EARLIER_PROVIDER_TOOLS, body);
         for message in prompt.iter() {
-            input.push(match sends_own_items {
-                true => message.encoded(self.key, || self.encode(message, true))?,
-                false => self.encode(message, false)?.into(),
-            });
+            let encode = || self.encode(message, sends_provider_tool_items);
+            // Only the usual form is remembered.
+            input.push(if sends_provider_tool_items { message.encoded(self.key, encode)? } else { encode()?.into() });
         }
-        body.list("input", &input)?;
-        Ok(body)
+        body.list("input", &input)
     }
 }
 
-fn own_tool(tool: &ProviderTool) -> Option<Value> {
+fn provider_tool(tool: &ProviderTool) -> Option<Value> {
     match tool {
         ProviderTool::WebSearch => Some(json!({ "type": "web_search" })),
         ProviderTool::CodeExecution => Some(json!({ "type": "code_interpreter", "container": { "type": "auto" } })),

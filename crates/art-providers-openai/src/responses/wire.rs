@@ -37,7 +37,7 @@ pub(super) struct Incomplete<'a> {
 
 /// The type is read first, because items of other types give the same field names other shapes.
 #[derive(Deserialize)]
-pub(super) struct Typed<'a> {
+pub(super) struct ItemType<'a> {
     #[serde(borrow)]
     pub(super) r#type: Option<Str<'a>>,
 }
@@ -45,16 +45,16 @@ pub(super) struct Typed<'a> {
 /// A message or a reasoning item.
 #[derive(Deserialize)]
 #[serde(bound = "'de: 'a")]
-pub(super) struct Written<'a> {
+pub(super) struct TextItem<'a> {
     pub(super) id: Option<Str<'a>>,
     pub(super) phase: Option<Str<'a>>,
-    pub(super) content: Option<List<Piece<'a>>>,
-    pub(super) summary: Option<List<Piece<'a>>>,
+    pub(super) content: Option<List<ContentPart<'a>>>,
+    pub(super) summary: Option<List<ContentPart<'a>>>,
 }
 
 #[derive(Deserialize)]
 #[serde(bound = "'de: 'a")]
-pub(super) struct Piece<'a> {
+pub(super) struct ContentPart<'a> {
     pub(super) text: Option<Str<'a>>,
     pub(super) refusal: Option<Str<'a>>,
     pub(super) annotations: Option<&'a RawValue>,

@@ -16,12 +16,15 @@ pub(crate) enum Content<'a> {
 pub(crate) fn content_of<'a>(messages: &[&'a Message]) -> Result<Vec<Content<'a>>> {
     let mut content = Vec::new();
     for message in messages {
-        let (mut gap, mut name) = ("\n\n", message.name());
+        let mut gap = "\n\n";
+        let mut author = message.name();
         for part in message.parts() {
             match part {
                 Part::Text(text) if !text.text.is_empty() => {
-                    let text =
-                        name.take().map_or(Cow::from(&text.text), |name| format!("{name}: {}", text.text).into());
+                    let text = match author.take() {
+                        Some(author) => Cow::from(format!("{author}: {}", text.text)),
+                        None => Cow::from(&text.text),
+                    };
                     match content.last_mut() {
                         Some(Content::Text(earlier)) => earlier.to_mut().extend([gap, &text]),
                         _ => content.push(Content::Text(text)),
@@ -49,8 +52,12 @@ pub(crate) fn result_text(part: &Part) -> Result<(&ToolResult, Cow<'_, str>)> {
         return Err(unsupported("this wire takes only results in a tool message; put the rest in a user message"));
     };
     let says_so = result.content.starts_with("<tool_output") || result.content.starts_with('[');
-    let marked = (result.is_error && !says_so).then(|| format!("[ERROR] {}", result.content));
-    Ok((result, marked.map_or(Cow::from(&result.content), Cow::from)))
+    let text = if result.is_error && !says_so {
+        Cow::from(format!("[ERROR] {}", result.content))
+    } else {
+        Cow::from(&result.content)
+    };
+    Ok((result, text))
 }
 
 pub(crate) fn media_url(media: &Media) -> Result<String> {

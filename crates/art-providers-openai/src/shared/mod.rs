@@ -7,11 +7,11 @@ mod params;
 mod reply;
 mod strict;
 mod tools;
-pub(crate) mod usage;
+mod usage;
 
 pub(crate) use content::{Content, content_of, file_name, media_url, result_text, text_of};
 pub(crate) use list::List;
 pub(crate) use output::{OutputForm, OutputRequest};
 pub(crate) use params::{effort, token_cap, write_sampling};
-pub(crate) use reply::{Ending, MOST_CALLS, Names, arguments_text, keep_json, too_many_calls};
+pub(crate) use reply::{Ending, MOST_CALLS, ReplyContext, arguments_text, hold_and_parse, too_many_calls};
 pub(crate) use tools::ToolWriter;

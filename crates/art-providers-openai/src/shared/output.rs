@@ -34,13 +34,13 @@ impl OutputRequest {
         let Some(schema) = schema.map(Schema::json) else { return Self::default() };
         let is_object = schema["type"] == "object";
         if form == OutputForm::JsonSchema || form == OutputForm::ObjectSchema && is_object {
-            let converted = strict.then(|| strict_form(schema)).flatten();
+            let converted = if strict { strict_form(schema) } else { None };
             if strict && converted.is_none() {
                 body.warn("the output schema has no strict form, so it is sent without `strict`");
             }
-            let (strict, schema) = (converted.is_some(), converted.as_ref().unwrap_or(schema));
+            let schema = converted.as_ref().unwrap_or(schema);
             return Self {
-                schema: Some(json!({ "name": "output", "schema": schema, "strict": strict })),
+                schema: Some(json!({ "name": "output", "schema": schema, "strict": converted.is_some() })),
                 ..Self::default()
             };
         }

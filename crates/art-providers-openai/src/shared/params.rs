@@ -15,7 +15,7 @@ pub(crate) fn write_sampling(body: &mut JsonBody<'_>, params: &ModelParams) -> R
     Ok(())
 }
 
-/// The name of a reasoning level. Fitting the call to its model has made a level of any budget that is not taken.
+/// The name of a reasoning level. [`Model::fit`] has already turned a budget that the model does not take into one.
 pub(crate) fn effort(reasoning: &Reasoning) -> Result<&'static str> {
     match reasoning {
         Reasoning::Off | Reasoning::Budget(0) => Ok("none"),
@@ -38,5 +38,9 @@ pub(crate) fn token_cap(
     choices: &mut Choices<'_>,
     body: &mut JsonBody<'_>,
 ) -> Option<u32> {
-    params.max_tokens.or_else(|| model.default_max_tokens.filter(|_| choices.make(&DEFAULT_CAP, body)))
+    if params.max_tokens.is_some() {
+        return params.max_tokens;
+    }
+    let default = model.default_max_tokens?;
+    choices.make(&DEFAULT_CAP, body).then_some(default)
 }

@@ -1,8 +1,8 @@
 //! Pieces of a reply that both wires read alike.
 
 use art_core::{
-    CallOptions, Citation, Error, ErrorKind, FinishReason, Metadata, Opaque, ProviderConfig, Result, ToolCall, ToolSet,
-    Usage,
+    CallOptions, Citation, Error, ErrorKind, EventKind, FinishReason, Metadata, Opaque, ProviderConfig, Result,
+    ToolCall, ToolSet, Usage,
 };
 use art_http::{ArgumentDeltas, Output, Str, parse};
 use serde_json::{Value, value::RawValue};
@@ -12,13 +12,13 @@ use super::usage;
 pub(crate) const MOST_CALLS: usize = 4096;
 
 /// The provider and the tools of a call, by which a reply's ids and names are read.
-pub(crate) struct Names {
+pub(crate) struct ReplyContext {
     config: ProviderConfig,
     tools: ToolSet,
     shows_arguments: bool,
 }
 
-impl Names {
+impl ReplyContext {
     pub(crate) fn new(config: &ProviderConfig, options: &CallOptions) -> Self {
         Self { config: config.clone(), tools: options.tools().clone(), shows_arguments: options.argument_deltas() }
     }
@@ -40,7 +40,10 @@ impl Names {
         }
         let call = ToolCall::new(self.tools.registered_name(name), arguments);
         let call = call.with_provider_id(self.config.provider_name(), id);
-        Ok(data.into_iter().fold(call, |call, data| call.with_opaque(self.opaque(data))))
+        Ok(match data {
+            Some(data) => call.with_opaque(self.opaque(data)),
+            None => call,
+        })
     }
 }
 
@@ -55,22 +58,19 @@ pub(crate) struct Ending {
 
 impl Ending {
     /// Keeps a usage report in place of any earlier one. False if it holds no count.
-    pub(crate) fn count(&mut self, report: &RawValue) -> bool {
-        // Bookkeeping that cannot be read does not fail a reply.
-        serde_json::from_str(report.get()).is_ok_and(|counts| self.keep(counts, report.get()))
-    }
-
-    /// [`count`](Self::count), for a report that has been read from `json`.
-    pub(crate) fn keep(&mut self, report: usage::Report, json: &str) -> bool {
-        let Some(usage) = usage::of(report) else { return false };
+    pub(crate) fn read_usage(&mut self, report: &RawValue) -> bool {
+        let Some(usage) = usage::read(report.get()) else { return false };
         let metadata = self.metadata.get_or_insert_default();
-        (metadata.usage, metadata.raw_usage) = (usage, Some(json.into()));
+        metadata.usage = usage;
+        metadata.raw_usage = Some(report.get().into());
         true
     }
 
     pub(crate) fn usage_so_far(&mut self) -> Usage {
         let mut usage = self.metadata.take().map(|metadata| metadata.usage).unwrap_or_default();
-        usage.output_tokens.take_if(|_| self.reason.is_none());
+        if self.reason.is_none() {
+            usage.output_tokens = None;
+        }
         usage
     }
 
@@ -94,7 +94,7 @@ impl Ending {
             None | Some(FinishReason::Stop) if self.has_calls => Some(FinishReason::ToolCalls),
             reason => reason,
         };
-        out.push(art_core::EventKind::Metadata(metadata));
+        out.push(EventKind::Metadata(metadata));
         out.done();
     }
 }
@@ -108,7 +108,7 @@ pub(crate) fn arguments_text(arguments: Option<&RawValue>) -> Result<String> {
 }
 
 /// Parses data that goes back to the provider later, counting what its tree takes against the reply's limit.
-pub(crate) fn keep_json(json: &RawValue, out: &mut Output) -> Result<Value> {
+pub(crate) fn hold_and_parse(json: &RawValue, out: &mut Output) -> Result<Value> {
     out.hold_json(json.get())?;
     parse(json.get())
 }

@@ -18,12 +18,14 @@ const REFUSED: [&str; 9] = [
 /// `None` unless whatever fits the strict form also fits `schema`, and no map is lost: an optional property must allow
 /// `null`, which the model then writes for it.
 pub(super) fn strict_form(schema: &Value) -> Option<Value> {
-    let (mut strict, mut converts) = (schema.clone(), schema["type"] == "object");
+    let mut strict = schema.clone();
+    let mut converts = schema["type"] == "object";
     let mut is_root = true;
     for_each(&mut strict, &mut |schema| converts &= tighten(schema, std::mem::take(&mut is_root)));
     converts.then_some(strict)
 }
 
+/// Whether this schema, apart from those inside it, has a strict form.
 fn tighten(schema: &mut Map<String, Value>, is_root: bool) -> bool {
     schema.remove("$schema");
     schema.remove("default");
@@ -31,13 +33,13 @@ fn tighten(schema: &mut Map<String, Value>, is_root: bool) -> bool {
     if REFUSED.iter().any(has) || !["type", "anyOf", "$ref"].iter().any(has) {
         return false;
     }
-    if !schema.get("type").is_some_and(|types| names(types, "object")) {
+    if !schema.get("type").is_some_and(|types| includes(types, "object")) {
         return true;
     }
     let is_closed = schema.get("additionalProperties").map(|others| *others == false);
     let none = Map::new();
     let properties = schema.get("properties").and_then(Value::as_object).unwrap_or(&none);
-    let is_required = |name: &str| schema.get("required").is_some_and(|required| names(required, name));
+    let is_required = |name: &str| schema.get("required").is_some_and(|required| includes(required, name));
     let converts = is_closed.unwrap_or(is_root || !properties.is_empty())
         && properties
             .iter()
@@ -50,10 +52,10 @@ fn tighten(schema: &mut Map<String, Value>, is_root: bool) -> bool {
 
 fn allows_null(schema: &Value) -> bool {
     let is_listed = schema["enum"].as_array().is_none_or(|values| values.contains(&Value::Null));
-    names(&schema["type"], "null") && is_listed
+    includes(&schema["type"], "null") && is_listed
         || schema["anyOf"].as_array().is_some_and(|branches| branches.iter().any(allows_null))
 }
 
-fn names(one_or_many: &Value, name: &str) -> bool {
+fn includes(one_or_many: &Value, name: &str) -> bool {
     one_or_many == name || one_or_many.as_array().is_some_and(|many| many.iter().any(|one| one == name))
 }

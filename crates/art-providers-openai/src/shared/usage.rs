@@ -4,16 +4,16 @@ use art_core::Usage;
 use serde::Deserialize;
 
 /// Counts are floats because some hosts write `12.0`.
-#[derive(Default, Deserialize)]
-pub(crate) struct Report {
-    pub(crate) prompt_tokens: Option<f64>,
+#[derive(Deserialize)]
+struct Report {
+    prompt_tokens: Option<f64>,
     input_tokens: Option<f64>,
-    pub(crate) completion_tokens: Option<f64>,
+    completion_tokens: Option<f64>,
     output_tokens: Option<f64>,
-    pub(crate) total_tokens: Option<f64>,
-    pub(crate) prompt_tokens_details: Option<Details>,
+    total_tokens: Option<f64>,
+    prompt_tokens_details: Option<Details>,
     input_tokens_details: Option<Details>,
-    pub(crate) completion_tokens_details: Option<Details>,
+    completion_tokens_details: Option<Details>,
     output_tokens_details: Option<Details>,
     prompt_cache_hit_tokens: Option<f64>,
     cache_read_input_tokens: Option<f64>,
@@ -24,14 +24,15 @@ pub(crate) struct Report {
 }
 
 #[derive(Default, Deserialize)]
-pub(crate) struct Details {
-    pub(crate) cached_tokens: Option<f64>,
-    pub(crate) cache_write_tokens: Option<f64>,
-    pub(crate) reasoning_tokens: Option<f64>,
+struct Details {
+    cached_tokens: Option<f64>,
+    cache_write_tokens: Option<f64>,
+    reasoning_tokens: Option<f64>,
 }
 
-/// `None` for a report that is empty.
-pub(super) fn of(report: Report) -> Option<Usage> {
+/// `None` for a report that is empty or cannot be read, which does not fail a reply.
+pub(super) fn read(json: &str) -> Option<Usage> {
+    let report: Report = serde_json::from_str(json).ok()?;
     let input = report.prompt_tokens_details.or(report.input_tokens_details).unwrap_or_default();
     let output = report.completion_tokens_details.or(report.output_tokens_details).unwrap_or_default();
     let mut usage = Usage::default();

@@ -80,8 +80,13 @@ pub(crate) async fn steady(mut events: EventStream) -> Vec<Value> {
     while let Some(event) = events.next().await {
         all.push(json!(match event.into_kind() {
             EventKind::ToolCall(call) => call.with_id("id").into(),
+            EventKind::ArgumentsDelta(mut delta) => {
+                delta.id = "id".into();
+                EventKind::ArgumentsDelta(delta)
+            }
             EventKind::Metadata(mut metadata) => {
-                (metadata.first_token_ms, metadata.generation_ms) = (None, None);
+                metadata.first_token_ms = None;
+                metadata.generation_ms = None;
                 EventKind::Metadata(metadata)
             }
             other => other,

@@ -55,13 +55,18 @@ fn check(value: &Value, depth: usize) -> Result<(), Fault> {
     match value {
         _ if depth > MAX_DEPTH => Err(Fault::TooDeep),
         Value::String(text) => check_length(text),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, item)| check(item, depth + 1).map_err(|fault| fault.under(&index.to_string()))),
-        Value::Object(fields) => fields.iter().try_for_each(|(name, field)| {
-            check_length(name).and_then(|()| check(field, depth + 1)).map_err(|fault| fault.under(name))
-        }),
+        Value::Array(items) => {
+            for (index, item) in items.iter().enumerate() {
+                check(item, depth + 1).map_err(|fault| fault.under(&index.to_string()))?;
+            }
+            Ok(())
+        }
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                check_length(name).and_then(|()| check(field, depth + 1)).map_err(|fault| fault.under(name))?;
+            }
+            Ok(())
+        }
         _ => Ok(()),
     }
 }

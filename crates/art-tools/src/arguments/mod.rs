@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use art_core::ToolCall;
 use serde_json::Value;
 
-use crate::{admission::panic_message, registry::Registration, sanitise::excerpt};
+use crate::{guard::describe_panic, registry::Registration, sanitise::excerpt};
 
 const HINT_BYTES: usize = 1_500;
 
@@ -26,7 +26,8 @@ impl Arguments {
         input::parse(call)
     }
 
-    /// Mends what the tool's schema leaves one reading of, and refuses what the tool would not take.
+    /// Converts values that the tool's schema allows only one reading of, such as `"2"` for an integer. Arguments that
+    /// the tool would still not take are refused.
     pub(crate) fn fit(mut self, registration: &Registration) -> Result<Self, String> {
         let Registration { tool, schema, .. } = registration;
         let mut verdict = schema.check(&self.value);
@@ -42,7 +43,7 @@ impl Arguments {
             Ok(()) => match catch_unwind(AssertUnwindSafe(|| tool.check_arguments(&self.value))) {
                 Ok(Ok(())) => return Ok(self),
                 Ok(Err(fault)) => fault,
-                Err(panic) => return Err(format!("The tool panicked: {}", panic_message(&*panic))),
+                Err(panic) => return Err(describe_panic(&*panic)),
             },
         };
         let (name, parameters) = (&tool.spec().name, schema.json().to_string());

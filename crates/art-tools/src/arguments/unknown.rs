@@ -24,8 +24,8 @@ pub(super) fn describe(arguments: &Value, schema: &Value) -> Option<String> {
     (!faults.is_empty()).then(|| faults.join("; "))
 }
 
-/// Of the arguments that were left out. One that is spelled differently, as `working_directory` is from `cwd`, must
-/// at least take the value.
+/// The missing argument that is most like `name`. One that is spelled quite differently, as `working_directory` is
+/// from `cwd`, counts only if it takes `value`.
 fn nearest<'a>(
     name: &str,
     value: &Value,

@@ -26,6 +26,23 @@ struct Body {
     warning: Option<&'static str>,
 }
 
+impl Body {
+    /// `renders` says that `text` is HTML, of which the model wants the words.
+    fn of(text: String, is_cut: bool, renders: bool) -> Self {
+        let (text, warning) = if renders {
+            match page::readable(&text) {
+                Some(words) => (words, None),
+                None => (text, Some("The page is nested too deeply to read, so this is its HTML.")),
+            }
+        } else if text.contains('\0') {
+            (String::new(), Some("The body is not text and is not shown."))
+        } else {
+            (text, None)
+        };
+        Self { text, is_cut, warning }
+    }
+}
+
 pub(super) async fn report(mut response: Response, wanted: Wanted, mut warnings: Vec<&str>) -> Result<Value, String> {
     let body = read_body(&mut response, wanted).await?;
     warnings.extend(body.warning);
@@ -63,18 +80,7 @@ async fn read_body(response: &mut Response, wanted: Wanted) -> Result<Body, Stri
     let to_text = move || {
         let charset = media_type.as_ref().and_then(|it| it.get_param(mime::CHARSET));
         let text = decode(&bytes, charset.map(|name| name.as_str()), is_page, is_cut);
-        if wants_text {
-            return match page::readable(&text) {
-                Some(text) => Body { text, is_cut, warning: None },
-                None => {
-                    Body { text, is_cut, warning: Some("The page is nested too deeply to read, so this is its HTML.") }
-                }
-            };
-        }
-        if text.contains('\0') {
-            return Body { text: String::new(), is_cut, warning: Some("The body is not text and is not shown.") };
-        }
-        Body { text, is_cut, warning: None }
+        Body::of(text, is_cut, wants_text)
     };
     tokio::task::spawn_blocking(to_text).await.map_err(|error| format!("The reply could not be read: {error}"))
 }

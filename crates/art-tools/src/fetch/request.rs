@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-const CLIENTS_OWN: [HeaderName; 5] =
+const SET_BY_THE_CLIENT: [HeaderName; 5] =
     [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION, header::ACCEPT_ENCODING];
 
 #[derive(Deserialize, JsonSchema)]
@@ -92,7 +92,8 @@ impl Request {
             self.headers.clear();
         }
         if !keeps_method {
-            (self.method, self.body) = (Method::GET, None);
+            self.method = Method::GET;
+            self.body = None;
             self.headers.remove(header::CONTENT_TYPE);
         }
         self.url = next;
@@ -124,7 +125,8 @@ fn header_map(headers: BTreeMap<String, String>) -> Result<HeaderMap, String> {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
         let refused = || format!("The header `{name}` cannot be sent. Leave it out.");
-        let key = HeaderName::try_from(&name).ok().filter(|key| !CLIENTS_OWN.contains(key)).ok_or_else(refused)?;
+        let key =
+            HeaderName::try_from(&name).ok().filter(|key| !SET_BY_THE_CLIENT.contains(key)).ok_or_else(refused)?;
         map.try_append(key, HeaderValue::try_from(value).map_err(|_| refused())?).map_err(|_| refused())?;
     }
     Ok(map)

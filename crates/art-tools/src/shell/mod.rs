@@ -2,27 +2,27 @@
 
 mod capture;
 mod confine;
-mod group;
 mod terminal;
 mod watch;
 
 use std::{
     os::unix::process::ExitStatusExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
     sync::Arc,
     time::Duration,
 };
 
 use art_core::{Effect, Secret, ToolCategory, ToolContext};
+use art_process::{HARMLESS_VARIABLES, IfOrphaned, ProcessGroup};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::process::{Child, Command};
 
+use self::capture::Output;
 pub(crate) use self::confine::can_confine;
 pub use self::watch::ShellWatcher;
-use self::{capture::Output, group::Group};
 use crate::{FnTool, roots::Roots};
 
 const SH: &str = "/bin/sh";
@@ -30,8 +30,6 @@ const DEFAULT_SECS: u64 = 30;
 const MAX_SECS: u64 = 300;
 /// How long output is awaited after the command's group has ended. Only a process that left the group needs it.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
-const INHERITED: [&str; 10] =
-    ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
 /// Where tools are installed and whom they trust. Without these, one in an unusual place does not start.
 const TOOL_SETTINGS: [&str; 13] = [
     "CARGO_HOME",
@@ -113,19 +111,13 @@ impl Shell {
         let not_started = |error| format!("The command could not be started: {error}.");
         let mut command = self.command(&arguments, &context)?;
         let scratch = self.is_confined.then(tempfile::tempdir).transpose().map_err(not_started)?;
-        let group = Group::start().map_err(not_started)?;
-        command.process_group(group.id());
+        let group = ProcessGroup::around(&mut command, IfOrphaned::Kill).map_err(not_started)?;
         terminal::detach(&mut command);
         let child = match &scratch {
             Some(scratch) => {
-                let mut writable = self.roots.canonical(&context)?;
-                writable.extend([scratch.path().into(), SHARED_MEMORY.into()]);
-                writable.extend_from_slice(&self.writable);
-                let is_given = |name| self.env.iter().any(|(given, _)| given == name);
-                for (name, folder) in CACHES.into_iter().filter(|(name, _)| !is_given(*name)) {
-                    command.env(name, scratch.path().join(folder));
-                }
-                confine::spawn(command.env("TMPDIR", scratch.path()), &writable)
+                let writable = self.writable_folders(scratch.path(), &context)?;
+                self.point_at_scratch(&mut command, scratch.path());
+                confine::spawn(&mut command, &writable)
             }
             None => command.spawn(),
         };
@@ -139,7 +131,8 @@ impl Shell {
     }
 
     fn command(&self, arguments: &Arguments, context: &ToolContext) -> Result<Command, String> {
-        let inherited = INHERITED.iter().chain(&TOOL_SETTINGS).filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let inherited =
+            HARMLESS_VARIABLES.iter().chain(&TOOL_SETTINGS).filter_map(|name| Some((name, std::env::var_os(name)?)));
         let mut command = Command::new(SH);
         command
             .args(["-c", "--", &arguments.command])
@@ -154,11 +147,30 @@ impl Shell {
         Ok(command)
     }
 
+    fn writable_folders(&self, scratch: &Path, context: &ToolContext) -> Result<Vec<PathBuf>, String> {
+        let mut folders = self.roots.canonical(context)?;
+        folders.extend([scratch.into(), SHARED_MEMORY.into()]);
+        folders.extend_from_slice(&self.writable);
+        Ok(folders)
+    }
+
+    /// Sends temporary files to `scratch`, and the caches too unless the host has set them.
+    fn point_at_scratch(&self, command: &mut Command, scratch: &Path) {
+        for (name, folder) in CACHES {
+            if self.env.iter().all(|(given, _)| given != name) {
+                command.env(name, scratch.join(folder));
+            }
+        }
+        command.env("TMPDIR", scratch);
+    }
+
     fn directory(&self, path: &str, context: &ToolContext) -> Result<PathBuf, String> {
         let resolved = self.roots.resolve(path, context)?;
-        Some(resolved.root.join(resolved.relative))
-            .filter(|directory| directory.is_dir())
-            .ok_or_else(|| format!("`{path}` is not a directory. Leave `working_directory` out."))
+        let directory = resolved.root.join(resolved.relative);
+        if !directory.is_dir() {
+            return Err(format!("`{path}` is not a directory. Leave `working_directory` out."));
+        }
+        Ok(directory)
     }
 
     fn hint(&self, output: &Output) -> &'static str {
@@ -170,7 +182,7 @@ impl Shell {
 /// Waits for the command while reading its output, then ends whatever it left running. No status means a timeout.
 async fn supervise(
     mut child: Child,
-    group: Group,
+    group: ProcessGroup,
     limit: Duration,
     context: &ToolContext,
 ) -> (Option<std::io::Result<ExitStatus>>, Output) {

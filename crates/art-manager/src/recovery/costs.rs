@@ -2,9 +2,9 @@
 
 use art_core::{Cost, EventKind, Metadata, Pricing, Usage};
 
-/// Keeps the last cost that a call reports true of the whole call, its failed attempts included.
+/// Adds what the failed attempts cost to each cost that a later one reports, so that the last is the whole call's.
 #[derive(Default)]
-pub(super) struct Tab {
+pub(super) struct AttemptCosts {
     failed_attempts: Option<Cost>,
     /// What the attempt under way has said of itself.
     reported: Option<Cost>,
@@ -13,7 +13,7 @@ pub(super) struct Tab {
     pub(super) was_served: bool,
 }
 
-impl Tab {
+impl AttemptCosts {
     pub(super) fn note(&mut self, usage: &mut Usage) {
         self.has_counts |= !usage.is_unknown();
         let Some(cost) = &mut usage.cost else { return };

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 
 #[derive(Default)]
-pub(super) struct Closure {
+pub(super) struct ObjectEnd {
     read: usize,
     depth: usize,
     in_string: bool,
@@ -12,9 +12,9 @@ pub(super) struct Closure {
     is_valid: Option<bool>,
 }
 
-impl Closure {
+impl ObjectEnd {
     /// Reads what `text` has gained since the last time.
-    pub(super) fn follow(&mut self, text: &str) {
+    pub(super) fn read_new(&mut self, text: &str) {
         for (at, byte) in (self.read..).zip(&text.as_bytes()[self.read..]) {
             match (&mut self.is_valid, byte) {
                 (Some(is_valid), _) => *is_valid &= b" \t\r\n".contains(byte),
@@ -30,7 +30,7 @@ impl Closure {
         self.read = text.len();
     }
 
-    pub(super) fn is_object(&self) -> bool {
+    pub(super) fn is_reached(&self) -> bool {
         self.is_valid == Some(true)
     }
 }
@@ -42,10 +42,14 @@ mod tests {
     #[test]
     fn it_agrees_with_a_parse_after_every_piece() {
         for text in [r#" {"a":[{"é}":"\"}\\"}],"b":{}} x"#, "{} \n{}", "[{}]", "}{}", "{a} ", r#""{}""#, "1{}"] {
-            let mut closure = super::Closure::default();
+            let mut object_end = super::ObjectEnd::default();
             for start in (0..=text.len()).filter_map(|end| text.get(..end)) {
-                closure.follow(start);
-                assert_eq!(closure.is_object(), serde_json::from_str::<Map<String, Value>>(start).is_ok(), "{start}");
+                object_end.read_new(start);
+                assert_eq!(
+                    object_end.is_reached(),
+                    serde_json::from_str::<Map<String, Value>>(start).is_ok(),
+                    "{start}"
+                );
             }
         }
     }
