@@ -12,7 +12,7 @@ use std::{
 };
 
 use art_core::{AdapterOptions, CallOptions, Metadata, ModelParams, ProviderAdapter, ProviderConfig};
-use art_providers_embedded::{DEFAULT_MODEL, EmbeddedFactory, Progress};
+use art_providers_embedded::{EmbeddedFactory, Progress, RECOMMENDED_MODEL};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -28,7 +28,7 @@ struct Speed {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode> {
     let mut arguments = std::env::args().skip(1);
-    let model = arguments.next().unwrap_or(DEFAULT_MODEL.into());
+    let model = arguments.next().unwrap_or(RECOMMENDED_MODEL.into());
     let rounds: usize = arguments.next().map_or(Ok(5), |text| text.parse())?.max(1);
     let threads = arguments.next().map_or(Ok(std::thread::available_parallelism()?.get()), |text| text.parse())?;
     let options = AdapterOptions::new().with_setting("threads", threads).with_setting("keep_prompts", false);

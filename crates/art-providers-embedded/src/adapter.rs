@@ -36,7 +36,7 @@ impl EmbeddedAdapter {
 impl ProviderAdapter for EmbeddedAdapter {
     async fn call(&self, prompt: &Prompt, options: &CallOptions) -> Result<EventStream> {
         let started = Instant::now();
-        let request = Request::new(options, self.abilities)?;
+        let request = Request::new(prompt, options, self.abilities)?;
         let conversation = request::conversation(prompt, &request.form, self.abilities)?;
         let mut engine = OwnedMutexGuard::try_map(self.engine.clone().lock_owned().await, Option::as_mut)
             .map_err(|_| Error::new(ErrorKind::InvalidState, "the embedded model has been shut down"))?;

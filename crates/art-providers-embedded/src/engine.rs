@@ -110,7 +110,7 @@ impl Engine {
         &mut self,
         prompt: &Encoded,
         mut scores: Vec<f32>,
-        Request { mut sampler, mut stops, max_tokens, form }: Request,
+        Request { mut sampler, mut stops, max_tokens, form, mut coach }: Request,
         events: &UnboundedSender<EventKind>,
     ) -> Result<(FinishReason, usize)> {
         let Self { model, codec, grammars, .. } = self;
@@ -127,6 +127,9 @@ impl Engine {
         let mut decode = codec.decoder();
         let cap = max_tokens.min(model.context() - prompt.tokens.len());
 
+        if let Some(score) = codec.call_token().and_then(|token| scores.get_mut(token as usize)) {
+            *score += coach.call_bonus();
+        }
         let mut written = 0;
         let is_cut = loop {
             let token = match &mut grammar {
@@ -138,8 +141,20 @@ impl Engine {
                 break false;
             }
             let (text, is_stopped) = stops.push(&decode(token)?);
-            reader.push(&text).into_iter().for_each(&mut send);
-            let is_whole = is_stopped || grammar.as_ref().is_some_and(Grammar::is_complete);
+            // A reply ends with its first call. In a second one, a small model would invent the result of the first.
+            let mut has_whole_call = false;
+            for event in reader.push(&text) {
+                let calculation = match &event {
+                    EventKind::Token(piece) => coach.follow(piece.text()),
+                    _ => None,
+                };
+                has_whole_call |= calculation.is_some() || matches!(event, EventKind::ToolCall(_));
+                send(event);
+                if let Some(call) = calculation {
+                    send(call.into());
+                }
+            }
+            let is_whole = is_stopped || has_whole_call || grammar.as_ref().is_some_and(Grammar::is_complete);
             if is_whole || written == cap {
                 break !is_whole;
             }

@@ -8,7 +8,7 @@ use art_core::{
 use serde::Deserialize;
 
 use crate::{
-    EmbeddedAdapter, Progress, blocking,
+    DEFAULT_MODEL, EmbeddedAdapter, Progress, RECOMMENDED_MODEL, blocking,
     embedding::{self, EmbeddedEmbedder},
     engine::Engine,
     error::internal,
@@ -58,6 +58,13 @@ impl EmbeddedFactory {
     /// Keeps downloads and conversions under `folder`, whatever `HF_HOME` and the other cache variables say.
     pub fn with_home(self, folder: impl Into<PathBuf>) -> Self {
         Self { home: Some(folder.into()), ..self }
+    }
+
+    /// The model to use when none is named. That is [`RECOMMENDED_MODEL`], unless this machine has only
+    /// [`DEFAULT_MODEL`], so that an upgrade starts no download.
+    pub fn default_model(&self) -> &'static str {
+        let is_here = |model| self.cached_file(&ProviderConfig::new("embedded", model)).is_some();
+        if is_here(DEFAULT_MODEL) && !is_here(RECOMMENDED_MODEL) { DEFAULT_MODEL } else { RECOMMENDED_MODEL }
     }
 
     /// The GGUF file that would be loaded, or `None` if a download or a conversion must come first.

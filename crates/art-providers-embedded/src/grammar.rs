@@ -102,13 +102,12 @@ impl Grammar {
 
 /// The reply's grammar, in llguidance's dialect of Lark.
 fn lark(form: &Form) -> String {
-    const CALLS: &str = "(SPACE? OPEN call)+";
+    const CALL: &str = "SPACE? OPEN call";
     let reply = match (&form.schema, form.tools.is_empty()) {
-        _ if form.must_call => CALLS.to_owned(),
+        _ if form.must_call => CALL.to_owned(),
         (Some(_), true) => "answer".to_owned(),
-        (Some(_), false) => format!("{CALLS} | answer"),
-        // After a call, a small model would go on to invent its result.
-        (None, _) => "text_and_open call (SPACE? OPEN call)* | TEXT".to_owned(),
+        (Some(_), false) => format!("{CALL} | answer"),
+        (None, _) => "text_and_open call | TEXT".to_owned(),
     };
     let mut rules = vec![
         format!("start: {}({reply})", if form.thinks { "thinking SPACE? " } else { "" }),

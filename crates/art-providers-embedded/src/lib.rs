@@ -2,7 +2,7 @@
 //!
 //! ```no_run
 //! use art_core::{CallOptions, ProviderAdapter, ProviderConfig};
-//! use art_providers_embedded::{DEFAULT_MODEL, EmbeddedFactory, Progress};
+//! use art_providers_embedded::{EmbeddedFactory, Progress, RECOMMENDED_MODEL};
 //!
 //! # async fn ask() -> art_core::Result<()> {
 //! let factory = EmbeddedFactory::new().with_progress(|progress| {
@@ -10,7 +10,7 @@
 //!         eprintln!("downloading {model} ({} MB)", total_bytes / 1_000_000);
 //!     }
 //! });
-//! let config = ProviderConfig::new("embedded", DEFAULT_MODEL);
+//! let config = ProviderConfig::new("embedded", RECOMMENDED_MODEL);
 //! let model = factory.load(&config).await?;
 //! let reply = model.call(&"Name a colour.".into(), &CallOptions::new("thread-1", config)).await?.reply().await?;
 //! println!("{}", reply.text());
@@ -23,6 +23,7 @@
 
 mod adapter;
 mod blocking;
+mod coach;
 mod convert;
 mod embedding;
 mod engine;
@@ -48,7 +49,11 @@ pub use adapter::EmbeddedAdapter;
 pub use factory::EmbeddedFactory;
 pub use progress::Progress;
 
-/// The model to use when none is named: open, ungated and trained to call functions. It is a 3.4 GB download.
+/// The best model that has been measured here: open, ungated and trained to call tools. It is a 6.2 GB download.
+/// [`EmbeddedFactory::default_model`] chooses between it and [`DEFAULT_MODEL`].
+pub const RECOMMENDED_MODEL: &str = "HuggingFaceTB/SmolLM3-3B";
+
+/// The first release's default: a 3.4 GB download, and much weaker than [`RECOMMENDED_MODEL`].
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 
 /// The embedding model to use when none is named. It reads 256 tokens of English, gives 384 dimensions, and is a 91 MB

@@ -7,6 +7,7 @@ use art_core::{
 use serde_json::Value;
 
 use crate::{
+    coach::{self, Coach},
     error::unsupported,
     sampler::Sampler,
     text::{Call, Conversation, StopFilter, Turn},
@@ -28,6 +29,7 @@ pub(crate) struct Request {
     pub(crate) stops: StopFilter,
     pub(crate) max_tokens: usize,
     pub(crate) form: Form,
+    pub(crate) coach: Coach,
 }
 
 /// What the reply may consist of.
@@ -39,7 +41,7 @@ pub(crate) struct Form {
 }
 
 impl Request {
-    pub(crate) fn new(options: &CallOptions, abilities: Abilities) -> Result<Self> {
+    pub(crate) fn new(prompt: &Prompt, options: &CallOptions, abilities: Abilities) -> Result<Self> {
         let params = options.params();
         let max_tokens = match params.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS) {
             0 => return Err(Error::new(ErrorKind::InvalidRequest, "max_tokens must be at least 1")),
@@ -56,7 +58,9 @@ impl Request {
             tools,
             schema: options.output_schema().cloned(),
         };
-        Ok(Self { sampler: Sampler::new(params)?, stops: StopFilter::new(&params.stop), max_tokens, form })
+        let is_plain_reply = !form.thinks && form.schema.is_none();
+        let coach = if is_plain_reply { Coach::new(prompt, &form.tools) } else { Coach::default() };
+        Ok(Self { sampler: Sampler::new(params)?, stops: StopFilter::new(&params.stop), max_tokens, form, coach })
     }
 }
 
@@ -102,7 +106,7 @@ pub(crate) fn conversation(prompt: &Prompt, form: &Form, abilities: Abilities) -
             _ => turns.push(Turn::new("user", message.text())),
         }
     }
-    let mut conversation = Conversation::new(turns).with_tools(&form.tools);
+    let mut conversation = Conversation::new(turns).with_tools(&coach::listing(&form.tools));
     conversation.thinks = form.thinks;
     if let Some(schema) = &form.schema {
         conversation.instruct(&format!("Your final answer must be only JSON that fits this schema: {}", schema.json()));

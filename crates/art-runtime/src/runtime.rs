@@ -114,7 +114,8 @@ impl Runtime {
     /// The configured model, else the embedded one where this build has it.
     pub fn default_model(&self) -> Result<ProviderConfig> {
         #[cfg(feature = "embedded")]
-        let last_resort = Some(ProviderConfig::new("embedded", art_providers_embedded::DEFAULT_MODEL));
+        let last_resort =
+            Some(ProviderConfig::new("embedded", art_providers_embedded::EmbeddedFactory::new().default_model()));
         #[cfg(not(feature = "embedded"))]
         let last_resort = None;
         self.config.model.clone().or(last_resort).ok_or_else(|| invalid("no model is named; set ART_MODEL or `model`"))

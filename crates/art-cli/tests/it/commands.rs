@@ -197,3 +197,15 @@ async fn a_picture_that_the_model_reads_is_sent_and_only_named_on_the_screen() {
         "{result}"
     );
 }
+
+#[tokio::test]
+async fn a_run_is_told_the_date_and_the_folder_unless_it_has_a_system_prompt() {
+    let (sandbox, provider) = Sandbox::scripted(["One.", "Two."]).await;
+    sandbox.art(&["run", "Hello."]).await;
+    sandbox.art(&["run", "--system", "Be brief.", "Hello."]).await;
+    let system = |request: usize| provider.requests()[request].body["messages"][0]["content"].to_string();
+    let folder = sandbox.work().canonicalize().unwrap();
+    assert!(system(0).contains("Today is") && system(0).contains(folder.to_str().unwrap()), "{}", system(0));
+    assert!(!system(0).contains("<tool_call>"));
+    assert_eq!(system(1), r#""Be brief.""#);
+}

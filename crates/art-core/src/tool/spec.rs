@@ -20,7 +20,7 @@ pub struct ToolSpec {
     /// The JSON Schema of its output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Value>,
-    /// Example arguments.
+    /// Example arguments. The embedded model is not shown an optional argument that none of them has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<Value>,
     /// How it relates to the user.
@@ -77,6 +77,12 @@ impl ToolSpec {
     /// Declares an effect.
     pub fn with_effect(mut self, effect: Effect) -> Self {
         self.effects.push(effect);
+        self
+    }
+
+    /// Adds example arguments.
+    pub fn with_example(mut self, arguments: Value) -> Self {
+        self.examples.push(arguments);
         self
     }
 

@@ -19,8 +19,8 @@ use self::{reply::Reading, request::Offer};
 /// [`AdapterOptions::prompted_tools`](art_core::AdapterOptions::prompted_tools).
 ///
 /// Markup that cannot be read becomes a call of `unreadable_tool_call`. Whatever result that call is given, the model
-/// is told what to correct. A reply that is only an empty list of calls, or whose only call is the same read-only one
-/// for the third time in a row, needs no tool, so the model is asked once more, without tools.
+/// is told what to correct. A reply that is only an empty list of calls needs no tool, so the model is asked once
+/// more, without tools.
 #[derive(Clone)]
 pub struct PromptedTools {
     inner: Arc<dyn ProviderAdapter>,

@@ -3,8 +3,8 @@
 use std::{collections::VecDeque, mem::take, sync::Arc};
 
 use art_core::{
-    CallOptions, Channel, EventKind, EventStream, FinishReason, Message, Metadata, Prompt, ProviderAdapter,
-    ReplyBuilder, Result, Role, ToolCall, Usage,
+    CallOptions, Channel, EventKind, EventStream, FinishReason, Metadata, Prompt, ProviderAdapter, ReplyBuilder,
+    Result, ToolCall, Usage,
 };
 use futures_util::stream;
 
@@ -32,8 +32,6 @@ struct Seen {
     text: bool,
     call: bool,
     empty_list: bool,
-    /// Calls that only repeat a read, held back while the reply has no other call.
-    repeats: Vec<ToolCall>,
     metadata: ReplyBuilder,
 }
 
@@ -115,33 +113,8 @@ impl Reading {
             let warning = format!("the model called `{name}`, which this request does not allow; the call was dropped");
             return self.outbox.push_back(EventKind::warning(warning));
         }
-        let is_repeat = !self.seen.call && !self.offer.is_required && self.is_stuck_on(&call);
-        self.seen.repeats.push(call);
-        if !is_repeat {
-            self.release_calls();
-        }
-    }
-
-    fn release_calls(&mut self) {
-        self.seen.call |= !self.seen.repeats.is_empty();
-        self.outbox.extend(self.seen.repeats.drain(..).map(EventKind::from));
-    }
-
-    /// Whether each of the last two turns made this very call, only read, and got a good result.
-    ///
-    /// One repeat is let through: a small model often answers after it, and more exactly than when asked without tools.
-    fn is_stuck_on(&self, call: &ToolCall) -> bool {
-        let is_same = |earlier: &ToolCall| {
-            earlier.name() == call.name()
-                && matches!((earlier.parse_arguments(), call.parse_arguments()), (Ok(old), Ok(new)) if old == new)
-        };
-        let only_reads = |earlier: &ToolCall| self.offer.tools.find(earlier.name()).is_some_and(|tool| tool.read_only);
-        let has_read_it = |turn: &&[Message]| {
-            let results = || turn.iter().flat_map(Message::tool_results);
-            let succeeded = |earlier: &ToolCall| results().any(|it| it.call.id() == earlier.id() && !it.is_error);
-            turn[0].tool_calls().all(only_reads) && turn[0].tool_calls().any(|it| is_same(it) && succeeded(it))
-        };
-        self.prompt.chunk_by(|_, next| next.role() == Role::Tool).rev().take(2).filter(has_read_it).count() == 2
+        self.seen.call = true;
+        self.outbox.push_back(call.into());
     }
 
     async fn end(&mut self) -> Result<()> {
@@ -149,17 +122,13 @@ impl Reading {
         let Metadata { mut usage, finish, .. } = take(&mut self.seen.metadata).finish().metadata;
         // A reply that was cut or refused does not show that no tool is needed, and a second one would hide its ending.
         let is_complete = matches!(finish, None | Some(FinishReason::Stop | FinishReason::ToolCalls));
-        if self.seen.call || !is_complete {
-            self.release_calls();
-        }
         let seen = take(&mut self.seen);
         if self.offer.is_required && !seen.call {
             let warning = "a tool call was required and the model made none; prompted tools can only ask for one";
             self.outbox.push_back(EventKind::warning(warning));
         }
-        let needs_no_tool = !seen.repeats.is_empty() || seen.empty_list && !seen.text && !seen.call;
+        let needs_no_tool = seen.empty_list && !seen.text && !seen.call;
         if is_complete && needs_no_tool && !self.offer.tools.is_empty() {
-            self.outbox.extend(seen.text.then_some(EventKind::Discard));
             self.earlier_usage = Some(usage);
             return self.ask_without_tools().await;
         }

@@ -159,34 +159,16 @@ fn an_empty_list_is_followed_by_one_request_without_tools() {
 }
 
 #[test]
-fn a_third_same_read_is_followed_by_one_request_without_tools() {
-    let turn = |result: fn(&art_core::CallRef, &'static str) -> ToolResult| {
+fn a_model_may_poll_with_the_same_read() {
+    let turn = || {
         let call = ToolCall::new("add", r#"{"a":1}"#);
-        let result = Message::tool(result(call.reference(), "2"));
+        let result = Message::tool(ToolResult::new(call.reference(), "2"));
         [Message::new(Role::Assistant, [Part::ToolCall(call)]), result]
     };
-    let once: Prompt = [Message::user("hi")].into_iter().chain(turn(ToolResult::new)).collect();
-    let then = |result| once.iter().cloned().chain(turn(result)).collect::<Prompt>();
-    let (good, bad) = (then(ToolResult::new), then(ToolResult::error));
+    let prompt: Prompt = [Message::user("hi")].into_iter().chain(turn()).chain(turn()).collect();
     let reading = options("p:m").with_tools(with_tools().tools().iter().cloned().map(ToolSpec::read_only).collect());
-    let again = format!("<tool_call>{ADD}</tool_call>");
-
-    for before in ["", "Once more."] {
-        let (reply, _) = exchange(&good, &reading, &[&[before, &again], &["It is 2."]]);
-        let found = (reply.text(), reply.message.tool_calls().count(), &reply.metadata.usage);
-        assert_eq!(found, ("It is 2.".into(), 0, &Usage::new(20, 2)));
-    }
-
-    let other = again.replace('1', "5");
-    for (prompt, options, written, calls) in [
-        (&once, &reading, again.clone(), 1),
-        (&bad, &reading, again.clone(), 1),
-        (&good, &with_tools(), again.clone(), 1),
-        (&good, &reading, other.clone(), 1),
-        (&good, &reading, format!("{again}{other}"), 2),
-    ] {
-        assert_eq!(exchange(prompt, options, &[&[&written]]).0.message.tool_calls().count(), calls, "{written}");
-    }
+    let (reply, _) = exchange(&prompt, &reading, &[&[&format!("<tool_call>{ADD}</tool_call>")]]);
+    assert_eq!(reply.message.tool_calls().count(), 1);
 }
 
 #[test]

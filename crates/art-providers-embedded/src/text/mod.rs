@@ -130,6 +130,11 @@ impl Codec {
         }
     }
 
+    /// The token that opens a call, if the model has one for that.
+    pub(crate) fn call_token(&self) -> Option<u32> {
+        self.tokenizer.token_to_id(CALL_OPEN)
+    }
+
     pub(crate) fn is_end(&self, token: u32) -> bool {
         self.end_tokens.contains(&token)
     }

@@ -1,7 +1,7 @@
 use std::{fs, path::PathBuf};
 
 use art_core::{AdapterOptions, ErrorKind, ProviderConfig};
-use art_providers_embedded::Progress;
+use art_providers_embedded::{DEFAULT_MODEL, EmbeddedFactory, Progress, RECOMMENDED_MODEL};
 use candle_core::{
     Device,
     quantized::{
@@ -127,4 +127,23 @@ async fn wrong_settings_are_named() {
         let config = tiny.config().with_options(AdapterOptions::new().with_setting(name, value));
         assert_refused(&tiny, &config, ErrorKind::InvalidConfig, name).await;
     }
+}
+
+#[test]
+fn a_machine_with_only_the_earlier_default_keeps_it() {
+    let home = tempfile::tempdir().unwrap();
+    let factory = EmbeddedFactory::new().with_home(home.path());
+    let install = |model: &str| {
+        let (folder, commit) = (format!("models--{}", model.replace('/', "--")), "a".repeat(40));
+        for file in [format!("hub/{folder}/refs/main"), format!("assets/art/{folder}/{commit}.v1.q8_0.gguf")] {
+            let file = home.path().join(file);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, &commit).unwrap();
+        }
+    };
+    assert_eq!(factory.default_model(), RECOMMENDED_MODEL);
+    install(DEFAULT_MODEL);
+    assert_eq!(factory.default_model(), DEFAULT_MODEL);
+    install(RECOMMENDED_MODEL);
+    assert_eq!(factory.default_model(), RECOMMENDED_MODEL);
 }

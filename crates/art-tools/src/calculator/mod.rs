@@ -36,8 +36,8 @@ impl Calculator {
             "required": ["expression"],
             "additionalProperties": false,
         });
-        let description = "Calculates a math expression.";
-        Self { spec: ToolSpec::new("calculator", description, parameters).read_only(), answers: Recent::new() }
+        let spec = ToolSpec::new("calculator", "Calculates a math expression.", parameters);
+        Self { spec: spec.with_example(json!({ "expression": "6 * 7" })).read_only(), answers: Recent::new() }
     }
 
     fn calculate(&self, arguments: &Value, context: &ToolContext) -> Result<String, String> {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::{Job, Outcome, Place, blocking, place::Entry, reading};
 use crate::{FnTool, roots::Roots};
@@ -22,7 +23,7 @@ struct Arguments {
 
 pub(crate) fn tool(roots: &Roots) -> FnTool {
     FnTool::new_with_context("list_directory", "Lists the files in a directory.", blocking(roots, list))
-        .with_spec(reading)
+        .with_spec(|spec| reading(spec).with_example(json!({ "path": "docs" })))
 }
 
 fn list(Arguments { path, recursive }: Arguments, job: &Job) -> Outcome {

@@ -5,6 +5,7 @@ use std::{fmt::Write, io::Read, path::Path};
 use art_core::{Media, ToolOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
 use super::{
     Job, MAX_FILE_BYTES, Outcome, PAGE_BYTES, blocking, reading,
@@ -29,10 +30,10 @@ struct Arguments {
 pub(crate) fn tool(roots: &Roots) -> FnTool {
     FnTool::new_with_context(
         "read_file",
-        "Reads a text file, a picture or a PDF, to answer any question about it. Lines are numbered.",
+        "Reads a text file, a picture or a PDF. Lines are numbered.",
         blocking(roots, read),
     )
-    .with_spec(reading)
+    .with_spec(|spec| reading(spec).with_example(json!({ "path": "notes.txt" })))
 }
 
 fn read(Arguments { path, offset, limit }: Arguments, job: &Job) -> Outcome<ToolOutput> {

@@ -49,7 +49,7 @@ pub(crate) struct Connection {
 #[derive(Args)]
 #[command(next_help_heading = "Reply")]
 pub(crate) struct Generation {
-    /// The system prompt
+    /// The system prompt [default: the configured one; else for `run` and `chat`, the date and the folder]
     #[arg(long, value_name = "TEXT")]
     system: Option<String>,
     /// How freely the model samples

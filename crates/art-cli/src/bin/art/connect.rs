@@ -83,6 +83,8 @@ fn addressed_model(config: Config, flags: &Connection) -> Result<ProviderConfig,
         terminal::note(
             "Using a small built-in model. For a stronger one, pass -m PROVIDER:MODEL; `art doctor` lists providers.",
         );
+        #[cfg(feature = "embedded")]
+        terminal::download::mention_better_model(&model);
     }
     // A model that a thread has kept comes with its address.
     let mut options = model.options().clone();

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod connect;
+mod default_prompt;
 mod exit;
 mod family;
 mod input;

@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 use crate::{
     args::{AgentArgs, Global, SessionArgs, tool_names},
     connect::{connect, connect_team},
+    default_prompt,
     exit::Failure,
     interrupt::Interrupt,
     terminal::{self, AskPerson, RunView},
@@ -43,7 +44,19 @@ impl Session {
         };
         let mut recipe = Recipe::new(runtime.config(), name.as_deref(), &model, ".".as_ref())?;
         recipe.approves_all = flags.yes;
-        let with_flags = |mut settings| {
+        let mut prompt = None;
+        if name.is_none() && runtime.config().system.is_none() {
+            let prompt = prompt.insert(default_prompt::with_date_and_folder(recipe.directory()));
+            if let Some(examples) = default_prompt::examples(runtime.config(), &model)
+                && flags.agent.as_deref() != Some("pes")
+            {
+                prompt.extend(["\n\n", examples]);
+            }
+        }
+        let with_flags = |mut settings: RunSettings| {
+            if let Some(prompt) = &prompt {
+                settings.system_prompt.clone_from(prompt);
+            }
             generation.apply(&mut settings);
             flags.apply(&mut settings);
             settings

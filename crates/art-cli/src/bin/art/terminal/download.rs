@@ -2,7 +2,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use art_providers_embedded::{EmbeddedFactory, Progress};
+use art_core::ProviderConfig;
+use art_providers_embedded::{EmbeddedFactory, Progress, RECOMMENDED_MODEL};
 use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 
 use super::note;
@@ -10,6 +11,16 @@ use super::note;
 pub(crate) fn factory() -> EmbeddedFactory {
     let display = Mutex::new(Display::default());
     EmbeddedFactory::new().with_progress(move |step| display.lock().unwrap_or_else(PoisonError::into_inner).show(step))
+}
+
+/// For a machine that goes on with an earlier release's model.
+pub(crate) fn mention_better_model(default: &ProviderConfig) {
+    if default.model_id() != RECOMMENDED_MODEL {
+        note(&format!(
+            "A better built-in model is out. Pass -m embedded:{RECOMMENDED_MODEL} once to fetch it (6.2 GB); it is the \
+             default from then on."
+        ));
+    }
 }
 
 #[derive(Default)]
