@@ -36,6 +36,8 @@ mod docs {
     struct Testing;
     #[doc = include_str!("../../../docs/tools.md")]
     struct Tools;
+    #[doc = include_str!("../../../docs/tutorial.md")]
+    struct Tutorial;
     #[doc = include_str!("../../../docs/mcp.md")]
     struct Mcp;
     #[doc = include_str!("../../../docs/worker.md")]
