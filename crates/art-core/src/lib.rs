@@ -41,7 +41,7 @@ pub use json::{parse_bounded_json, sorted_json};
 #[doc(hidden)]
 pub use message::file::decode_text;
 pub use message::{
-    CallRef, EncodingKey, Media, MediaSource, Message, Opaque, Part, Prompt, Role, Text, ToolCall, ToolResult,
+    CallRef, EncodingKey, Media, MediaSource, Message, Opaque, Part, Passage, Prompt, Role, Text, ToolCall, ToolResult,
 };
 pub use provider::{
     AdapterFactory, AdapterOptions, BatchLimits, EmbedOptions, EmbedTask, EmbeddingAdapter, Embeddings, Lease,

@@ -1,5 +1,7 @@
 //! An append replaces the summary that it expects to find. When that is known, it takes one round trip.
 
+use std::sync::Arc;
+
 use art_core::{
     Result, ThreadId, TraceId,
     journal::{Record, ThreadSummary},
@@ -7,7 +9,8 @@ use art_core::{
 
 use crate::{
     RedisJournal,
-    journal::{bad_summary, millis, parse_summary},
+    batches::Append,
+    journal::{bad_summary, millis, parse_summary, persist},
 };
 
 /// What the script has for the summary of a thread that does not exist.
@@ -21,16 +24,20 @@ pub(crate) async fn records(journal: &RedisJournal, thread: &ThreadId, records: 
         Some(change) => change,
         None => Change::new(thread, stored_summary(journal, thread).await?, records)?,
     };
-    let lines = records.iter().map(Record::to_readable_json).collect::<Result<Vec<_>>>()?;
     loop {
-        let after = serde_json::to_string(&change.after).map_err(bad_summary)?;
-        let mut append = journal.operation("append");
-        append.arg(thread.as_str()).arg(&change.before).arg(&after);
-        append.arg(TraceId::generate().as_str()).arg(journal.retention.map_or(0, millis));
-        append.arg(u8::from(change.after.open_suspension.is_some()));
-        append.arg(change.after.parent.as_ref().map_or("", ThreadId::as_str)).arg(&lines);
-        let Some(found_instead) = journal.run(&append, journal.write_patience()).await? else {
-            journal.claims.remember_summary(thread, after);
+        let append = Arc::new(Append {
+            thread: thread.clone(),
+            before: change.before,
+            after: serde_json::to_string(&change.after).map_err(bad_summary)?,
+            token: TraceId::generate(),
+            retention_millis: journal.retention.map_or(0, millis),
+            has_waits: change.after.open_suspension.is_some(),
+            parent: change.after.parent,
+            records: records.iter().map(Record::to_readable_json).collect::<Result<_>>()?,
+        });
+        let submit = || journal.appends.submit(append.clone());
+        let Some(found_instead) = persist(journal.write_patience(), submit).await? else {
+            journal.claims.remember_summary(thread, append.after.clone());
             return Ok(());
         };
         change = Change::new(thread, found_instead, records)?;

@@ -1,24 +1,23 @@
-//! Searches and totals, from what `lua/digests.lua` keeps. Redis has no full-text index, so a search is a bounded scan.
+//! Catches up with the words of threads and with the totals, which `lua/digests.lua` keeps.
 
 use std::{sync::LazyLock, time::Duration};
 
 use art_core::{
     Result, async_trait,
     journal::{
-        Coverage, Matches, ThreadFilter, ThreadQuery, Timestamp, Totals,
-        digest::{Amount, Batch, Digest, Index, Search, Stale, Tally, catch_up, hour_of},
+        Timestamp, Totals,
+        digest::{Amount, Batch, Digest, Index, Stale, Tally, catch_up, hour_of},
     },
 };
 use redis::{Script, ScriptInvocation};
 
-use crate::{RedisJournal, journal::parse_summary};
+use crate::{RedisJournal, journal::parse_summary, words};
 
 static OPERATIONS: LazyLock<Script> =
     LazyLock::new(|| Script::new(concat!(include_str!("lua/keys.lua"), include_str!("lua/digests.lua"))));
 
 /// Threads or hours in one request, so that none holds Redis for long.
 const PAGE: usize = 100;
-const MOST_SEARCHED: usize = 10_000;
 
 fn operation(journal: &RedisJournal, name: &str) -> ScriptInvocation<'static> {
     let mut operation = OPERATIONS.arg(&journal.prefix);
@@ -29,6 +28,7 @@ fn operation(journal: &RedisJournal, name: &str) -> ScriptInvocation<'static> {
 #[async_trait]
 impl Index for RedisJournal {
     async fn next_batch(&self) -> Result<Batch> {
+        words::forget_gone_threads(self).await?;
         type Head = (i64, Option<String>, String, String);
         let (generation, mark, heads): (i64, i64, Vec<Head>) =
             self.run(operation(self, "next_batch").arg(PAGE), Duration::ZERO).await?;
@@ -43,6 +43,8 @@ impl Index for RedisJournal {
     }
 
     async fn store_batch(&self, batch: Batch) -> Result<bool> {
+        // First, since it may take several requests. If the batch is then refused, the index is only ahead of the words.
+        words::add(self, &batch.threads).await?;
         let mut store = operation(self, "store_batch");
         store.arg(batch.generation).arg(batch.mark).arg(batch.threads.len());
         for Stale { summary, digest, .. } in &batch.threads {
@@ -54,29 +56,6 @@ impl Index for RedisJournal {
         }
         self.run(&store, Duration::ZERO).await
     }
-}
-
-pub(crate) async fn search(journal: &RedisJournal, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
-    let search = Search::of(query)?;
-    let mut coverage = catch_up(journal).await?;
-    let (mut found, mut next, mut searched) = (Vec::new(), Some("+inf".to_owned()), 0);
-    while found.len() < query.offset.saturating_add(query.limit)
-        && let Some(from) = next
-    {
-        if searched == MOST_SEARCHED {
-            coverage = if coverage == Coverage::All { Coverage::Newest(MOST_SEARCHED) } else { coverage };
-            break;
-        }
-        let mut scan = operation(journal, "search");
-        scan.arg(from).arg(PAGE).arg(&search.words);
-        let (page, rest): (Vec<String>, Option<String>) = journal.run(&scan, Duration::ZERO).await?;
-        for json in page {
-            found.extend(Some(parse_summary(&json)?).filter(|summary| filter.matches(summary)));
-        }
-        next = rest;
-        searched += PAGE;
-    }
-    Ok(Matches::new(found.into_iter().skip(query.offset).take(query.limit).collect(), coverage))
 }
 
 pub(crate) async fn totals(journal: &RedisJournal, since: Timestamp) -> Result<Totals> {

@@ -1,6 +1,9 @@
 //! The journal port.
 
-use std::{sync::LazyLock, time::Duration};
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
 
 use art_core::{
     Error, ErrorKind, Result, ThreadId, async_trait,
@@ -10,10 +13,16 @@ use art_redis::Link;
 use redis::{FromRedisValue, Script, ScriptInvocation};
 use tokio::time::Instant;
 
-use crate::{append, claim, digests, held::HeldClaims, select};
+use crate::{append, batches::Batches, claim, digests, held::HeldClaims, search, select};
 
 static OPERATIONS: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(concat!(include_str!("lua/keys.lua"), include_str!("lua/indexes.lua"), include_str!("lua/journal.lua")))
+    Script::new(concat!(
+        include_str!("lua/keys.lua"),
+        include_str!("lua/indexes.lua"),
+        include_str!("lua/expiry.lua"),
+        include_str!("lua/append.lua"),
+        include_str!("lua/journal.lua")
+    ))
 });
 
 /// Records or summaries in one request, so that no request holds Redis for long.
@@ -32,6 +41,7 @@ const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
 #[derive(Clone, Debug)]
 pub struct RedisJournal {
     link: Link,
+    pub(crate) appends: Arc<Batches>,
     pub(crate) claims: HeldClaims,
     pub(crate) claim_ttl: Duration,
     pub(crate) prefix: String,
@@ -42,18 +52,21 @@ impl RedisJournal {
     /// The journal at a `redis://` or `redis+sentinel://` URL, which with TLS begin with `rediss`. It connects on first
     /// use, and again after an outage.
     pub fn new(url: &str) -> Result<Self> {
+        let (link, prefix) = (Link::new(url)?, "savant:".to_owned());
         Ok(Self {
-            link: Link::new(url)?,
+            appends: Batches::new(link.clone(), prefix.clone()),
+            link,
             claims: HeldClaims::default(),
             claim_ttl: Duration::from_secs(15),
-            prefix: "savant:".into(),
+            prefix,
             retention: None,
         })
     }
 
     /// Sets what every key begins with; `savant` by default, as for the queue.
     pub fn with_prefix(self, prefix: &str) -> Self {
-        Self { prefix: format!("{}:", prefix.trim_end_matches(':')), ..self }
+        let prefix = format!("{}:", prefix.trim_end_matches(':'));
+        Self { appends: Batches::new(self.link.clone(), prefix.clone()), prefix, ..self }
     }
 
     /// Deletes a thread this long after its last record, unless it has an open wait. By default threads stay.
@@ -69,28 +82,16 @@ impl RedisJournal {
     }
 
     pub(crate) fn operation(&self, name: &str) -> ScriptInvocation<'static> {
-        let mut operation = OPERATIONS.arg(&self.prefix);
-        operation.arg(name);
-        operation
+        operation(&self.prefix, name)
     }
 
-    /// Runs an operation, and tries again for as long as `patience` while Redis is away or refuses.
+    /// Runs an operation, and [persists](persist) for as long as `patience`.
     pub(crate) async fn run<T: FromRedisValue>(
         &self,
         operation: &ScriptInvocation<'_>,
         patience: Duration,
     ) -> Result<T> {
-        let deadline = Instant::now() + patience;
-        loop {
-            match self.link.script(operation).await {
-                Ok(reply) => return Ok(reply),
-                Err(error) if error.is_transient() && Instant::now() < deadline => tokio::time::sleep(TRY_AGAIN).await,
-                Err(error) => {
-                    let message = format!("the journal cannot be used: {}", error.message());
-                    return Err(Error::new(ErrorKind::Storage, message).with_transient(error.is_transient()));
-                }
-            }
-        }
+        persist(patience, || self.link.script(operation)).await
     }
 
     /// With no run going, a reader is somebody who looks, and who would rather be told at once.
@@ -142,7 +143,7 @@ impl Journal for RedisJournal {
     }
 
     async fn search(&self, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
-        digests::search(self, filter, query).await
+        search::threads(self, filter, query).await
     }
 
     async fn totals(&self, since: Timestamp) -> Result<Totals> {
@@ -169,6 +170,31 @@ impl Journal for RedisJournal {
 
     async fn snapshot(&self, thread: &ThreadId) -> Result<Option<String>> {
         self.run(self.operation("snapshot").arg(thread.as_str()), self.read_patience()).await
+    }
+}
+
+pub(crate) fn operation(prefix: &str, name: &str) -> ScriptInvocation<'static> {
+    let mut operation = OPERATIONS.arg(prefix);
+    operation.arg(name);
+    operation
+}
+
+/// Makes a request, and tries again for as long as `patience` while Redis is away or refuses.
+pub(crate) async fn persist<T, F: Future<Output = Result<T>>>(
+    patience: Duration,
+    request: impl Fn() -> F,
+) -> Result<T> {
+    let deadline = Instant::now() + patience;
+    loop {
+        let error = match request().await {
+            Ok(reply) => return Ok(reply),
+            Err(error) => error,
+        };
+        if !error.is_transient() || Instant::now() >= deadline {
+            let message = format!("the journal cannot be used: {}", error.message());
+            return Err(Error::new(ErrorKind::Storage, message).with_transient(error.is_transient()));
+        }
+        tokio::time::sleep(TRY_AGAIN).await;
     }
 }
 

@@ -18,10 +18,13 @@
 //! ```
 
 mod append;
+mod batches;
 mod claim;
 mod digests;
 mod held;
 mod journal;
+mod search;
 mod select;
+mod words;
 
 pub use journal::RedisJournal;

@@ -54,7 +54,7 @@ async fn page_through(
     Ok(found)
 }
 
-fn indexes_of(filter: &ThreadFilter) -> Vec<String> {
+pub(crate) fn indexes_of(filter: &ThreadFilter) -> Vec<String> {
     let names = [
         filter.status.map(|status| format!("status:{status}")),
         filter.agent.as_ref().map(|agent| format!("agent:{agent}")),
@@ -76,7 +76,10 @@ async fn due(journal: &RedisJournal, moment: Timestamp) -> Result<Vec<ThreadSumm
 }
 
 /// Repeats an operation that gives nothing for as long as it has indexes to bring up to date, a batch at a time.
-async fn after_tidying<T: FromRedisValue>(journal: &RedisJournal, operation: &ScriptInvocation<'_>) -> Result<T> {
+pub(crate) async fn after_tidying<T: FromRedisValue>(
+    journal: &RedisJournal,
+    operation: &ScriptInvocation<'_>,
+) -> Result<T> {
     loop {
         if let Some(reply) = journal.run(operation, Duration::ZERO).await? {
             return Ok(reply);

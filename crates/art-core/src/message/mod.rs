@@ -5,6 +5,7 @@ mod encoding;
 pub(crate) mod file;
 mod media;
 mod part;
+mod passage;
 mod prompt;
 mod tool_call;
 
@@ -17,6 +18,7 @@ pub(crate) use encoding::EncodingCache;
 pub use encoding::EncodingKey;
 pub use media::{Media, MediaSource};
 pub use part::{Opaque, Part, Text};
+pub use passage::Passage;
 pub use prompt::Prompt;
 pub use tool_call::{CallRef, ToolCall, ToolResult};
 

@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Message, Part, Role};
+use super::{Message, Part, Passage, Role, passage::Groups};
 use crate::{CallId, Error, ErrorKind, Result};
 
 /// An ordered list of messages. Clones share it; it reads as a slice.
@@ -18,6 +18,7 @@ struct Checked {
     unanswered: Vec<CallId>,
     first_fault: Option<String>,
     has_tool_attachments: bool,
+    groups: Groups,
 }
 
 impl Prompt {
@@ -34,6 +35,11 @@ impl Prompt {
     /// For adapters: whether a tool message holds a picture or a document. It reads no message.
     pub fn has_tool_attachments(&self) -> bool {
         self.0.has_tool_attachments
+    }
+
+    /// For adapters: all the messages, with the old steps of a long tool loop in groups that are encoded only once.
+    pub fn passages(&self) -> impl Iterator<Item = Passage<'_>> {
+        self.0.groups.passages(&self.0.messages)
     }
 
     /// Fails if providers would refuse the prompt: it is empty, a system or user message is, or tool calls and their
@@ -55,6 +61,7 @@ impl Checked {
             let number = self.messages.len() + 1;
             self.first_fault.get_or_insert_with(|| format!("message {number} {fault}"));
         }
+        self.groups.add(&self.messages, &message);
         self.messages.push(message);
     }
 

@@ -75,7 +75,11 @@ impl ChatAdapter {
         let mut system = Vec::new();
         // The latest neighbouring messages of one role.
         let mut same_role: Vec<&Message> = Vec::new();
-        for message in prompt.iter() {
+        for passage in prompt.passages() {
+            let [message] = passage.messages() else {
+                pieces.push(passage.encoded(self.key, || self.steps(passage.messages()))?);
+                continue;
+            };
             if message.role() == Role::System {
                 system.push(message);
                 continue;
@@ -110,6 +114,11 @@ impl ChatAdapter {
         }
         same_role.clear();
         Ok(())
+    }
+
+    fn steps(&self, messages: &[Message]) -> Result<Vec<u8>> {
+        let pieces: Vec<_> = messages.iter().map(|message| self.encoded(message)).collect::<Result<_>>()?;
+        Ok(pieces.join(&b','))
     }
 
     fn encoded<'a>(&self, message: &'a Message) -> Result<Cow<'a, [u8]>> {

@@ -6,6 +6,7 @@ mod chat_requests;
 mod chunking;
 mod conformance;
 mod endings;
+mod long_loops;
 mod options;
 mod recorded;
 #[path = "../../../art-http/tests/support/recordings.rs"]

@@ -51,27 +51,6 @@ function operations.store_batch()
   return 1
 end
 
----@param words string|false
----@return boolean
-local function has_wanted(words)
-  for at = 5, #ARGV do
-    if not words or not string.find(words, ARGV[at], 1, true) then return false end
-  end
-  return true
-end
-
--- Looks for the words ARGV[5..] in ARGV[4] threads, back from the order ARGV[3]. Returns the summaries of those that
--- have them, and where to go on, or false at the end.
-function operations.search()
-  local page = redis.call('ZRANGE', by_order, ARGV[3], 0, 'BYSCORE', 'REV', 'LIMIT', 0, ARGV[4] + 1, 'WITHSCORES')
-  local found, count = {}, 2 * ARGV[4]
-  for at = 1, math.min(#page, count), 2 do
-    local summary, words = unpack(redis.call('HMGET', key('head', page[at]), 'summary', 'words'))
-    if summary and has_wanted(words) then found[#found + 1] = summary end
-  end
-  return { found, page[count + 2] or false }
-end
-
 -- Returns {hour, amounts} for ARGV[4] hours that had work, from the hour ARGV[3] on.
 function operations.totals()
   local found = {}

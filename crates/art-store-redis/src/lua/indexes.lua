@@ -23,29 +23,46 @@ local function unindex(thread)
   redis.call('ZREM', by_due, thread)
 end
 
----@param thread string
----@param json string|false its summary
----@param order integer|string
-local function index(thread, json, order)
+---@param json string|false a thread's summary
+---@return string[]? names of its indexes, if the summary can be read
+---@return number? due
+local function places_of(json)
   local is_json, summary = pcall(cjson.decode, json)
-  if not is_json or type(summary) ~= 'table' then return unindex(thread) end
+  if not is_json or type(summary) ~= 'table' then return end
   local names = {}
   for _, field in ipairs(INDEXED_FIELDS) do
     if type(summary[field]) == 'string' then names[#names + 1] = field .. ':' .. summary[field] end
   end
-  local membership = cjson.encode(names)
-  if redis.call('HGET', memberships, thread) ~= membership then
-    unindex(thread)
-    redis.call('HSET', memberships, thread, membership)
-  end
-  for _, name in ipairs(names) do redis.call('ZADD', index_key(name), order, thread) end
   -- Mirrors `ThreadSummary::due_at`.
   local due = summary.status == 'running' and 0 or summary.wakes_at
-  if type(due) == 'number' and not summary.parent then
-    redis.call('ZADD', by_due, due, thread)
-  else
-    redis.call('ZREM', by_due, thread)
+  return names, type(due) == 'number' and not summary.parent and due or nil
+end
+
+--- Puts threads into their indexes, with one command for each index.
+---@param threads string[] at least one
+---@param summaries (string|false)[]
+---@param orders string[]
+local function index(threads, summaries, orders)
+  local known, additions = redis.call('HMGET', memberships, unpack(threads)), {}
+  local function add(set, score, thread)
+    local members = additions[set] or {}
+    members[#members + 1] = score
+    members[#members + 1] = thread
+    additions[set] = members
   end
+  for at, thread in ipairs(threads) do
+    local names, due = places_of(summaries[at])
+    local membership = names and cjson.encode(names)
+    if membership ~= known[at] then
+      unindex(thread)
+      if membership then redis.call('HSET', memberships, thread, membership) end
+    elseif not due then
+      redis.call('ZREM', by_due, thread)
+    end
+    for _, name in ipairs(names or {}) do add(index_key(name), orders[at], thread) end
+    if due then add(by_due, due, thread) end
+  end
+  for set, members in pairs(additions) do redis.call('ZADD', set, unpack(members)) end
 end
 
 ---@return integer
@@ -53,14 +70,20 @@ local function last_indexed()
   return tonumber(redis.call('GET', indexed_up_to)) or 0
 end
 
---- Makes `thread` the most recently written one, in every index.
----@param thread string
----@param summary string
-local function note_append(thread, summary)
-  local order = redis.call('INCR', appends)
-  redis.call('ZADD', by_order, order, thread)
-  index(thread, summary, order)
-  if last_indexed() == order - 1 then redis.call('SET', indexed_up_to, order) end
+--- Makes `threads` the most recently written ones, in every index.
+---@param threads string[] at least one
+---@param summaries string[]
+local function note_appends(threads, summaries)
+  local before = redis.call('INCRBY', appends, #threads) - #threads
+  local orders, members = {}, {}
+  for at, thread in ipairs(threads) do
+    orders[at] = string.format('%d', before + at)
+    members[2 * at - 1] = orders[at]
+    members[2 * at] = thread
+  end
+  redis.call('ZADD', by_order, unpack(members))
+  index(threads, summaries, orders)
+  if last_indexed() == before then redis.call('SET', indexed_up_to, orders[#orders]) end
 end
 
 ---@return boolean more
@@ -68,9 +91,13 @@ local function catch_up()
   local from, newest = last_indexed(), tonumber(redis.call('GET', appends)) or 0
   if from >= newest then return false end
   local missed = redis.call('ZRANGEBYSCORE', by_order, from + 1, '+inf', 'WITHSCORES', 'LIMIT', 0, CATCH_UP_BATCH)
-  for at = 1, #missed, 2 do
-    index(missed[at], redis.call('HGET', key('head', missed[at]), 'summary'), missed[at + 1])
+  local threads, summaries, orders = {}, {}, {}
+  for at = 1, #missed / 2 do
+    threads[at] = missed[2 * at - 1]
+    orders[at] = missed[2 * at]
+    summaries[at] = redis.call('HGET', key('head', threads[at]), 'summary')
   end
+  if #threads > 0 then index(threads, summaries, orders) end
   local more = #missed == 2 * CATCH_UP_BATCH
   redis.call('SET', indexed_up_to, more and missed[#missed] or newest)
   return more

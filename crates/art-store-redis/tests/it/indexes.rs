@@ -8,26 +8,12 @@ use art_core::{
 };
 use art_store_redis::RedisJournal;
 use art_testkit::RedisServer;
-use redis::{Commands, Connection};
-use serde_json::json;
+use redis::Commands;
 
-use crate::{connect, eventually};
-
-/// Writes a summary as the first release's append does. The values are synthetic.
-fn old_append(redis: &mut Connection, id: &str, status: &str) {
-    let summary = json!({
-        "id": id, "title": "", "status": status, "records": 1, "last_run": 0, "last_plan": null,
-        "open_suspension": null, "created_at": 1, "updated_at": 1,
-    });
-    let order: u64 = redis.incr("savant:threads:appends", 1).unwrap();
-    let mut append = redis::pipe();
-    append.hset(format!("savant:thread:head:{id}"), "summary", summary.to_string());
-    append.zadd("savant:threads:order", id, order).exec(redis).unwrap();
-}
-
-fn old_delete(redis: &mut Connection, id: &str) {
-    redis::pipe().del(format!("savant:thread:head:{id}")).zrem("savant:threads:order", id).exec(redis).unwrap();
-}
+use crate::{
+    connect, eventually,
+    first_release::{old_append, old_delete},
+};
 
 async fn start(journal: &RedisJournal, id: &str) {
     let mut start = RunStart::new("loop", ProviderConfig::new("any", "model"));

@@ -1,6 +1,7 @@
 //! The Redis journal, on servers that the tests start.
 
 mod appends;
+mod first_release;
 mod indexes;
 mod outages;
 mod searching;
@@ -19,6 +20,13 @@ use art_testkit::RedisServer;
 
 fn connect(redis: &RedisServer) -> redis::Connection {
     redis::Client::open(redis.url()).unwrap().get_connection().unwrap()
+}
+
+/// How often the server has run a command since `CONFIG RESETSTAT`, in scripts too.
+fn calls_of(command: &str, server: &mut redis::Connection) -> usize {
+    let stats: String = redis::cmd("INFO").arg("commandstats").query(server).unwrap();
+    let Some((_, rest)) = stats.split_once(&format!("cmdstat_{command}:calls=")) else { return 0 };
+    rest.split_once(',').unwrap().0.parse().unwrap()
 }
 
 fn said(seq: u64) -> Record {

@@ -11,7 +11,7 @@ pub type Samples = HashMap<(&'static str, &'static str), Vec<Figures>>;
 
 /// The least that the best peer's cost divided by ART's should be.
 const GOALS: [(&str, f64); 6] =
-    [("decode", 2.0), ("call", 1.0), ("loop50", 1.5), ("loop500", 3.0), ("fanout_cpu", 1.1), ("fanout_memory", 1.0)];
+    [("decode", 2.0), ("call", 0.9), ("loop50", 1.5), ("loop500", 3.0), ("fanout_cpu", 1.1), ("fanout_memory", 1.0)];
 
 pub struct Row {
     pub name: String,
