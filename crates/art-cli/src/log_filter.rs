@@ -2,7 +2,7 @@
 
 use tracing_subscriber::EnvFilter;
 
-/// ART reports their failures itself. Each is the start of several crates' names, so a whole name turns one back on.
+/// ART reports their failures itself. These are prefixes, so a crate's full name in `RUST_LOG` still turns it on.
 const CLOUD_LIBRARIES: &str = "aws_=off,azure_=off,gcp_=off,typespec_=off";
 
 /// By `RUST_LOG`, or by `default` if that is unset or invalid.

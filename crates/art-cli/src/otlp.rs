@@ -81,7 +81,7 @@ fn warn_once(error: &impl std::fmt::Display) {
     WARNED.call_once(|| eprintln!("warning: spans could not be exported; check OTEL_EXPORTER_OTLP_ENDPOINT: {error}"));
 }
 
-/// The SDK exports from a plain thread, also while the program's own runtime waits for it. So this brings another.
+/// Has its own runtime: the SDK exports from a plain thread, even while the program's runtime is blocked on it.
 #[derive(Debug)]
 struct Exporter {
     otlp: opentelemetry_otlp::SpanExporter,

@@ -9,7 +9,9 @@ const FILES: [(&str, &str, &str); 3] = [
 ];
 
 pub(crate) fn routes() -> Router {
-    FILES.into_iter().fold(Router::new(), |routes, (path, media_type, content)| {
-        routes.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], content)))
-    })
+    let mut routes = Router::new();
+    for (path, media_type, content) in FILES {
+        routes = routes.route(path, get(async move || ([(header::CONTENT_TYPE, media_type)], content)));
+    }
+    routes
 }

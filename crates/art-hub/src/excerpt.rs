@@ -92,7 +92,9 @@ pub(crate) fn gist(text: &str) -> String {
     let text = redact::text(text);
     let mut letters = text.split_whitespace().flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
     let mut gist: String = letters.by_ref().take(GIST_CHARS).collect();
-    gist.extend(letters.next().map(|_| '…'));
+    if letters.next().is_some() {
+        gist.push('…');
+    }
     in_order(&gist)
 }
 
@@ -117,7 +119,8 @@ pub(crate) fn indented(json: &str) -> String {
         return json.to_owned();
     }
     let new_line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(DEEPEST_INDENT)));
-    let (mut text, mut depth) = (String::new(), 0);
+    let mut text = String::new();
+    let mut depth = 0;
     for token in JSON_TOKEN.find_iter(json).map(|found| found.as_str()) {
         match token {
             "{" | "[" => {

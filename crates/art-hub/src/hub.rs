@@ -115,7 +115,11 @@ fn data_routes(prefix: &str) -> Router<Arc<Hub>> {
         ("/jobs/{job}/retry", post(queue::retry)),
         ("/workers", get(queue::workers)),
     ];
-    routes.into_iter().fold(Router::new(), |router, (path, route)| router.route(&format!("{prefix}{path}"), route))
+    let mut router = Router::new();
+    for (path, route) in routes {
+        router = router.route(&format!("{prefix}{path}"), route);
+    }
+    router
 }
 
 impl fmt::Debug for Hub {

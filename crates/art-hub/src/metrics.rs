@@ -60,7 +60,8 @@ impl Metrics {
         ] {
             self.counter("art_worker_jobs_total", "Jobs by how they left.", &[("outcome", outcome)], jobs as f64);
         }
-        let (buckets, seconds) = (&stats.latency_buckets, stats.latency_sum.as_secs_f64());
+        let buckets = &stats.latency_buckets;
+        let seconds = stats.latency_sum.as_secs_f64();
         self.histogram("art_worker_job_seconds", "Time from claim to result.", buckets, seconds, stats.latency_count);
         for (direction, tokens) in [("input", stats.input_tokens), ("output", stats.output_tokens)] {
             self.counter("art_worker_tokens_total", "Reported tokens.", &[("direction", direction)], tokens as f64);

@@ -145,16 +145,16 @@ pub(crate) async fn in_time<T>(call: impl Future<Output = Result<T>>) -> Result<
     tokio::time::timeout(STORE_TIMEOUT, call).await.map_err(|_| silent())?
 }
 
-/// A refusal. It answers in plain text, as axum's own do, and [`explain_failures`] dresses both.
+/// A refusal. It answers in plain text, as axum's own do, and [`explain_failures`] turns both into a page or JSON.
 pub(crate) struct Failure {
     status: StatusCode,
     message: String,
-    dress: Dress,
+    details: PageDetails,
 }
 
 /// What a failure's page has besides the message.
 #[derive(Clone, Default)]
-struct Dress {
+struct PageDetails {
     heading: Option<&'static str>,
     /// The name and the address of the page to go back to.
     back: Option<(&'static str, String)>,
@@ -162,16 +162,16 @@ struct Dress {
 
 impl Failure {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
-        Self { status, message: message.into(), dress: Dress::default() }
+        Self { status, message: message.into(), details: PageDetails::default() }
     }
 
     pub(crate) fn titled(mut self, heading: &'static str) -> Self {
-        self.dress.heading = Some(heading);
+        self.details.heading = Some(heading);
         self
     }
 
     pub(crate) fn back_to(mut self, name: &'static str, url: &str) -> Self {
-        self.dress.back = Some((name, url.to_owned()));
+        self.details.back = Some((name, url.to_owned()));
         self
     }
 
@@ -195,7 +195,7 @@ impl From<Error> for Failure {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let mut response = (self.status, redact::text(&self.message)).into_response();
-        response.extensions_mut().insert(self.dress);
+        response.extensions_mut().insert(self.details);
         if self.status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
@@ -213,7 +213,8 @@ struct FailurePage<'a> {
 
 /// Gives every failure in plain text the form that its client reads.
 pub(crate) async fn explain_failures(request: Request, next: Next) -> Response {
-    let (uri, only_reads) = (request.uri().clone(), request.method().is_safe());
+    let uri = request.uri().clone();
+    let only_reads = request.method().is_safe();
     let response = next.run(request).await;
     let status = response.status();
     let is_plain =
@@ -225,15 +226,16 @@ pub(crate) async fn explain_failures(request: Request, next: Next) -> Response {
     let body = axum::body::to_bytes(body, MAX_FAILURE_BYTES).await.unwrap_or_default();
     let heading = status.canonical_reason().unwrap_or("Failed");
     let message = if body.is_empty() { heading.into() } else { String::from_utf8_lossy(&body) };
-    let dressed = if is_for_programs(uri.path()) {
+    let explained = if is_for_programs(uri.path()) {
         Json(json!({"error": {"status": status.as_u16(), "message": message}})).into_response()
     } else if status == StatusCode::UNAUTHORIZED {
         login::form(uri.path_and_query().filter(|_| only_reads).map_or("/", |next| next.as_str()), false)
     } else {
-        let dress: Dress = parts.extensions.remove().unwrap_or_default();
-        let (heading, back) = (dress.heading.unwrap_or(heading), dress.back.unwrap_or(("the threads", "/".into())));
-        let may_mend = only_reads && status == StatusCode::SERVICE_UNAVAILABLE;
-        Frame { title: heading, is_live: may_mend, ..Frame::default() }.around(&FailurePage {
+        let details: PageDetails = parts.extensions.remove().unwrap_or_default();
+        let heading = details.heading.unwrap_or(heading);
+        let back = details.back.unwrap_or(("the threads", "/".into()));
+        let may_recover = only_reads && status == StatusCode::SERVICE_UNAVAILABLE;
+        Frame { title: heading, is_live: may_recover, ..Frame::default() }.around(&FailurePage {
             heading,
             message: &message,
             back,
@@ -241,5 +243,5 @@ pub(crate) async fn explain_failures(request: Request, next: Next) -> Response {
     };
     parts.headers.remove(header::CONTENT_TYPE);
     parts.headers.remove(header::CONTENT_LENGTH);
-    (status, parts.headers, dressed).into_response()
+    (status, parts.headers, explained).into_response()
 }

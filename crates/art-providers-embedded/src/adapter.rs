@@ -38,10 +38,9 @@ impl ProviderAdapter for EmbeddedAdapter {
         let started = Instant::now();
         let request = Request::new(prompt, options, self.abilities)?;
         let conversation = request::conversation(prompt, &request.form, self.abilities)?;
-        let mut engine = OwnedMutexGuard::try_map(self.engine.clone().lock_owned().await, Option::as_mut)
+        let engine = OwnedMutexGuard::try_map(self.engine.clone().lock_owned().await, Option::as_mut)
             .map_err(|_| Error::new(ErrorKind::InvalidState, "the embedded model has been shut down"))?;
-        let encoded;
-        (encoded, engine) = blocking::run(move |_| Ok((engine.encode(conversation)?, engine))).await?;
+        let (encoded, mut engine) = blocking::run(move |_| Ok((engine.encode(conversation)?, engine))).await?;
 
         // The context bounds the channel, and a slow reader never holds up the next call.
         let (events, mut receiver) = mpsc::unbounded_channel();

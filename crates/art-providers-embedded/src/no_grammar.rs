@@ -10,7 +10,7 @@ pub(crate) struct Grammars {}
 pub(crate) enum Grammar {}
 
 impl Grammars {
-    /// A call is read tolerantly, so only what was demanded is missed.
+    /// Calls can be read without a grammar, so only a forced call or a schema is an error.
     pub(crate) fn for_reply(&mut self, form: &Form, _: &Codec) -> Result<Option<Grammar>> {
         if form.must_call || form.schema.is_some() {
             return Err(unsupported("this build lacks the cargo feature `constrained`"));

@@ -36,8 +36,8 @@ impl Preambles {
     pub(crate) fn new(home: &Home, model: &Path) -> Result<Self> {
         let place = model.canonicalize().cannot("open", model)?;
         let file = fs::metadata(&place).cannot("open", model)?;
-        let age = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        let identity = Sha256::new_with_prefix(format!("{VERSION} {place:?} {} {age:?}", file.len()));
+        let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let identity = Sha256::new_with_prefix(format!("{VERSION} {place:?} {} {modified:?}", file.len()));
         Ok(Self { folder: home.conversions.join("prompts"), identity })
     }
 

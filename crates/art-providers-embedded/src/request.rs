@@ -145,9 +145,15 @@ fn no_native_tools() -> Error {
 pub(crate) fn warnings(options: &CallOptions, form: &Form) -> Vec<EventKind> {
     let params = options.params();
     let mut ignored = Vec::new();
-    ignored.extend((asks_for_reasoning(options) && !form.thinks).then_some("reasoning"));
-    ignored.extend((forces_a_call(options) && !form.must_call).then_some("tool_choice"));
-    ignored.extend(params.provider_tools.first().map(|_| "provider_tools"));
+    if asks_for_reasoning(options) && !form.thinks {
+        ignored.push("reasoning");
+    }
+    if forces_a_call(options) && !form.must_call {
+        ignored.push("tool_choice");
+    }
+    if !params.provider_tools.is_empty() {
+        ignored.push("provider_tools");
+    }
     ignored.extend(params.extra.keys().map(String::as_str));
     ignored.iter().map(|name| EventKind::warning(format!("the embedded model ignores `{name}`"))).collect()
 }

@@ -10,14 +10,21 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     blocking,
-    convert::{self, LAYOUT, weight_files},
+    convert::{self, CONFIG, Config, GENERATION_CONFIG, TEMPLATE, TOKENIZER, TOKENIZER_CONFIG, weight_files},
     error::IoContext,
-    hub::{self, Cache, Home, Hub, HubName},
+    hub::{self, Cache, Home, Hub, HubName, Layout},
     progress::Reporter,
 };
 
 /// Ends the name of a converted file. The number goes up when the conversion writes something else.
 const CONVERTED: &str = "v1.q8_0.gguf";
+
+const LAYOUT: Layout = Layout {
+    required: &[CONFIG, TOKENIZER],
+    optional: &[TOKENIZER_CONFIG, GENERATION_CONFIG, TEMPLATE],
+    check_config: |folder| Config::read(folder).map(drop),
+    advice: "name a repository with safetensors weights, or a file as owner/name/FILE.gguf",
+};
 
 pub(crate) enum Source {
     File(PathBuf),
@@ -60,7 +67,8 @@ impl Source {
         if target.is_file() {
             return Ok(target);
         }
-        let (lock, report) = (hub::lock(&target.with_file_name(".lock"), report).await?, report.clone());
+        let lock = hub::lock(&target.with_file_name(".lock"), report).await?;
+        let report = report.clone();
         let replaces_older = matches!(self, Self::Folder(_));
         blocking::run(move |abandoned| {
             let _lock = lock;
@@ -90,9 +98,9 @@ fn converted_folder(home: &Home, folder: &Path) -> Result<PathBuf> {
     let mut contents = Sha256::new();
     for name in LAYOUT.required.iter().chain(LAYOUT.optional).copied().chain(weights.iter().map(String::as_str)) {
         let file = fs::metadata(folder.join(name)).ok();
-        let age = file.as_ref().and_then(|file| file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok());
+        let modified = file.as_ref().and_then(|file| file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok());
         contents.update(file.map_or(0, |file| file.len()).to_le_bytes());
-        contents.update(age.unwrap_or_default().as_nanos().to_le_bytes());
+        contents.update(modified.unwrap_or_default().as_nanos().to_le_bytes());
     }
     let place = hub::hex(&Sha256::digest(place.as_os_str().as_encoded_bytes())[..8]);
     let file = format!("{}.{CONVERTED}", hub::hex(&contents.finalize()[..8]));
@@ -101,8 +109,10 @@ fn converted_folder(home: &Home, folder: &Path) -> Result<PathBuf> {
 
 /// Conversions of a folder's earlier contents would never be used again.
 fn remove_other_conversions(current: &Path) {
-    let siblings = current.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
-    for path in siblings.map(|entry| entry.path()) {
+    let Some(folder) = current.parent() else { return };
+    let Ok(entries) = fs::read_dir(folder) else { return };
+    for entry in entries.flatten() {
+        let path = entry.path();
         if path != current && path.extension().is_some_and(|extension| extension == "gguf") {
             let _ = fs::remove_file(path);
         }

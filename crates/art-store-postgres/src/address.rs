@@ -2,12 +2,12 @@
 
 use std::{error::Error as _, fmt, time::Duration};
 
-use art_core::{Error, ErrorKind, Result};
+use art_core::Result;
 use percent_encoding::percent_decode_str;
 use tokio_postgres::{Config, config::Host};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::tls::TlsOptions;
+use crate::{failure::bad_url, tls::TlsOptions};
 
 const DEFAULT_PORT: u16 = 5432;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -31,7 +31,9 @@ impl Address {
             return Err(bad_url("`@`, `/` and `?` in a password or an option must be percent-encoded"));
         }
         let (place, options) = rest.split_once('?').unwrap_or((rest, ""));
-        let (mut tls, mut schema, mut listens) = (TlsOptions::default(), "art".to_owned(), true);
+        let mut tls = TlsOptions::default();
+        let mut schema = "art".to_owned();
+        let mut listens = true;
         let mut for_the_driver = Vec::new();
         for option in options.split('&').filter(|option| !option.is_empty()) {
             let (name, value) = option.split_once('=').ok_or_else(|| bad_url("an option has no value"))?;
@@ -79,11 +81,6 @@ fn is_plain_name(name: &str) -> bool {
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
 }
 
-pub(crate) fn bad_url(cause: &str) -> Error {
-    let form = "postgres://USER[:PASSWORD]@HOST[:PORT]/DATABASE[?OPTION=VALUE&...]";
-    Error::new(ErrorKind::InvalidConfig, format!("the PostgreSQL URL is not valid ({cause}); write {form}"))
-}
-
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ports = self.config.get_ports();
@@ -104,6 +101,8 @@ impl fmt::Display for Address {
 
 #[cfg(test)]
 mod tests {
+    use art_core::ErrorKind;
+
     use super::*;
 
     #[test]

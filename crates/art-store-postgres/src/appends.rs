@@ -18,7 +18,7 @@ use crate::{
     database::Database,
     failure::{silence, storage},
     lock,
-    rows::{self, Head, column, digest, integer},
+    rows::{self, Head, column, index_key, integer},
 };
 
 /// While one batch waits for the disk, the server can work on another.
@@ -52,7 +52,7 @@ struct Append {
     parent: Option<Vec<u8>>,
     summary: String,
     records: Vec<String>,
-    /// For a change that another process may be waiting for, or after which this one may exit.
+    /// Sent with the commit, if another process may be waiting for this change or this process may exit after it.
     hint: Option<String>,
 }
 
@@ -73,7 +73,7 @@ impl Appends {
             };
             head.summary.append(records)?;
             let append = Arc::new(Append::new(database, &head, records)?);
-            if database.persist(database.write_patience(), || self.submit(append.clone())).await? {
+            if database.retry_for(database.write_patience(), || self.submit(append.clone())).await? {
                 if append.hint.is_none() {
                     self.progress.tell_soon(database, thread);
                 }
@@ -110,11 +110,12 @@ impl Appends {
 
     fn next_batch(&self) -> Vec<Waiting> {
         let mut waiting = lock(&self.waiting);
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         while bytes < BATCH_BYTES
             && let Some(next) = waiting.pop_front()
         {
-            // Otherwise its run was dropped, and another may have the thread by now.
+            // The append of a dropped run is skipped, since another run may have the thread by now.
             if !next.is_stored.is_closed() {
                 bytes += next.append.bytes();
                 batch.push(next);
@@ -130,15 +131,15 @@ impl Append {
         let summary = &head.summary;
         let is_progress = summary.status == ThreadStatus::Running && database.held.has(&summary.id);
         let append = Self {
-            key: digest(summary.id.as_str()),
+            key: index_key(summary.id.as_str()),
             expected: head.stamp,
             stamp: crate::random(),
             length: integer(summary.records),
             due: summary.due_at().map(|moment| integer(moment.as_millis())),
             status: summary.status.to_string(),
-            agent: summary.agent.as_deref().map(digest),
-            user: summary.user.as_deref().map(digest),
-            parent: summary.parent.as_ref().map(|parent| digest(parent.as_str())),
+            agent: summary.agent.as_deref().map(index_key),
+            user: summary.user.as_deref().map(index_key),
+            parent: summary.parent.as_ref().map(|parent| index_key(parent.as_str())),
             summary: serde_json::to_string(summary).map_err(|error| storage(error.to_string()))?,
             records: records.iter().map(Record::to_readable_json).collect::<Result<_>>()?,
             hint: if is_progress { None } else { changes::hint(database, &summary.id) },

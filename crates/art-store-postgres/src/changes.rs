@@ -51,7 +51,8 @@ impl Progress {
         sleep(GATHERING).await;
         let threads = std::mem::take(&mut *lock(&self.0));
         let hints: Vec<_> = threads.iter().filter_map(|thread| hint(&database, thread)).collect();
-        let (sql, channel) = ("SELECT count(pg_notify($1, hint)) FROM unnest($2) hint", &database.address.schema);
+        let sql = "SELECT count(pg_notify($1, hint)) FROM unnest($2) hint";
+        let channel = &database.address.schema;
         if let Err(error) = database.query(sql, &[(channel, Type::TEXT), (&hints, Type::TEXT_ARRAY)], 0).await {
             tracing::debug!(%error, "other processes were not told of changes");
         }

@@ -9,7 +9,7 @@ use tokio_postgres::{Row, types::Type};
 use crate::{
     database::{Database, TRY_AGAIN},
     presence::Presence,
-    rows::{column, digest},
+    rows::{column, index_key},
 };
 
 #[derive(Clone)]
@@ -46,7 +46,8 @@ pub(crate) async fn is_claimed(database: &Database, thread: &ThreadId) -> Result
          FROM {}.claims WHERE key = $1",
         database.schema
     );
-    let (key, is_ours) = (digest(thread.as_str()), database.held.has(thread));
+    let key = index_key(thread.as_str());
+    let is_ours = database.held.has(thread);
     let rows =
         database.read(&sql, &[(&key, Type::BYTEA), (&database.identity, Type::INT8), (&is_ours, Type::BOOL)]).await?;
     Ok(!rows.is_empty() && column(rows.first(), 0)?)
@@ -59,7 +60,7 @@ impl Claim {
             self.call("claim_1").await
         };
         loop {
-            let rows = self.database.persist(self.database.write_patience(), attempt).await?;
+            let rows = self.database.retry_for(self.database.write_patience(), attempt).await?;
             match column(rows.first(), 0)? {
                 "lapsed" => sleep(TRY_AGAIN).await,
                 state => return Ok(state == "held"),
@@ -75,7 +76,8 @@ impl Claim {
 
     async fn call(&self, function: &str) -> Result<Vec<Row>> {
         let Database { schema, identity, .. } = &*self.database;
-        let (sql, key) = (format!("SELECT {schema}.{function}($1, $2, $3)"), digest(self.thread.as_str()));
+        let sql = format!("SELECT {schema}.{function}($1, $2, $3)");
+        let key = index_key(self.thread.as_str());
         self.database.query(&sql, &[(&key, Type::BYTEA), (identity, Type::INT8), (&self.ticket, Type::INT8)], 0).await
     }
 }

@@ -82,15 +82,15 @@ impl Database {
     }
 
     pub(crate) async fn read(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>> {
-        self.persist(self.read_patience(), || self.query(sql, parameters, 0)).await
+        self.retry_for(self.read_patience(), || self.query(sql, parameters, 0)).await
     }
 
     pub(crate) async fn write(&self, sql: &str, parameters: &[Parameter<'_>]) -> Result<Vec<Row>> {
-        self.persist(self.write_patience(), || self.query(sql, parameters, 0)).await
+        self.retry_for(self.write_patience(), || self.query(sql, parameters, 0)).await
     }
 
     /// Tries again for as long as `patience` while the server is away or refuses for now.
-    pub(crate) async fn persist<T, F>(&self, patience: Duration, attempt: impl Fn() -> F) -> Result<T>
+    pub(crate) async fn retry_for<T, F>(&self, patience: Duration, attempt: impl Fn() -> F) -> Result<T>
     where
         F: Future<Output = Result<T>>,
     {
@@ -101,16 +101,16 @@ impl Database {
                     tracing::debug!(%error, "waiting for PostgreSQL");
                     sleep(TRY_AGAIN).await;
                 }
-                outcome => return outcome.map_err(|error| self.name_in(error)),
+                outcome => return outcome.map_err(|error| self.name_journal_in(error)),
             }
         }
     }
 
-    pub(crate) fn name_in(&self, error: Error) -> Error {
+    pub(crate) fn name_journal_in(&self, error: Error) -> Error {
         error.map_message(|cause| format!("cannot use the journal {}: {cause}", self.address))
     }
 
-    /// With no run going, a reader is somebody who looks, and who would rather be told at once.
+    /// With no run going, the reader is a person, who would rather hear of an outage at once.
     fn read_patience(&self) -> Duration {
         if self.held.any() { RUN_PATIENCE } else { Duration::ZERO }
     }

@@ -12,8 +12,8 @@ use tokio_postgres::{Row, types::Type};
 use crate::{
     PostgresJournal,
     connection::Parameter,
-    rows::{self, column, digest},
-    select::{self, CONDITIONS, Wanted},
+    rows::{self, column, index_key},
+    select::{self, CONDITIONS, FilterValues},
 };
 
 const BATCH_THREADS: usize = 250;
@@ -21,11 +21,13 @@ const BATCH_THREADS: usize = 250;
 #[async_trait]
 impl Index for PostgresJournal {
     async fn next_batch(&self) -> Result<Batch> {
-        let (database, schema) = (&self.database, &self.database.schema);
+        let database = &self.database;
+        let schema = &self.database.schema;
         let sql = format!("SELECT generation, recency, {schema}.settled_recency_1() FROM {schema}.digest_mark");
         let head = database.read(&sql, &[]).await?;
         let [generation, mark, settled] = [0, 1, 2].map(|index| column::<i64>(head.first(), index));
-        let (mut batch, settled) = (Batch { generation: generation?, mark: mark?, ..Batch::default() }, settled?);
+        let mut batch = Batch { generation: generation?, mark: mark?, ..Batch::default() };
+        let settled = settled?;
         let sql = format!(
             "SELECT summary, recency, coalesce(bookmark, ''), coalesce(words, '') FROM (
                  SELECT key, summary, recency FROM {schema}.threads WHERE era >= $1 / 4096 AND recency >= $1
@@ -48,7 +50,7 @@ impl Index for PostgresJournal {
     }
 
     async fn store_batch(&self, Batch { generation, mark, threads, tally, .. }: Batch) -> Result<bool> {
-        let keys: Vec<_> = threads.iter().map(|thread| digest(thread.summary.id.as_str())).collect();
+        let keys: Vec<_> = threads.iter().map(|thread| index_key(thread.summary.id.as_str())).collect();
         let bookmarks: Vec<_> = threads.iter().map(|thread| thread.digest.bookmark()).collect();
         let words: Vec<_> = threads.iter().map(|thread| thread.has_new_words.then_some(&thread.digest.words)).collect();
         let spaced: Vec<_> = words.iter().map(|words| words.map(|it| Vec::from_iter(trigrams(it)).join(" "))).collect();
@@ -73,7 +75,8 @@ impl Index for PostgresJournal {
 /// The index gives the threads that have the trigrams, and their words settle it. PostgreSQL's own parser is not used,
 /// so that a search finds what it does in every other store.
 pub(crate) async fn search(journal: &PostgresJournal, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
-    let (search, wanted) = (Search::of(query)?, Wanted::new(filter, None));
+    let search = Search::of(query)?;
+    let wanted = FilterValues::new(filter, None);
     let coverage = catch_up(journal).await?;
     let quoted = |trigram: &&str| format!("'{}'", trigram.replace('\\', r"\\").replace('\'', "''"));
     let all_trigrams = search.trigrams().iter().map(quoted).reduce(|all, next| format!("{all} & {next}"));

@@ -12,6 +12,11 @@ pub(crate) fn storage(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Storage, message)
 }
 
+pub(crate) fn bad_url(cause: &str) -> Error {
+    let form = "postgres://USER[:PASSWORD]@HOST[:PORT]/DATABASE[?OPTION=VALUE&...]";
+    Error::new(ErrorKind::InvalidConfig, format!("the PostgreSQL URL is not valid ({cause}); write {form}"))
+}
+
 pub(crate) fn silence() -> Error {
     storage("the server does not answer").with_transient(true)
 }

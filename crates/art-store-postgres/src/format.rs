@@ -56,7 +56,8 @@ async fn version(connection: &Connection, schema: &str, migrations: &[&str]) -> 
         return Err(storage("the schema has another program's tables; name another with `?schema=NAME`"));
     }
     let rows = connection.query(&format!("SELECT version FROM \"{schema}\".art_format"), &[], 0).await?;
-    let (found, newest) = (column::<i32>(rows.first(), 0)?, migrations.len());
+    let found = column::<i32>(rows.first(), 0)?;
+    let newest = migrations.len();
     match usize::try_from(found) {
         Ok(version) if version <= newest => Ok(Some(version)),
         _ => {

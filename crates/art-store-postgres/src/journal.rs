@@ -16,7 +16,7 @@ use crate::{
     database::Database,
     digests,
     presence::Presence,
-    rows::{self, column, digest},
+    rows::{self, column, index_key},
     select,
 };
 
@@ -89,7 +89,7 @@ impl Journal for PostgresJournal {
 
     async fn delete(&self, thread: &ThreadId) -> Result<bool> {
         let sql = format!("SELECT {}.delete_1($1)", self.database.schema);
-        column(self.database.write(&sql, &[(&digest(thread.as_str()), Type::BYTEA)]).await?.first(), 0)
+        column(self.database.write(&sql, &[(&index_key(thread.as_str()), Type::BYTEA)]).await?.first(), 0)
     }
 
     async fn claim(&self, thread: &ThreadId) -> Result<ThreadClaim> {
@@ -109,9 +109,10 @@ impl Journal for PostgresJournal {
              ON CONFLICT (thread) DO UPDATE SET snapshot = excluded.snapshot",
             self.database.schema
         );
-        let (key, bytes) = (digest(thread.as_str()), snapshot.as_bytes());
+        let key = index_key(thread.as_str());
+        let bytes = snapshot.as_bytes();
         let saved = self.database.query(&sql, &[(&key, Type::BYTEA), (&bytes, Type::BYTEA)], bytes.len()).await;
-        saved.map(drop).map_err(|error| self.database.name_in(error))
+        saved.map(drop).map_err(|error| self.database.name_journal_in(error))
     }
 
     async fn snapshot(&self, thread: &ThreadId) -> Result<Option<String>> {
@@ -119,7 +120,7 @@ impl Journal for PostgresJournal {
             "SELECT snapshot FROM {0}.snapshots WHERE thread = (SELECT number FROM {0}.threads WHERE key = $1)",
             self.database.schema
         );
-        let rows = self.database.read(&sql, &[(&digest(thread.as_str()), Type::BYTEA)]).await?;
+        let rows = self.database.read(&sql, &[(&index_key(thread.as_str()), Type::BYTEA)]).await?;
         Ok(column(rows.first(), 0).ok().and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 

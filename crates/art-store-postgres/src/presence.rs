@@ -20,7 +20,7 @@ use crate::{
     database::{Database, TRY_AGAIN},
     failure::silence,
     lock,
-    rows::{column, digest},
+    rows::{column, index_key},
 };
 
 const HEARTBEAT: Duration = Duration::from_secs(3);
@@ -40,7 +40,7 @@ impl Presence {
             keeper.take_if(|(task, _)| task.0.is_finished());
             let start = || {
                 let (sender, receiver) = watch::channel(None);
-                (Task(tokio::spawn(keep(database.clone(), sender))), receiver)
+                (Task(tokio::spawn(keep_lock(database.clone(), sender))), receiver)
             };
             keeper.get_or_insert_with(start).1.clone()
         };
@@ -49,9 +49,9 @@ impl Presence {
     }
 }
 
-async fn keep(database: Arc<Database>, outcome: watch::Sender<Outcome>) {
+async fn keep_lock(database: Arc<Database>, outcome: watch::Sender<Outcome>) {
     loop {
-        match arrive(&database).await {
+        match take_lock(&database).await {
             Ok(mut connection) => {
                 outcome.send_replace(Some(Ok(())));
                 // Nothing is listened for here, so the wait ends early only if the connection does.
@@ -72,14 +72,14 @@ async fn keep(database: Arc<Database>, outcome: watch::Sender<Outcome>) {
 }
 
 /// Takes the lock, and with it the claims that nobody else has taken meanwhile.
-async fn arrive(database: &Database) -> Result<Connection> {
+async fn take_lock(database: &Database) -> Result<Connection> {
     let Database { schema, identity, .. } = database;
     let connection = database.connect().await?;
     let begin = format!("BEGIN ISOLATION LEVEL READ COMMITTED; {EXPIRY}; SELECT pg_advisory_xact_lock({identity})");
     connection.execute(&begin).await?;
 
     let claims = database.held.granted();
-    let (keys, tickets): (Vec<_>, Vec<_>) = claims.iter().map(|(id, ticket)| (digest(id.as_str()), *ticket)).unzip();
+    let (keys, tickets): (Vec<_>, Vec<_>) = claims.iter().map(|(id, ticket)| (index_key(id.as_str()), *ticket)).unzip();
     let parameters: [Parameter; _] = [(identity, Type::INT8), (&keys, Type::BYTEA_ARRAY), (&tickets, Type::INT8_ARRAY)];
     let rows = connection.query(&format!("SELECT {schema}.restore_1($1, $2, $3)"), &parameters, 0).await?;
     let lost: Vec<i64> = column(rows.first(), 0)?;

@@ -31,7 +31,7 @@ impl Head {
 
 pub(crate) async fn head(database: &Database, thread: &ThreadId) -> Result<Option<Head>> {
     let sql = format!("SELECT summary, stamp FROM {}.threads WHERE key = $1", database.schema);
-    let rows = database.read(&sql, &[(&digest(thread.as_str()), Type::BYTEA)]).await?;
+    let rows = database.read(&sql, &[(&index_key(thread.as_str()), Type::BYTEA)]).await?;
     rows.first().map(|row| Ok(Head { summary: summary(row)?, stamp: column(Some(row), 1)? })).transpose()
 }
 
@@ -42,7 +42,7 @@ pub(crate) async fn records(database: &Database, thread: &ThreadId, from: u64, l
          ) page ON true WHERE key = $1",
         database.schema
     );
-    let key = digest(thread.as_str());
+    let key = index_key(thread.as_str());
     let rows = database
         .read(&sql, &[(&key, Type::BYTEA), (&integer(from), Type::INT8), (&integer(limit), Type::INT8)])
         .await?;
@@ -58,7 +58,7 @@ pub(crate) async fn records(database: &Database, thread: &ThreadId, from: u64, l
         let record = json.map(Record::from_json).transpose();
         let record =
             record.map_err(|error| error.map_message(|why| format!("thread {thread}, record {seq}: {why}")))?;
-        let missing = || database.name_in(storage(format!("record {seq} of thread {thread} is missing")));
+        let missing = || database.name_journal_in(storage(format!("record {seq} of thread {thread} is missing")));
         record.filter(|record| record.seq == seq).ok_or_else(missing)
     };
     (from..length).take(limit).map(record).collect()
@@ -75,7 +75,7 @@ pub(crate) fn column<'a, T: FromSql<'a>>(row: Option<&'a Row>, index: usize) -> 
 }
 
 /// What stands for an id or a name in an index.
-pub(crate) fn digest(text: &str) -> Vec<u8> {
+pub(crate) fn index_key(text: &str) -> Vec<u8> {
     Sha256::digest(text).to_vec()
 }
 

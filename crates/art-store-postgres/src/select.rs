@@ -9,12 +9,12 @@ use tokio_postgres::{Row, types::Type};
 use crate::{
     connection::Parameter,
     database::Database,
-    rows::{self, column, digest, integer},
+    rows::{self, column, index_key, integer},
 };
 
 const SEARCH_PAGE: usize = 2000;
 
-/// The parameters are those of [`Wanted`]. A statement is planned with its values, so unused conditions vanish.
+/// The parameters are those of [`FilterValues`]. A statement is planned with its values, so unused conditions vanish.
 pub(crate) const CONDITIONS: &str = "
     ($1 IS NULL OR status = $1) AND ($2 IS NULL OR agent = $2) AND ($3 IS NULL OR end_user = $3)
     AND ($4 IS NULL OR parent = $4) AND ($5 IS NULL OR due <= $5)
@@ -29,11 +29,15 @@ pub(crate) async fn threads(
         return page(database, filter, None, query.offset, query.limit).await?.iter().map(rows::summary).collect();
     }
     // How the server folds case depends on its locale, so a search is made here.
-    let (mut found, mut before) = (Vec::new(), None);
+    let mut found = Vec::new();
+    let mut before = None;
     while found.len() < query.offset.saturating_add(query.limit) {
         let page = page(database, filter, before, 0, SEARCH_PAGE).await?;
         for row in &page {
-            found.extend(Some(rows::summary(row)?).filter(|thread| query.matches(thread)));
+            let thread = rows::summary(row)?;
+            if query.matches(&thread) {
+                found.push(thread);
+            }
         }
         if page.len() < SEARCH_PAGE {
             break;
@@ -52,9 +56,10 @@ async fn page(
 ) -> Result<Vec<Row>> {
     // Few threads are due. An order that no index has keeps the planner from looking for them among all the others.
     let order = if filter.due_by.is_some() { "recency DESC" } else { "era DESC, recency DESC" };
-    let (schema, window) = (&database.schema, window(offset, limit));
+    let schema = &database.schema;
+    let window = window(offset, limit);
     let sql = format!("SELECT summary, recency FROM {schema}.threads WHERE {CONDITIONS} ORDER BY {order} {window}");
-    database.read(&sql, &Wanted::new(filter, before).parameters()).await
+    database.read(&sql, &FilterValues::new(filter, before).parameters()).await
 }
 
 pub(crate) fn window(offset: usize, limit: usize) -> String {
@@ -62,7 +67,7 @@ pub(crate) fn window(offset: usize, limit: usize) -> String {
 }
 
 /// A filter, as the columns have its values.
-pub(crate) struct Wanted {
+pub(crate) struct FilterValues {
     status: Option<String>,
     agent: Option<Vec<u8>>,
     user: Option<Vec<u8>>,
@@ -71,13 +76,13 @@ pub(crate) struct Wanted {
     before: Option<i64>,
 }
 
-impl Wanted {
+impl FilterValues {
     pub(crate) fn new(filter: &ThreadFilter, before: Option<i64>) -> Self {
         Self {
             status: filter.status.map(|status| status.to_string()),
-            agent: filter.agent.as_deref().map(digest),
-            user: filter.user.as_deref().map(digest),
-            parent: filter.parent.as_ref().map(|parent| digest(parent.as_str())),
+            agent: filter.agent.as_deref().map(index_key),
+            user: filter.user.as_deref().map(index_key),
+            parent: filter.parent.as_ref().map(|parent| index_key(parent.as_str())),
             due_by: filter.due_by.map(|moment| integer(moment.as_millis())),
             before,
         }

@@ -16,7 +16,7 @@ use rustls::{
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::address::bad_url;
+use crate::failure::bad_url;
 
 const SYSTEM: &str = "system";
 

@@ -10,7 +10,7 @@ use art_core::{
 use crate::{
     RedisJournal,
     batches::Append,
-    journal::{bad_summary, millis, parse_summary, persist},
+    journal::{bad_summary, millis, parse_summary, retry_for},
 };
 
 /// What the script has for the summary of a thread that does not exist.
@@ -36,7 +36,7 @@ pub(crate) async fn records(journal: &RedisJournal, thread: &ThreadId, records: 
             records: records.iter().map(Record::to_readable_json).collect::<Result<_>>()?,
         });
         let submit = || journal.appends.submit(append.clone());
-        let Some(found_instead) = persist(journal.write_patience(), submit).await? else {
+        let Some(found_instead) = retry_for(journal.write_patience(), submit).await? else {
             journal.claims.remember_summary(thread, append.after.clone());
             return Ok(());
         };

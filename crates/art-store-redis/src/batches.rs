@@ -13,7 +13,7 @@ use art_core::{Error, ErrorKind, Result, ThreadId, TraceId};
 use art_redis::Link;
 use tokio::sync::{Semaphore, oneshot};
 
-use crate::journal::operation;
+use crate::scripts;
 
 /// While Redis stores one batch, the runs of another can work.
 const WRITERS: usize = 2;
@@ -42,7 +42,7 @@ pub(crate) struct Batches {
     prefix: String,
     waiting: Mutex<VecDeque<Waiting>>,
     writers: Semaphore,
-    /// Lets one append at a time go by itself, which spares a lone run the change of tasks.
+    /// Lets one append at a time be sent from its caller's task, which saves a lone run a task switch.
     express: Semaphore,
 }
 
@@ -99,12 +99,13 @@ impl Batches {
 
     fn next_batch(&self) -> Vec<Waiting> {
         let mut waiting = self.waiting();
-        let (mut batch, mut bytes) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         while batch.len() < BATCH_APPENDS
             && bytes < BATCH_BYTES
             && let Some(next) = waiting.pop_front()
         {
-            // Otherwise its run was dropped, and another may have the thread by now.
+            // The append of a dropped run is skipped, since another run may have the thread by now.
             if !next.reply.is_closed() {
                 bytes += next.append.records.iter().map(String::len).sum::<usize>();
                 batch.push(next);
@@ -114,7 +115,7 @@ impl Batches {
     }
 
     async fn send(&self, appends: &[&Append]) -> Result<Vec<FoundInstead>> {
-        let mut request = operation(&self.prefix, "append");
+        let mut request = scripts::journal(&self.prefix, "append");
         for append in appends {
             request.arg(append.thread.as_str()).arg(&append.before).arg(&append.after).arg(append.token.as_str());
             request.arg(append.retention_millis).arg(u8::from(append.has_waits));

@@ -25,11 +25,11 @@ pub(crate) async fn take(journal: &RedisJournal, thread: &ThreadId) -> Result<Th
         let wait = format!("wait for it, or up to {:?} if its process has died", journal.claim_ttl);
         return Err(Error::new(ErrorKind::ThreadBusy, format!("thread {thread} has a run going; {wait}")));
     }
-    let counted = journal.claims.count(thread);
+    let held = journal.claims.add(thread);
     let (guard, dropped) = oneshot::channel();
     let keeper = tokio::spawn(claim.keep(dropped));
     Ok(ThreadClaim::new(async move {
-        drop((guard, counted));
+        drop((guard, held));
         // The keeper fails only when the runtime shuts down, and then the key expires.
         let _ = keeper.await;
     }))

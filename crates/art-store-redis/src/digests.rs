@@ -1,6 +1,6 @@
 //! Catches up with the words of threads and with the totals, which `lua/digests.lua` keeps.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
 
 use art_core::{
     Result, async_trait,
@@ -9,21 +9,11 @@ use art_core::{
         digest::{Amount, Batch, Digest, Index, Stale, Tally, catch_up, hour_of},
     },
 };
-use redis::{Script, ScriptInvocation};
 
-use crate::{RedisJournal, journal::parse_summary, words};
-
-static OPERATIONS: LazyLock<Script> =
-    LazyLock::new(|| Script::new(concat!(include_str!("lua/keys.lua"), include_str!("lua/digests.lua"))));
+use crate::{RedisJournal, journal::parse_summary, scripts, words};
 
 /// Threads or hours in one request, so that none holds Redis for long.
 const PAGE: usize = 100;
-
-fn operation(journal: &RedisJournal, name: &str) -> ScriptInvocation<'static> {
-    let mut operation = OPERATIONS.arg(&journal.prefix);
-    operation.arg(name);
-    operation
-}
 
 #[async_trait]
 impl Index for RedisJournal {
@@ -31,7 +21,7 @@ impl Index for RedisJournal {
         words::forget_gone_threads(self).await?;
         type Head = (i64, Option<String>, String, String);
         let (generation, mark, heads): (i64, i64, Vec<Head>) =
-            self.run(operation(self, "next_batch").arg(PAGE), Duration::ZERO).await?;
+            self.run(scripts::digests(&self.prefix, "next_batch").arg(PAGE), Duration::ZERO).await?;
         let mut batch = Batch { generation, mark, is_last: heads.len() < PAGE, ..Batch::default() };
         for (order, summary, bookmark, words) in heads {
             batch.mark = order;
@@ -45,7 +35,7 @@ impl Index for RedisJournal {
     async fn store_batch(&self, batch: Batch) -> Result<bool> {
         // First, since it may take several requests. If the batch is then refused, the index is only ahead of the words.
         words::add(self, &batch.threads).await?;
-        let mut store = operation(self, "store_batch");
+        let mut store = scripts::digests(&self.prefix, "store_batch");
         store.arg(batch.generation).arg(batch.mark).arg(batch.threads.len());
         for Stale { summary, digest, .. } in &batch.threads {
             store.arg(summary.id.as_str()).arg(summary.created_at.as_millis());
@@ -60,10 +50,11 @@ impl Index for RedisJournal {
 
 pub(crate) async fn totals(journal: &RedisJournal, since: Timestamp) -> Result<Totals> {
     let coverage = catch_up(journal).await?;
-    let (mut amounts, mut from) = (Vec::new(), hour_of(since));
+    let mut amounts = Vec::new();
+    let mut from = hour_of(since);
     loop {
         let hours: Vec<(i64, Vec<(String, i64)>)> =
-            journal.run(operation(journal, "totals").arg(from).arg(PAGE), Duration::ZERO).await?;
+            journal.run(scripts::digests(&journal.prefix, "totals").arg(from).arg(PAGE), Duration::ZERO).await?;
         let is_last = hours.len() < PAGE;
         for (hour, sums) in hours {
             amounts.extend(sums.into_iter().map(|(name, amount)| Amount { hour, name, amount }));

@@ -19,16 +19,16 @@ struct Held {
 }
 
 /// Counts as a claim until it is dropped.
-pub(crate) struct Counted(HeldClaims, ThreadId);
+pub(crate) struct ClaimGuard(HeldClaims, ThreadId);
 
 impl HeldClaims {
     pub(crate) fn any(&self) -> bool {
         !self.lock().is_empty()
     }
 
-    pub(crate) fn count(&self, thread: &ThreadId) -> Counted {
+    pub(crate) fn add(&self, thread: &ThreadId) -> ClaimGuard {
         self.lock().entry(thread.clone()).or_default().claims += 1;
-        Counted(self.clone(), thread.clone())
+        ClaimGuard(self.clone(), thread.clone())
     }
 
     /// Only a guess at what Redis has, since a claim does not stop the appends of others.
@@ -48,7 +48,7 @@ impl HeldClaims {
     }
 }
 
-impl Drop for Counted {
+impl Drop for ClaimGuard {
     fn drop(&mut self) {
         let mut threads = self.0.lock();
         match threads.get_mut(&self.1) {

@@ -1,29 +1,16 @@
 //! The journal port.
 
-use std::{
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use art_core::{
     Error, ErrorKind, Result, ThreadId, async_trait,
     journal::{Journal, Matches, Record, ThreadClaim, ThreadFilter, ThreadQuery, ThreadSummary, Timestamp, Totals},
 };
 use art_redis::Link;
-use redis::{FromRedisValue, Script, ScriptInvocation};
+use redis::{FromRedisValue, ScriptInvocation};
 use tokio::time::Instant;
 
-use crate::{append, batches::Batches, claim, digests, held::HeldClaims, search, select};
-
-static OPERATIONS: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(concat!(
-        include_str!("lua/keys.lua"),
-        include_str!("lua/indexes.lua"),
-        include_str!("lua/expiry.lua"),
-        include_str!("lua/append.lua"),
-        include_str!("lua/journal.lua")
-    ))
-});
+use crate::{append, batches::Batches, claim, digests, held::HeldClaims, scripts, search, select};
 
 /// Records or summaries in one request, so that no request holds Redis for long.
 pub(crate) const PAGE: usize = 500;
@@ -52,7 +39,8 @@ impl RedisJournal {
     /// The journal at a `redis://` or `redis+sentinel://` URL, which with TLS begin with `rediss`. It connects on first
     /// use, and again after an outage.
     pub fn new(url: &str) -> Result<Self> {
-        let (link, prefix) = (Link::new(url)?, "savant:".to_owned());
+        let link = Link::new(url)?;
+        let prefix = "savant:".to_owned();
         Ok(Self {
             appends: Batches::new(link.clone(), prefix.clone()),
             link,
@@ -82,19 +70,19 @@ impl RedisJournal {
     }
 
     pub(crate) fn operation(&self, name: &str) -> ScriptInvocation<'static> {
-        operation(&self.prefix, name)
+        scripts::journal(&self.prefix, name)
     }
 
-    /// Runs an operation, and [persists](persist) for as long as `patience`.
+    /// Runs an operation, and [tries again](retry_for) for as long as `patience`.
     pub(crate) async fn run<T: FromRedisValue>(
         &self,
         operation: &ScriptInvocation<'_>,
         patience: Duration,
     ) -> Result<T> {
-        persist(patience, || self.link.script(operation)).await
+        retry_for(patience, || self.link.script(operation)).await
     }
 
-    /// With no run going, a reader is somebody who looks, and who would rather be told at once.
+    /// With no run going, the reader is a person, who would rather hear of an outage at once.
     fn read_patience(&self) -> Duration {
         if self.claims.any() { RUN_PATIENCE } else { Duration::ZERO }
     }
@@ -173,14 +161,8 @@ impl Journal for RedisJournal {
     }
 }
 
-pub(crate) fn operation(prefix: &str, name: &str) -> ScriptInvocation<'static> {
-    let mut operation = OPERATIONS.arg(prefix);
-    operation.arg(name);
-    operation
-}
-
 /// Makes a request, and tries again for as long as `patience` while Redis is away or refuses.
-pub(crate) async fn persist<T, F: Future<Output = Result<T>>>(
+pub(crate) async fn retry_for<T, F: Future<Output = Result<T>>>(
     patience: Duration,
     request: impl Fn() -> F,
 ) -> Result<T> {

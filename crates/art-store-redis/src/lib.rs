@@ -23,6 +23,7 @@ mod claim;
 mod digests;
 mod held;
 mod journal;
+mod scripts;
 mod search;
 mod select;
 mod words;

@@ -13,8 +13,9 @@ use art_core::{
 use crate::{
     RedisJournal,
     journal::{PAGE, parse_summary},
+    scripts,
     select::{after_tidying, indexes_of},
-    words::{self, Slots, operation},
+    words::{self, Slots},
 };
 
 /// Threads whose words one request reads.
@@ -25,12 +26,13 @@ pub(crate) async fn threads(journal: &RedisJournal, filter: &ThreadFilter, query
     let search = Search::of(query)?;
     let coverage = catch_up(journal).await?;
     let mut candidates = Candidates::new(journal, filter, words::slots_for(journal, &search).await?);
-    let (mut found, wanted) = (Vec::new(), query.offset.saturating_add(query.limit));
+    let mut found = Vec::new();
+    let wanted = query.offset.saturating_add(query.limit);
     while found.len() < wanted
         && let Some(page) = candidates.next_page().await?
     {
         for threads in page.chunks(READ_AT_ONCE) {
-            let mut matching = operation(journal, "matching");
+            let mut matching = scripts::words(&journal.prefix, "matching");
             matching.arg(search.words.join(" ")).arg(threads);
             for json in journal.run::<Vec<String>>(&matching, Duration::ZERO).await? {
                 let summary = parse_summary(&json)?;
@@ -77,7 +79,7 @@ impl<'a> Candidates<'a> {
     }
 
     async fn walk(&mut self, from: &str) -> Result<Vec<String>> {
-        let mut walk = operation(self.journal, "walk");
+        let mut walk = scripts::words(&self.journal.prefix, "walk");
         walk.arg(&self.indexes).arg(from).arg(WALKED_AT_ONCE);
         let (next, mut page): (String, Vec<(String, Option<usize>)>) = after_tidying(self.journal, &walk).await?;
         self.from = (page.len() == WALKED_AT_ONCE).then_some(next);
@@ -91,7 +93,7 @@ impl<'a> Candidates<'a> {
     async fn sorted(&self, slots: &Slots) -> Result<Vec<String>> {
         let mut ranked: Vec<(u64, String)> = Vec::new();
         for slots in slots.to_vec().chunks(PAGE) {
-            let mut rank = operation(self.journal, "rank");
+            let mut rank = scripts::words(&self.journal.prefix, "rank");
             rank.arg(&self.indexes).arg(slots);
             ranked.extend(after_tidying::<Vec<(u64, String)>>(self.journal, &rank).await?);
         }

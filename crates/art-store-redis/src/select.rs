@@ -28,11 +28,13 @@ async fn page_through(
     filter: &ThreadFilter,
     query: &ThreadQuery,
 ) -> Result<Vec<ThreadSummary>> {
-    let (indexes, offset) = (indexes_of(filter), query.offset.min(u32::MAX as usize));
+    let indexes = indexes_of(filter);
+    let offset = query.offset.min(u32::MAX as usize);
     let must_sift = indexes.len() > 1 || query.search.as_ref().is_some_and(|text| !text.is_empty());
     // Redis can skip the threads of one index, but only we can skip matches.
     let (mut skip_threads, mut skip_matches) = if must_sift { (0, offset) } else { (offset, 0) };
-    let (mut found, mut from) = (Vec::new(), "+inf".to_owned());
+    let mut found = Vec::new();
+    let mut from = "+inf".to_owned();
     while found.len() < query.limit {
         let count = if must_sift { PAGE } else { PAGE.min(query.limit - found.len()) };
         let mut list = journal.operation("list");
@@ -48,7 +50,8 @@ async fn page_through(
         if page.len() < count {
             break;
         }
-        (from, skip_threads) = (next, 0);
+        from = next;
+        skip_threads = 0;
     }
     found.truncate(query.limit);
     Ok(found)
@@ -75,7 +78,7 @@ async fn due(journal: &RedisJournal, moment: Timestamp) -> Result<Vec<ThreadSumm
     found.iter().map(|(_, json)| parse_summary(json)).collect()
 }
 
-/// Repeats an operation that gives nothing for as long as it has indexes to bring up to date, a batch at a time.
+/// Repeats an operation until it answers. It gives no answer while it is still updating indexes, a batch at a time.
 pub(crate) async fn after_tidying<T: FromRedisValue>(
     journal: &RedisJournal,
     operation: &ScriptInvocation<'_>,

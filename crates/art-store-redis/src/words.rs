@@ -2,20 +2,15 @@
 //!
 //! A sorted set for each trigram would take many times the memory of the threads themselves.
 
-use std::{collections::BTreeSet, sync::LazyLock, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
 use art_core::{
     Result,
     journal::digest::{Search, Stale, trigrams},
 };
-use redis::{Script, ScriptInvocation};
 use tokio::time::Instant;
 
-use crate::RedisJournal;
-
-static OPERATIONS: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(concat!(include_str!("lua/keys.lua"), include_str!("lua/indexes.lua"), include_str!("lua/words.lua")))
-});
+use crate::{RedisJournal, scripts};
 
 /// There are 16,384 buckets, which bounds the keys of the index and the cost of a thread, however long its text.
 const BUCKET_BITS: u32 = 14;
@@ -24,17 +19,12 @@ const BITS_AT_ONCE: usize = 5_000;
 /// Time enough to forget more threads than a batch adds.
 const SWEEP_TIME: Duration = Duration::from_millis(500);
 
-pub(crate) fn operation(journal: &RedisJournal, name: &str) -> ScriptInvocation<'static> {
-    let mut operation = OPERATIONS.arg(&journal.prefix);
-    operation.arg(name);
-    operation
-}
-
 /// Adds the words of those threads that have new ones.
 pub(crate) async fn add(journal: &RedisJournal, threads: &[Stale]) -> Result<()> {
     let mut reworded: Vec<_> = threads.iter().filter(|thread| thread.has_new_words).collect();
     while !reworded.is_empty() {
-        let (mut add, mut bits) = (operation(journal, "add"), 0);
+        let mut add = scripts::words(&journal.prefix, "add");
+        let mut bits = 0;
         while bits < BITS_AT_ONCE
             && let Some(thread) = reworded.pop()
         {
@@ -49,7 +39,8 @@ pub(crate) async fn add(journal: &RedisJournal, threads: &[Stale]) -> Result<()>
 
 /// Takes deleted and expired threads out, until a sample has none or the time is up.
 pub(crate) async fn forget_gone_threads(journal: &RedisJournal) -> Result<()> {
-    let (mut sweep, deadline) = (operation(journal, "sweep"), Instant::now() + SWEEP_TIME);
+    let mut sweep = scripts::words(&journal.prefix, "sweep");
+    let deadline = Instant::now() + SWEEP_TIME;
     sweep.arg(BITS_AT_ONCE);
     while journal.run::<bool>(&sweep, Duration::ZERO).await? && Instant::now() < deadline {}
     Ok(())
@@ -62,7 +53,7 @@ pub(crate) async fn slots_for(journal: &RedisJournal, search: &Search) -> Result
         return Ok(None);
     }
     let bitmaps: Vec<Option<Vec<u8>>> =
-        journal.run(operation(journal, "bitmaps").arg(buckets.as_slice()), Duration::ZERO).await?;
+        journal.run(scripts::words(&journal.prefix, "bitmaps").arg(buckets.as_slice()), Duration::ZERO).await?;
     let in_both = |one: Vec<u8>, other: Vec<u8>| one.iter().zip(other).map(|(one, other)| one & other).collect();
     Ok(bitmaps.into_iter().map(Option::unwrap_or_default).reduce(in_both).map(Slots))
 }

@@ -39,7 +39,7 @@ struct Append {
     outcome: oneshot::Sender<Result<()>>,
 }
 
-/// The duty to store what waits. If a panic or the runtime's end cuts it short, those appends fail and later ones work.
+/// Stores the waiting appends. If a panic or the runtime's end cuts it short, they fail and later ones still work.
 struct Task(Option<Arc<Writer>>);
 
 impl Writer {

@@ -13,7 +13,8 @@ use sha2::{Digest, Sha256};
 
 use crate::{connect::while_busy, fault::Fault, files};
 
-/// Claims share this file's lock, and whoever only tries their locks has it alone, so a free thread never looks busy.
+/// Taking a claim holds this file's lock shared, and probing a claim holds it alone. So a probe, which briefly locks
+/// the thread's file, never makes a free thread look busy.
 const GATE: &str = "gate";
 const EXTENSION: &str = "lock";
 

@@ -129,7 +129,9 @@ fn store_batch(database: &mut Connection, batch: Batch) -> Result<bool, Fault> {
 }
 
 pub(crate) async fn search(journal: &SqliteJournal, filter: &ThreadFilter, query: &ThreadQuery) -> Result<Matches> {
-    let (search, filter, query) = (Search::of(query)?, filter.clone(), query.clone());
+    let search = Search::of(query)?;
+    let filter = filter.clone();
+    let query = query.clone();
     let coverage = catch_up(journal).await?;
     let found = journal.reading(move |database| matching(database, &search, &filter, &query)).await?;
     Ok(Matches::new(found, coverage))

@@ -28,7 +28,9 @@ pub(crate) fn prepare_database(path: &Path) -> io::Result<PathBuf> {
         return Err(io::Error::new(io::ErrorKind::IsADirectory, "it is a folder; name a file"));
     }
     if !path.exists() {
-        path.parent().map_or(Ok(()), create_private_folder)?;
+        if let Some(folder) = path.parent() {
+            create_private_folder(folder)?;
+        }
         match private().create_new(true).open(path) {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             _ => {}

@@ -27,7 +27,8 @@ pub(crate) const MIGRATIONS: &[&str] = &["
 /// The file's format, unless it is not ours to use. Call it inside a transaction.
 pub(crate) fn version(database: &Connection, migrations: &[&str]) -> Result<usize, Fault> {
     let number = |sql| database.prepare_cached(sql)?.query_row([], |row| row.get::<_, i64>(0));
-    let (newest, found) = (migrations.len(), number("PRAGMA user_version")?);
+    let newest = migrations.len();
+    let found = number("PRAGMA user_version")?;
     match number("PRAGMA application_id")? {
         APPLICATION_ID => match usize::try_from(found) {
             Ok(version) if version <= newest => Ok(version),

@@ -44,14 +44,17 @@ pub(crate) fn select(
     values.extend([limit, offset].map(Value::from));
     let mut select = transaction.prepare_cached(&sql)?;
     let mut rows = select.query(params_from_iter(values))?;
-    let (mut page, mut found) = (Vec::new(), 0);
+    let mut page = Vec::new();
+    let mut found = 0;
     while page.len() < query.limit
         && let Some(row) = rows.next()?
     {
         let summary = parse_summary(&row.get::<_, String>(0)?)?;
         if query.matches(&summary) {
             found += 1;
-            page.extend((found > skip).then_some(summary));
+            if found > skip {
+                page.push(summary);
+            }
         }
     }
     Ok(page)
@@ -65,7 +68,8 @@ fn statement(filter: &ThreadFilter) -> (String, Vec<Value>) {
 
 /// The SQL of [`ThreadFilter::matches`], with its values.
 pub(crate) fn conditions(filter: &ThreadFilter) -> (String, Vec<Value>) {
-    let (mut conditions, mut values) = (vec!["true".to_owned()], Vec::new());
+    let mut conditions = vec!["true".to_owned()];
+    let mut values = Vec::new();
     let wanted = [
         ("status", filter.status.map(|status| status.to_string())),
         ("agent", filter.agent.clone()),

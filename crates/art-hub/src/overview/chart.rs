@@ -41,11 +41,13 @@ impl Data<'_> {
     pub(super) fn bars(&self, title: &'static str, measure: fn(&Work) -> u64, spell: fn(&u64) -> String) -> Chart {
         let heights = self.columns.iter().map(|(_, series)| series.iter().map(measure).fold(0, u64::saturating_add));
         let top = round_up(heights.max().unwrap_or(0));
-        let (mut chart, width) = (self.frame(title, top, spell), self.step() * BAR_WIDTH);
+        let mut chart = self.frame(title, top, spell);
+        let width = self.step() * BAR_WIDTH;
         for (column, (_, all)) in self.columns.iter().enumerate() {
             let mut y = 100.0;
             for (series, value) in all.iter().map(measure).enumerate().filter(|(_, value)| *value > 0) {
-                let (mark, height) = (self.mark(column, series, &spell(&value)), percent(value, top));
+                let mark = self.mark(column, series, &spell(&value));
+                let height = percent(value, top);
                 y -= height;
                 chart.bars.push(Mark { x: mark.x - width / 2.0, y, width, height, ..mark });
             }

@@ -54,7 +54,7 @@ enum Grouping {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Choice {
+pub(crate) struct OverviewQuery {
     range: Range,
     by: Grouping,
     journal: Option<String>,
@@ -65,7 +65,7 @@ pub(crate) struct Choice {
 struct Overview {
     range: Range,
     by: Grouping,
-    journals: Vec<Source>,
+    journals: Vec<JournalStatus>,
     total: Work,
     /// Each agent or model, the busiest first.
     groups: Vec<Group>,
@@ -76,7 +76,7 @@ struct Overview {
 }
 
 #[derive(Serialize)]
-struct Source {
+struct JournalStatus {
     journal: String,
     coverage: Option<Coverage>,
     error: Option<String>,
@@ -104,23 +104,28 @@ impl View for Overview {
 }
 
 impl Overview {
-    fn new(choice: &Choice, since: Timestamp, journals: Vec<Source>, hours: Vec<HourTotal>) -> Self {
-        let (number, length) = choice.range.periods();
-        let start = |index| Timestamp::from_millis(since.as_millis() + index * length);
-        let mut periods: Vec<_> = (0..number).map(|it| Period { start: start(it), groups: BTreeMap::new() }).collect();
-        let (mut total, mut groups) = (Work::default(), BTreeMap::<String, Work>::new());
+    fn new(query: &OverviewQuery, since: Timestamp, journals: Vec<JournalStatus>, hours: Vec<HourTotal>) -> Self {
+        let (period_count, period_millis) = query.range.periods();
+        let start = |index| Timestamp::from_millis(since.as_millis() + index * period_millis);
+        let mut periods: Vec<_> =
+            (0..period_count).map(|it| Period { start: start(it), groups: BTreeMap::new() }).collect();
+        let mut total = Work::default();
+        let mut groups = BTreeMap::<String, Work>::new();
         for HourTotal { hour, agent, model, work, .. } in hours {
             // A writer's clock may be ahead of ours.
-            let index = (hour.as_millis().saturating_sub(since.as_millis()) / length).min(number - 1);
-            let name = if choice.by == Grouping::Agent { agent } else { model };
+            let index = (hour.as_millis().saturating_sub(since.as_millis()) / period_millis).min(period_count - 1);
+            let name = if query.by == Grouping::Agent { agent } else { model };
             *periods[index as usize].groups.entry(name.clone()).or_default() += work.clone();
             *groups.entry(name).or_default() += work.clone();
             total += work;
         }
         let mut groups: Vec<_> = groups.into_iter().map(|(name, work)| Group { name, work }).collect();
         groups.sort_by_key(|group| Reverse((group.work.runs, group.work.calls)));
-        let kept = choice.journal.iter().map(|name| format!("journal={}&", crate::links::encoded(name))).collect();
-        Self { range: choice.range, by: choice.by, journals, total, groups, periods, kept }
+        let kept = match &query.journal {
+            Some(name) => format!("journal={}&", crate::links::encoded(name)),
+            None => String::new(),
+        };
+        Self { range: query.range, by: query.by, journals, total, groups, periods, kept }
     }
 
     fn charts(&self) -> [Chart; 4] {
@@ -164,20 +169,27 @@ fn cost(work: &Work) -> String {
     }
 }
 
-pub(crate) async fn overview(State(hub): State<Arc<Hub>>, format: Format, Params(choice): Params<Choice>) -> Reply {
-    let (number, length) = choice.range.periods();
-    let since = Timestamp::from_millis((Timestamp::now().as_millis() / length + 1).saturating_sub(number) * length);
-    let (mut sources, mut hours) = (Vec::new(), Vec::new());
-    for (name, journal) in hub.journals_named(choice.journal.as_deref())? {
-        let mut source = Source { journal: name.to_owned(), coverage: None, error: None };
+pub(crate) async fn overview(
+    State(hub): State<Arc<Hub>>,
+    format: Format,
+    Params(query): Params<OverviewQuery>,
+) -> Reply {
+    let (period_count, period_millis) = query.range.periods();
+    let since = Timestamp::from_millis(
+        (Timestamp::now().as_millis() / period_millis + 1).saturating_sub(period_count) * period_millis,
+    );
+    let mut journals = Vec::new();
+    let mut hours = Vec::new();
+    for (name, journal) in hub.journals_named(query.journal.as_deref())? {
+        let mut status = JournalStatus { journal: name.to_owned(), coverage: None, error: None };
         match in_time(journal.totals(since)).await {
             Ok(totals) => {
-                source.coverage = Some(totals.coverage);
+                status.coverage = Some(totals.coverage);
                 hours.extend(totals.hours);
             }
-            Err(error) => source.error = Some(redact::text(error.message())),
+            Err(error) => status.error = Some(redact::text(error.message())),
         }
-        sources.push(source);
+        journals.push(status);
     }
-    format.show(Overview::new(&choice, since, sources, hours))
+    format.show(Overview::new(&query, since, journals, hours))
 }

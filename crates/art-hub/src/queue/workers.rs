@@ -38,7 +38,8 @@ impl View for WorkerList {
 impl WorkerList {
     fn new(all: Vec<WorkerInfo>, from: u64) -> Self {
         let alive = all.iter().filter(|worker| worker.alive).count();
-        let (dead, page) = (all.len() - alive, Pager::counted(from, PAGE_WORKERS, all.len() as u64));
+        let dead = all.len() - alive;
+        let page = Pager::counted(from, PAGE_WORKERS, all.len() as u64);
         let workers = all.into_iter().skip(page.from as usize).take(page.size as usize).collect();
         Self { alive, dead, workers, page }
     }

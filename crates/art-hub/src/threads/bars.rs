@@ -26,13 +26,14 @@ pub(super) fn draw(steps: &mut [Step]) {
 /// Bars for spans of start and length. Time in which nothing ran is left out, or a night spent waiting for an
 /// approval would flatten every bar.
 fn lay_out(spans: &[(u64, u64)]) -> Vec<Bar> {
-    let (mut busy_until, mut idle) = (0_u64, 0_u64);
-    let close_gap = |&(start, length): &(u64, u64)| {
+    let mut busy_until = 0_u64;
+    let mut idle = 0_u64;
+    let mut packed = Vec::new();
+    for &(start, length) in spans {
         idle += start.saturating_sub(busy_until);
         busy_until = busy_until.max(start.saturating_add(length));
-        (start.saturating_sub(idle), length)
-    };
-    let packed: Vec<_> = spans.iter().map(close_gap).collect();
+        packed.push((start.saturating_sub(idle), length));
+    }
     let percent = |millis: u64| millis as f64 * 100.0 / (busy_until - idle).max(1) as f64;
     let bar = |(start, length)| {
         let width = percent(length).clamp(MIN_WIDTH, 100.0);

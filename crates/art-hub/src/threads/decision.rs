@@ -62,7 +62,8 @@ pub(crate) async fn decide(
     Input(answer): Input<Answer>,
 ) -> Reply {
     let thread = Thread::open(&hub, journal, id).await?;
-    let (id, wait) = (&thread.summary.id, &answer.suspension);
+    let id = &thread.summary.id;
+    let wait = &answer.suspension;
     let outcome = match thread.queue {
         Some(queue) => in_time(queue.decide(thread.journal, id, wait, answer.decision())).await,
         None => in_time(thread.journal.resolve(id, wait, answer.decision())).await.map(|_| false),

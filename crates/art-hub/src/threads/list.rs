@@ -119,7 +119,8 @@ pub(crate) async fn list(
 ) -> Reply {
     let journals: Vec<_> = hub.journals.iter().map(|(name, _)| name.clone()).collect();
     let journal = journal.map(|Path(Segment(name))| name).or_else(|| journals.first().cloned());
-    let (search, filter) = (wanted.q.trim().to_owned(), wanted.filter()?);
+    let search = wanted.q.trim().to_owned();
+    let filter = wanted.filter()?;
     // One more than a page shows whether there is a next page.
     let mut query = ThreadQuery::page(wanted.from as usize, PAGE_THREADS + 1);
     query.search = (!search.is_empty()).then(|| search.clone());

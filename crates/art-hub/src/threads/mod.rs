@@ -46,7 +46,9 @@ struct Thread<'a> {
 
 impl<'a> Thread<'a> {
     async fn open(hub: &'a Hub, Segment(journal_name): Segment, Segment(id): Segment) -> Result<Self, Failure> {
-        let (journal, queue, id) = (hub.journal(&journal_name)?, hub.queue_of(&journal_name), ThreadId::from(id));
+        let journal = hub.journal(&journal_name)?;
+        let queue = hub.queue_of(&journal_name);
+        let id = ThreadId::from(id);
         let summary = in_time(journal.summary(&id)).await?;
         let mut summary =
             summary.ok_or_else(|| Failure::not_found(format!("journal {journal_name} has no thread {id}")))?;
@@ -63,8 +65,8 @@ impl<'a> Thread<'a> {
         Ok(in_time(self.journal.read(&self.summary.id, from, count as usize)).await?)
     }
 
-    /// The record that another one points to, if it does.
-    async fn follow(&self, seq: Option<u64>) -> Result<Option<Record>, Failure> {
+    /// `None` if there is no such record, or no `seq`.
+    async fn record_at(&self, seq: Option<u64>) -> Result<Option<Record>, Failure> {
         let Some(seq) = seq else { return Ok(None) };
         Ok(self.read(seq, 1).await?.pop())
     }

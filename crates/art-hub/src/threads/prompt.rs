@@ -61,21 +61,21 @@ pub(crate) async fn prompt(
     Params(Paged { from }): Params<Paged>,
 ) -> Reply {
     let thread = Thread::open(&hub, journal, id).await?;
-    let record = thread.follow(Some(seq)).await?;
+    let record = thread.record_at(Some(seq)).await?;
     let Some((at, Entry::ModelRequested(request))) = record.as_ref().map(|record| (record.at, record.entry())) else {
         return Err(Failure::not_found(format!("record {seq} of the thread is not a model call")));
     };
     let total = request.prompt.spans.iter().map(length).fold(0, u64::saturating_add);
     let page = Pager::counted(from.unwrap_or(0), PAGE_RECORDS, total);
     let on_first_page = |seq: Option<u64>| seq.filter(|_| page.from == 0);
-    let system = thread.follow(on_first_page(request.prompt.system)).await?;
+    let system = thread.record_at(on_first_page(request.prompt.system)).await?;
     let mut messages: Vec<_> = system.iter().filter_map(|record| sent(record, &thread.url)).collect();
     for (first, count) in stretches(&request.prompt.spans, &page) {
         let records = thread.read(first, count).await?;
         let found = records.iter().filter_map(|record| sent(record, &thread.url));
         messages.extend(found.filter(|message| message.role != Role::System));
     }
-    let tools = thread.follow(on_first_page(request.tools)).await?.as_ref().map(offered).unwrap_or_default();
+    let tools = thread.record_at(on_first_page(request.tools)).await?.as_ref().map(offered).unwrap_or_default();
     format.show(PromptPage { journal: thread.journal_name, thread: thread.summary, seq, at, tools, messages, page })
 }
 
@@ -85,14 +85,19 @@ fn length(&(first, last): &(u64, u64)) -> u64 {
 
 /// The first record and the length of each piece of `spans` that falls on the page.
 fn stretches(spans: &[(u64, u64)], page: &Pager) -> Vec<(u64, u64)> {
-    let (mut to_skip, mut wanted) = (page.from, page.size);
-    let clip = |span: &(u64, u64)| {
+    let mut to_skip = page.from;
+    let mut wanted = page.size;
+    let mut pieces = Vec::new();
+    for span in spans {
         let skipped = to_skip.min(length(span));
         let taken = wanted.min(length(span) - skipped);
-        (to_skip, wanted) = (to_skip - skipped, wanted - taken);
-        (taken > 0).then(|| (span.0 + skipped, taken))
-    };
-    spans.iter().filter_map(clip).collect()
+        to_skip -= skipped;
+        wanted -= taken;
+        if taken > 0 {
+            pieces.push((span.0 + skipped, taken));
+        }
+    }
+    pieces
 }
 
 fn sent(record: &Record, thread_url: &str) -> Option<Sent> {

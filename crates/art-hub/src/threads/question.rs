@@ -32,7 +32,7 @@ pub(super) struct Question {
 }
 
 /// Nothing is hidden on a guess, since a model can give any part of a command a name such as `token`.
-fn exactly(text: &str) -> String {
+fn shown_in_full(text: &str) -> String {
     visible(&shapes::hide(text))
 }
 
@@ -51,9 +51,9 @@ impl Question {
             id: open.id,
             kind: open.kind,
             tool: visible(open.request.call.name()),
-            reason: exactly(&open.request.reason),
-            arguments: exactly(&indented(open.request.call.arguments())),
-            preview: open.request.preview.as_deref().map(exactly),
+            reason: shown_in_full(&open.request.reason),
+            arguments: shown_in_full(&indented(open.request.call.arguments())),
+            preview: open.request.preview.as_deref().map(shown_in_full),
             expires_at: open.expires_at,
             agent: open.agent,
             child: open.child,

@@ -53,7 +53,7 @@ impl View for RecordPage {
 }
 
 async fn read(thread: &Thread<'_>, seq: u64) -> Result<Record, Failure> {
-    thread.follow(Some(seq)).await?.ok_or_else(|| Failure::not_found(format!("the thread has no record {seq}")))
+    thread.record_at(Some(seq)).await?.ok_or_else(|| Failure::not_found(format!("the thread has no record {seq}")))
 }
 
 pub(crate) async fn record(

@@ -118,8 +118,10 @@ impl Step {
         counts
     }
 
-    pub(super) fn note(&mut self, name: &'static str, value: Option<String>) {
-        self.facts.extend(value.map(|value| (name, value)));
+    pub(super) fn add_fact(&mut self, name: &'static str, value: Option<String>) {
+        if let Some(value) = value {
+            self.facts.push((name, value));
+        }
     }
 }
 

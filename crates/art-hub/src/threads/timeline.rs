@@ -34,7 +34,7 @@ const MAX_TODO_ITEMS: usize = 100;
 const EXTENT: Extent = Extent::up_to(8_000);
 
 #[derive(Deserialize)]
-pub(crate) struct Stretch {
+pub(crate) struct TimelineQuery {
     from: Option<u64>,
     /// Whether the rows go into the page of the thread's parent.
     #[serde(default)]
@@ -87,7 +87,7 @@ pub(crate) async fn timeline(
     State(hub): State<Arc<Hub>>,
     format: Format,
     Path((journal, id)): Path<(Segment, Segment)>,
-    Params(Stretch { from, inline }): Params<Stretch>,
+    Params(TimelineQuery { from, inline }): Params<TimelineQuery>,
 ) -> Reply {
     let thread = Thread::open(&hub, journal, id).await?;
     let summary = &thread.summary;
@@ -145,13 +145,13 @@ fn settle(step: &mut Step, thread: &Standing, read_to_the_end: bool) {
 
 /// The last plan as it stands now, from its record and one more for each item that has changed.
 async fn plan(thread: &Thread<'_>) -> Result<Option<Plan>, Failure> {
-    let Some(planned) = thread.follow(thread.summary.last_plan).await? else { return Ok(None) };
+    let Some(planned) = thread.record_at(thread.summary.last_plan).await? else { return Ok(None) };
     let mut plan = Plan::default();
     plan.apply(&planned);
     plan.items.truncate(MAX_TODO_ITEMS);
     for index in 0..plan.items.len() {
         let last_change = thread.summary.item_changes.get(&plan.items[index].id).copied();
-        let Some(record) = thread.follow(last_change).await? else { continue };
+        let Some(record) = thread.record_at(last_change).await? else { continue };
         // A change from before the plan was revised counts only if the revision kept its status.
         let was_kept =
             matches!(record.entry(), Entry::ItemChanged(change) if change.status == plan.items[index].status);

@@ -26,7 +26,7 @@ const PAGE_THREADS: usize = 20;
 const MOST_SCANNED: usize = 200;
 
 #[derive(Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct WaitingQuery {
     journal: Option<String>,
     #[serde(default)]
     from: u32,
@@ -42,7 +42,7 @@ struct WaitingPage {
 #[derive(Default, Serialize)]
 struct Waits {
     journal: String,
-    threads: Vec<Asker>,
+    threads: Vec<WaitingThread>,
     /// The `?from=` at which this journal's list goes on.
     next: Option<usize>,
     /// Why the journal could not be read.
@@ -50,7 +50,7 @@ struct Waits {
 }
 
 #[derive(Serialize)]
-struct Asker {
+struct WaitingThread {
     thread: Standing,
     suspensions: Vec<Question>,
     /// How to continue the thread, unless a worker does.
@@ -82,7 +82,8 @@ impl Waits {
                 self.add(journal, queue, thread).await?;
             }
         }
-        let (suspended, mut offset) = (having(ThreadStatus::Stopped(RunStatus::Suspended)), from);
+        let suspended = having(ThreadStatus::Stopped(RunStatus::Suspended));
+        let mut offset = from;
         loop {
             let threads = journal.select(&suspended, &ThreadQuery::page(offset, PAGE_THREADS + 1)).await?;
             let is_last = threads.len() <= PAGE_THREADS;
@@ -101,7 +102,7 @@ impl Waits {
     }
 
     async fn add(&mut self, journal: &dyn Journal, queue: Option<&Client>, mut thread: ThreadSummary) -> Result<()> {
-        let is_listed = self.threads.iter().any(|asker| asker.thread.id == thread.id);
+        let is_listed = self.threads.iter().any(|listed| listed.thread.id == thread.id);
         if thread.parent.is_some() || thread.open_suspension.is_none() || is_listed {
             return Ok(());
         }
@@ -111,17 +112,17 @@ impl Waits {
         suspensions.retain(|question| is_for_a_person(question.kind));
         if !suspensions.is_empty() {
             let resume = queue.is_none().then(|| resume_command(&thread.id, ""));
-            self.threads.push(Asker { thread, suspensions, resume });
+            self.threads.push(WaitingThread { thread, suspensions, resume });
         }
         Ok(())
     }
 }
 
-pub(crate) async fn waiting(State(hub): State<Arc<Hub>>, format: Format, Params(place): Params<Place>) -> Reply {
+pub(crate) async fn waiting(State(hub): State<Arc<Hub>>, format: Format, Params(query): Params<WaitingQuery>) -> Reply {
     let mut journals = Vec::new();
-    for (name, journal) in hub.journals_named(place.journal.as_deref())? {
+    for (name, journal) in hub.journals_named(query.journal.as_deref())? {
         let mut waits = Waits { journal: name.to_owned(), ..Waits::default() };
-        let outcome = in_time(waits.read(journal, hub.queue_of(name), place.from as usize)).await;
+        let outcome = in_time(waits.read(journal, hub.queue_of(name), query.from as usize)).await;
         waits.error = outcome.err().map(|error| redact::text(error.message()));
         journals.push(waits);
     }

@@ -19,23 +19,15 @@ use self::plan::Step;
 pub(crate) use self::{
     checkpoint::{SHARD_INDEX, Stored, WEIGHTS, list_tensors, weight_files},
     config::{CONFIG, Config},
-    vocabulary::{TOKENIZER, TOKENIZER_CONFIG},
+    vocabulary::{GENERATION_CONFIG, TEMPLATE, TOKENIZER, TOKENIZER_CONFIG},
 };
 use crate::{
     Progress,
     blocking::Abandoned,
     error::{IoContext, malformed},
     gguf::{self, ALIGNMENT, TensorHeader, q8},
-    hub::Layout,
     llama::rope,
     progress::Reporter,
-};
-
-pub(crate) const LAYOUT: Layout = Layout {
-    required: &[CONFIG, TOKENIZER],
-    optional: &[TOKENIZER_CONFIG, vocabulary::GENERATION_CONFIG, vocabulary::TEMPLATE],
-    check_config: |folder| Config::read(folder).map(drop),
-    advice: "name a repository with safetensors weights, or a file as owner/name/FILE.gguf",
 };
 
 pub(crate) const MAX_TEXT_BYTES: u64 = 256 << 20;
@@ -59,7 +51,9 @@ fn write(folder: &Path, path: &Path, report: &Reporter, abandoned: Abandoned<'_>
     let divisors = config.rope_divisors.as_deref().unwrap_or_default();
     let divisors_header = TensorHeader { name: rope::DIVISORS.into(), dims: vec![divisors.len()] };
     let mut tensors: Vec<_> = steps.iter().map(|step| &step.target).collect();
-    tensors.extend(config.rope_divisors.is_some().then_some(&divisors_header));
+    if config.rope_divisors.is_some() {
+        tensors.push(&divisors_header);
+    }
 
     let header = gguf::header(&metadata, &tensors)?;
     let data_bytes: usize = tensors.iter().map(|tensor| tensor.bytes().next_multiple_of(ALIGNMENT)).sum();
@@ -113,11 +107,13 @@ fn copy_tensor(step: &Step, head_size: usize, output: &mut Output<'_>, abandoned
         widen(&read(floats.len())?, &mut floats);
         return output.write_floats(&floats);
     };
-    let (batch, row_bytes) = (head_size * HEADS_PER_BATCH, columns * value_bytes);
+    let batch = head_size * HEADS_PER_BATCH;
+    let row_bytes = columns * value_bytes;
     for first in (0..rows).step_by(batch) {
         abandoned.check()?;
         let values = batch.min(rows - first) * columns;
-        let (bytes, mut blocks) = (read(values)?, vec![q8::Block::zeroed(); values / q8::BLOCK]);
+        let bytes = read(values)?;
+        let mut blocks = vec![q8::Block::zeroed(); values / q8::BLOCK];
         blocks.par_chunks_mut(columns / q8::BLOCK).enumerate().for_each(|(row, blocks)| {
             let row = if step.interleave_heads { interleaved(row, head_size) } else { row };
             let mut floats = vec![0.0; columns];

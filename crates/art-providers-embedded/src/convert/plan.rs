@@ -49,7 +49,9 @@ fn wanted(config: &Config) -> Vec<(String, TensorHeader)> {
         }));
     }
     tensors.push(entry("model.norm", FINAL_NORM, &[shape.width]));
-    tensors.extend((!config.tied_embeddings).then(|| entry("lm_head", OUTPUT, &table)));
+    if !config.tied_embeddings {
+        tensors.push(entry("lm_head", OUTPUT, &table));
+    }
     tensors
 }
 

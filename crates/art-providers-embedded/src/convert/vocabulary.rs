@@ -14,12 +14,14 @@ use crate::{
 
 pub(crate) const TOKENIZER: &str = "tokenizer.json";
 pub(crate) const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
-pub(super) const GENERATION_CONFIG: &str = "generation_config.json";
-pub(super) const TEMPLATE: &str = "chat_template.jinja";
+pub(crate) const GENERATION_CONFIG: &str = "generation_config.json";
+pub(crate) const TEMPLATE: &str = "chat_template.jinja";
 
 pub(super) fn metadata(folder: &Path) -> Result<Vec<(String, Gguf)>> {
     let optional = |name| if folder.join(name).exists() { read_json(&folder.join(name)) } else { Ok(Value::Null) };
-    let (config, generation, settings) = (optional(CONFIG)?, optional(GENERATION_CONFIG)?, optional(TOKENIZER_CONFIG)?);
+    let config = optional(CONFIG)?;
+    let generation = optional(GENERATION_CONFIG)?;
+    let settings = optional(TOKENIZER_CONFIG)?;
     let template = chat_template(folder, &settings)?;
     ChatTemplate::new(template.as_deref(), "", "")?;
     let json = read_text(&folder.join(TOKENIZER))?;

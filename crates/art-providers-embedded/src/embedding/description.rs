@@ -56,7 +56,8 @@ impl Description {
     pub(super) fn read(folder: &Path) -> Result<Self> {
         let shape = Shape::read(folder)?;
         let optional = |name| if folder.join(name).exists() { read_json(&folder.join(name)) } else { Ok(Value::Null) };
-        let (input, prompts) = (optional(INPUT)?, optional(PROMPTS)?);
+        let input = optional(INPUT)?;
+        let prompts = optional(PROMPTS)?;
         let stated = input["max_seq_length"].as_u64().or(optional(TOKENIZER_CONFIG)?["model_max_length"].as_u64());
         let prompt = |names: &[&str]| {
             let mut candidates = names.iter().copied().chain(prompts["default_prompt_name"].as_str());

@@ -66,7 +66,8 @@ impl EmbeddedEmbedder {
 #[async_trait]
 impl EmbeddingAdapter for EmbeddedEmbedder {
     async fn embed(&self, texts: &[&str], options: &EmbedOptions) -> Result<Embeddings> {
-        let (model, truncate) = (self.0.clone(), options.truncate);
+        let model = self.0.clone();
+        let truncate = options.truncate;
         let width = model.description.shape.hidden_size;
         if let Some(asked) = options.dimensions.filter(|&asked| asked != width) {
             return Err(unsupported(format!(

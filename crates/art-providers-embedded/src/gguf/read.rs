@@ -120,7 +120,8 @@ impl GgufFile {
 
     pub(crate) fn tensor<'a>(&'a mut self, name: &str, dims: &'a [usize]) -> Result<RawTensor<'a>> {
         let info = self.unread.remove(name).ok_or_else(|| malformed(format!("it lacks the tensor `{name}`")))?;
-        let (kind, found) = (info.ggml_dtype, info.shape.dims());
+        let kind = info.ggml_dtype;
+        let found = info.shape.dims();
         if found != dims || !dims.last().is_some_and(|columns| columns.is_multiple_of(kind.block_size())) {
             return Err(malformed(format!("its {kind:?} tensor `{name}` has the sizes {found:?}, not {dims:?}")));
         }

@@ -36,13 +36,18 @@ pub(super) struct Download<'a> {
 impl Download<'_> {
     pub(super) async fn run(&self, report: &Reporter) -> Result<()> {
         let RemoteFile { name, commit, digest, size } = self.file;
-        let (blob, partial) = (self.cache.blob(digest), self.cache.partial_blob(digest));
+        let blob = self.cache.blob(digest);
+        let partial = self.cache.partial_blob(digest);
         let _lock = lock(&self.cache.blob_lock(digest), report).await?;
         if !is_whole(&blob, *size) {
             create_parent(&partial)?;
             // What an earlier attempt left may be the damaged part, so it gets one fresh start.
             let resumed = length(&partial) > 0;
-            if !(self.complete(&partial).await? || resumed && self.complete(&partial).await?) {
+            let mut is_right = self.complete(&partial).await?;
+            if !is_right && resumed {
+                is_right = self.complete(&partial).await?;
+            }
+            if !is_right {
                 let message = format!("{name} did not match its checksum and was discarded; try again");
                 return Err(Error::new(ErrorKind::Protocol, message));
             }
@@ -118,7 +123,8 @@ fn matches_digest(path: &Path, file: &RemoteFile, abandoned: Abandoned<'_>) -> R
 }
 
 fn hash(mut hasher: impl Digest, path: &Path, abandoned: Abandoned<'_>) -> Result<String> {
-    let (mut file, mut buffer) = (File::open(path).cannot("open", path)?, vec![0; BUFFER_BYTES]);
+    let mut file = File::open(path).cannot("open", path)?;
+    let mut buffer = vec![0; BUFFER_BYTES];
     loop {
         abandoned.check()?;
         match file.read(&mut buffer).cannot("read", path)? {

@@ -18,7 +18,8 @@ pub(crate) struct Cache {
 
 impl Cache {
     pub(crate) fn new(home: &Home, name: &HubName) -> Self {
-        let (root, locks) = (home.downloads.join(name.folder()), home.downloads.join(".locks").join(name.folder()));
+        let root = home.downloads.join(name.folder());
+        let locks = home.downloads.join(".locks").join(name.folder());
         Self { root, locks, revision: name.revision.clone() }
     }
 

@@ -91,7 +91,8 @@ impl<'a> Hub<'a> {
 
     /// The files to fetch, once the configuration has shown that the model can run.
     async fn checkpoint_files(&self, config: &RemoteFile) -> Result<Vec<RemoteFile>> {
-        let (commit, folder) = (&config.commit, self.cache.snapshot(&config.commit));
+        let commit = &config.commit;
+        let folder = self.cache.snapshot(&config.commit);
         self.download_unannounced(config).await?;
         (self.layout.check_config)(&folder)?;
 
@@ -134,7 +135,8 @@ impl<'a> Hub<'a> {
         let total_bytes = missing.iter().map(|file| file.size).fold(0, u64::saturating_add);
         let resumed = |file: &RemoteFile| length(&self.cache.partial_blob(&file.digest)).min(file.size);
         let mut resumed_bytes = missing.iter().map(|file| resumed(file)).sum();
-        let (model, folder) = (self.remote.name.repository.clone(), self.cache.root().into());
+        let model = self.remote.name.repository.clone();
+        let folder = self.cache.root().into();
         (self.report)(&Progress::DownloadPlanned { model, total_bytes, resumed_bytes, folder });
 
         let mut finished_bytes = 0;

@@ -37,7 +37,7 @@ impl Remote<'_> {
             404 => return Ok(None),
             _ => successful(response).await?,
         };
-        described(&response, file).map(Some).ok_or_else(|| {
+        file_in_headers(&response, file).map(Some).ok_or_else(|| {
             Error::new(ErrorKind::Protocol, format!("the hub gave no commit, checksum or size for {file}"))
         })
     }
@@ -74,7 +74,7 @@ async fn successful(response: Fetched) -> Result<Fetched> {
 }
 
 /// The `x-linked` headers describe a file that lies elsewhere, and the storage's own `etag` is then no checksum.
-fn described(response: &Fetched, name: &str) -> Option<RemoteFile> {
+fn file_in_headers(response: &Fetched, name: &str) -> Option<RemoteFile> {
     let first = |header| response.redirect_header(header).or_else(|| response.header(header));
     let etag = first("x-linked-etag").or_else(|| response.header("etag"))?;
     let digest = etag.trim_start_matches("W/").trim_matches('"').to_ascii_lowercase();

@@ -94,7 +94,7 @@ impl Llama {
         self.layers.iter_mut().flat_map(move |layer| layer.cache.state(tokens))
     }
 
-    /// Takes it that the [`state`](Self::state) was filled with that of `tokens`.
+    /// Records that the caller has filled the [`state`](Self::state) with what reading `tokens` would leave there.
     pub(crate) fn remember(&mut self, tokens: &[u32]) {
         self.remembered = tokens.to_vec();
     }

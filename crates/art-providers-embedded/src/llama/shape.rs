@@ -70,7 +70,8 @@ impl Shape {
         if count("expert_count").is_some_and(|experts| experts > 1) {
             return Err(other_architecture("llama with a mixture of experts"));
         }
-        let (width, heads) = (required("embedding_length")?, required("attention.head_count")?);
+        let width = required("embedding_length")?;
+        let heads = required("attention.head_count")?;
         let shape = Self {
             architecture,
             layers: required("block_count")?,

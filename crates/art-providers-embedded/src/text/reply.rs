@@ -84,7 +84,9 @@ impl ReplyReader {
                 self.pass_until(CALL_OPEN, EventKind::text, events).then_some(Place::Call)
             }
             Place::Text => {
-                events.extend((!self.held.is_empty()).then(|| EventKind::text(take(&mut self.held))));
+                if !self.held.is_empty() {
+                    events.push(EventKind::text(take(&mut self.held)));
+                }
                 None
             }
             Place::Call => {
@@ -99,7 +101,9 @@ impl ReplyReader {
     /// Passes on the text before `tag`, and says whether the tag was met.
     fn pass_until(&mut self, tag: &str, event: fn(String) -> EventKind, events: &mut Vec<EventKind>) -> bool {
         let (text, is_met) = take_until(&mut self.held, &[tag]);
-        events.extend((!text.is_empty()).then(|| event(text)));
+        if !text.is_empty() {
+            events.push(event(text));
+        }
         if is_met {
             self.held.drain(..tag.len());
         }

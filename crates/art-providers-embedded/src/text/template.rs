@@ -146,11 +146,12 @@ impl io::Write for Bounded {
 
 /// `{% generation %}` only marks text for training, so it becomes a block that does nothing.
 fn without_generation_tags(source: &str) -> String {
-    ["{% ", "{%- "].iter().fold(source.to_owned(), |source, open| {
-        source
-            .replace(&format!("{open}generation "), &format!("{open}if true "))
-            .replace(&format!("{open}endgeneration "), &format!("{open}endif "))
-    })
+    let mut source = source.to_owned();
+    for open in ["{% ", "{%- "] {
+        source = source.replace(&format!("{open}generation "), &format!("{open}if true "));
+        source = source.replace(&format!("{open}endgeneration "), &format!("{open}endif "));
+    }
+    source
 }
 
 /// The same words for templates that know no system role, or insist that user and assistant take turns.

@@ -24,7 +24,7 @@ fn are_close(old: &[&str], new: &[&str]) -> bool {
     if old.len() + new.len() <= MAX_CHANGED_LINES {
         return true;
     }
-    // At each number of added lines, how far into `old` that many changes get.
+    // `reach[added]` is how far into `old` the changes so far get, if `added` of them add a line.
     let mut reach: Vec<usize> = Vec::new();
     for changes in 0..=MAX_CHANGED_LINES {
         let earlier = std::mem::take(&mut reach);

@@ -5,7 +5,7 @@ use similar::DiffTag;
 use super::{diff, text::with_plain_line_ends};
 
 /// Lines get the line end that `old` has most of. Where it has several kinds, a line that stays keeps its own.
-pub(super) fn like(old: &str, new: &str) -> String {
+pub(super) fn as_in(old: &str, new: &str) -> String {
     let new = with_last_line_as_in(old, new);
     let old_ends = ends_of(old);
     let count = |kind: &&str| old_ends.iter().filter(|end| *end == kind).count();

@@ -37,8 +37,8 @@ impl Job {
         Place::open(path, self.roots.resolve(path, &self.context)?)
     }
 
-    /// A blocking thread cannot be stopped from outside, so long work asks.
-    fn go_on(&self) -> Outcome<()> {
+    /// A blocking thread cannot be stopped from outside, so long work must call this.
+    fn check_cancelled(&self) -> Outcome<()> {
         if self.abandoned.is_cancelled() { Err("The call was cancelled.".into()) } else { Ok(()) }
     }
 }

@@ -42,7 +42,9 @@ fn shallowest(root: Place) -> Vec<(Place, Entry)> {
         let entries = folder.read_entries().unwrap_or_default().into_iter().filter(is_visible);
         for entry in entries.take(SEARCHED_ENTRIES - found.len()) {
             let place = folder.child(&entry.name);
-            waiting.extend(entry.kind.is_dir().then(|| place.clone()));
+            if entry.kind.is_dir() {
+                waiting.push_back(place.clone());
+            }
             found.push((place, entry));
         }
     }

@@ -39,7 +39,7 @@ pub(crate) fn tool(roots: &Roots) -> FnTool {
 
 fn apply(arguments: Arguments, job: &Job) -> Outcome {
     let patch = prepare(&arguments, job)?;
-    job.go_on()?;
+    job.check_cancelled()?;
     patch.place.replace(&patch.encoded)?;
     Ok(format!("Changed `{}` at line {}.", arguments.path, patch.line))
 }

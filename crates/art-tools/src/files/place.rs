@@ -137,7 +137,9 @@ impl Place {
             self.root.create_dir_all(folder)?;
             let mut file = self.root.open_with(&draft, &draft_options(existing.is_some()))?;
             file.write_all(content)?;
-            existing.as_ref().map_or(Ok(()), |existing| inherit(&file, existing))?;
+            if let Some(existing) = &existing {
+                inherit(&file, existing)?;
+            }
             file.sync_all()?;
             self.root.rename(&draft, &self.root, &self.path)
         };

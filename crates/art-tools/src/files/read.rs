@@ -41,7 +41,7 @@ fn read(Arguments { path, offset, limit }: Arguments, job: &Job) -> Outcome<Tool
     let (file, size) = place.file()?;
     let next = |most| {
         let mut bytes = Vec::new();
-        job.go_on()?;
+        job.check_cancelled()?;
         (&file).take(most).read_to_end(&mut bytes).map_err(|error| place.explain(&error))?;
         Outcome::Ok(bytes)
     };

@@ -149,7 +149,7 @@ impl Search<'_> {
         self.matches >= MAX_MATCHES
             || self.entries >= MAX_ENTRIES
             || self.found.len() >= PAGE_BYTES
-            || self.job.go_on().is_err()
+            || self.job.check_cancelled().is_err()
     }
 
     fn report(&self) -> String {

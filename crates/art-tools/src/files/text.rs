@@ -61,9 +61,17 @@ impl Form {
 /// In UTF-16 text of Latin letters, every second byte is zero.
 fn unmarked_utf16(sample: &[u8]) -> Option<&'static Encoding> {
     let zeros = |first| sample.iter().skip(first).step_by(2).filter(|byte| **byte == 0).count();
-    let (even, odd, units) = (zeros(0), zeros(1), sample.len() / 2);
+    let even = zeros(0);
+    let odd = zeros(1);
+    let units = sample.len() / 2;
     let is_lopsided = |many: usize, few: usize| many * 2 > units && few * 20 < many;
-    is_lopsided(odd, even).then_some(UTF_16LE).or(is_lopsided(even, odd).then_some(UTF_16BE))
+    if is_lopsided(odd, even) {
+        Some(UTF_16LE)
+    } else if is_lopsided(even, odd) {
+        Some(UTF_16BE)
+    } else {
+        None
+    }
 }
 
 /// Latin-1 text is almost never valid UTF-8, so a few bad bytes among good characters mean damaged UTF-8.

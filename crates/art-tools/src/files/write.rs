@@ -46,7 +46,7 @@ fn write(Arguments { path, content }: Arguments, job: &Job) -> Outcome {
         Some(existing) => existing.in_same_form(&path, &content)?,
         None => content.into_bytes(),
     };
-    job.go_on()?;
+    job.check_cancelled()?;
     place.replace(&bytes)?;
     Ok(format!("Wrote {} bytes to `{path}`.", bytes.len()))
 }
@@ -63,7 +63,8 @@ fn preview(Arguments { path, content }: Arguments, job: &Job) -> Outcome {
                 diff::unified(&path, &with_plain_line_ends(&old), &line_ends::with_last_line_as_in(&old, &new))
             });
             diff.filter(|diff| diff.len() <= new.len() + MAX_REMOVED_BYTES).unwrap_or_else(|| {
-                let (size, fingerprint) = (existing.metadata.len(), existing.fingerprint());
+                let size = existing.metadata.len();
+                let fingerprint = existing.fingerprint();
                 format!("Replaces all {size} bytes of {path} (fingerprint {fingerprint}) with:\n{new}")
             })
         }
@@ -92,7 +93,7 @@ impl Existing {
         self.bytes.len() as u64 == self.metadata.len()
     }
 
-    /// Its text, if that tells of every byte.
+    /// Its text, if all of the file was read and decoding loses no byte.
     fn exact_text(&self) -> Option<String> {
         Form::of(&self.bytes).filter(|_| self.is_whole())?.decode_exactly(&self.bytes)
     }
@@ -125,6 +126,6 @@ impl Existing {
                 "`{path}` has bytes that are not valid {encoding}. Writing \u{fffd} for them would lose them."
             ));
         }
-        form.encode(&line_ends::like(&form.decode(&self.bytes), form.without_mark(content)))
+        form.encode(&line_ends::as_in(&form.decode(&self.bytes), form.without_mark(content)))
     }
 }

@@ -69,8 +69,7 @@ impl Logs {
         Ok(())
     }
 
-    /// Writes a line to standard error.
-    pub(crate) fn complain(&self, line: &str) {
+    pub(crate) fn write_to_stderr(&self, line: &str) {
         write_line(&self.stderr, line);
     }
 
@@ -118,6 +117,8 @@ async fn report_drops(destination: &'static str, counter: ErrorCounter) {
 }
 
 fn open(path: &Path) -> io::Result<File> {
-    path.parent().map(std::fs::create_dir_all).transpose()?;
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
     File::options().create(true).append(true).open(path)
 }

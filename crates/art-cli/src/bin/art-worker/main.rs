@@ -50,7 +50,7 @@ async fn work(args: Args, logs: &mut Logs) -> Result<()> {
 }
 
 fn report(error: &Error, logs: &Logs) -> i32 {
-    logs.complain(&format!("error: {error}"));
+    logs.write_to_stderr(&format!("error: {error}"));
     if matches!(error.kind(), ErrorKind::InvalidConfig | ErrorKind::UnknownProvider | ErrorKind::Auth) { 2 } else { 1 }
 }
 

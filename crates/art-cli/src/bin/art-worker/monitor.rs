@@ -20,7 +20,8 @@ pub(crate) async fn start(address: SocketAddr, runtime: &Runtime, worker: &Worke
         None if std::env::var_os(TOKEN).is_some() => tracing::warn!("{TOKEN} is empty, so /metrics asks for no token"),
         None => {}
     }
-    let (sources, worker) = ((queue, runtime.clone(), worker.clone()), worker.clone());
+    let sources = (queue, runtime.clone(), worker.clone());
+    let worker = worker.clone();
     let monitor =
         Monitor::new(move || measure(sources.clone())).with_health(move || std::future::ready(worker.health()));
     let server = monitor.bind(address, access).await?;
@@ -37,7 +38,9 @@ async fn measure((queue, runtime, worker): (Client, Runtime, Worker)) -> Metrics
     let mut metrics = Metrics::new();
     let depths = tokio::time::timeout(REDIS_PATIENCE, queue.depths()).await.ok().and_then(Result::ok);
     metrics.gauge("art_queue_up", "Whether the queue's Redis answers.", &[], depths.is_some().into());
-    depths.iter().for_each(|depths| metrics.queue_depths(depths));
+    if let Some(depths) = &depths {
+        metrics.queue_depths(depths);
+    }
     metrics.worker_stats(&worker.stats());
     for pool in runtime.manager().stats() {
         let provider = &[("provider", pool.name.as_str())];

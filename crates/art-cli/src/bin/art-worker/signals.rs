@@ -7,8 +7,9 @@ use art_core::{CancelToken, Error, ErrorKind, Result};
 const INTERRUPTED: i32 = 130;
 
 pub(crate) fn listen() -> Result<CancelToken> {
-    let deaf = |error| Error::new(ErrorKind::Other, format!("cannot listen for signals: {error}"));
-    let (mut signals, stop) = (Signals::new().map_err(deaf)?, CancelToken::new());
+    let cannot_listen = |error| Error::new(ErrorKind::Other, format!("cannot listen for signals: {error}"));
+    let mut signals = Signals::new().map_err(cannot_listen)?;
+    let stop = CancelToken::new();
     let token = stop.clone();
     tokio::spawn(async move {
         signals.next().await;

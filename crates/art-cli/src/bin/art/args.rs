@@ -160,7 +160,7 @@ impl Limits {
     }
 
     /// For a run that has begun, whose stored limits would hold otherwise.
-    pub(crate) fn replace(&self, mut run: Run) -> Run {
+    pub(crate) fn override_stored(&self, mut run: Run) -> Run {
         if let Some(turns) = self.max_iterations {
             run = run.max_iterations(turns);
         }

@@ -22,7 +22,7 @@ pub(crate) fn builder(config: Config) -> RuntimeBuilder {
 
 /// The configuration of a server, in which the flags change the top level.
 pub(crate) fn for_all_agents(mut config: Config, flags: &Connection) -> Result<Config, Failure> {
-    apply(&mut config, flags);
+    apply_flags(&mut config, flags);
     let each_has_a_model = !config.agents.is_empty() && config.agents.values().all(|table| table.model.is_some());
     if config.model.is_some() || !each_has_a_model {
         let model = addressed_model(config.clone(), flags)?;
@@ -32,8 +32,10 @@ pub(crate) fn for_all_agents(mut config: Config, flags: &Connection) -> Result<C
     Ok(config)
 }
 
-fn apply(config: &mut Config, flags: &Connection) {
-    config.model = flags.model.clone().or(config.model.take());
+fn apply_flags(config: &mut Config, flags: &Connection) {
+    if flags.model.is_some() {
+        config.model.clone_from(&flags.model);
+    }
     config.retries = flags.retries.or(config.retries);
     if !flags.fallback.is_empty() {
         config.fallback.clone_from(&flags.fallback);
@@ -41,7 +43,7 @@ fn apply(config: &mut Config, flags: &Connection) {
 }
 
 pub(crate) fn connect(mut config: Config, flags: &Connection) -> Result<(Runtime, ProviderConfig), Failure> {
-    apply(&mut config, flags);
+    apply_flags(&mut config, flags);
     let model = addressed_model(config.clone(), flags)?;
     share_address(&mut config, &model, flags);
     Ok((runtime(config)?, model))
@@ -77,7 +79,8 @@ fn share_address(config: &mut Config, model: &ProviderConfig, flags: &Connection
 /// The configuration's model with its address, once it is known to have a key.
 fn addressed_model(config: Config, flags: &Connection) -> Result<ProviderConfig, Failure> {
     let registered = Runtime::new(config)?;
-    let (config, model) = (registered.config(), registered.default_model()?);
+    let config = registered.config();
+    let model = registered.default_model()?;
     let provider = registered.provider(model.provider_name())?;
     if config.model.is_none() {
         terminal::note(

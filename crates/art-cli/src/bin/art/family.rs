@@ -25,7 +25,9 @@ pub(crate) fn children(records: &[Record]) -> Vec<ThreadId> {
 
 /// The children at any depth with their records, each after its parent. One that never began is left out.
 pub(crate) async fn descendants(journal: &dyn Journal, records: &[Record]) -> Result<Vec<(ThreadId, Vec<Record>)>> {
-    let (mut to_visit, mut seen, mut found) = (children(records), HashSet::new(), Vec::new());
+    let mut to_visit = children(records);
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
     while let Some(child) = to_visit.pop() {
         let records = journal.read_all(&child).await?;
         if !records.is_empty() && seen.insert(child.clone()) {
@@ -36,13 +38,14 @@ pub(crate) async fn descendants(journal: &dyn Journal, records: &[Record]) -> Re
     Ok(found)
 }
 
-/// The topmost of the threads above `thread` that still exist, if it is a child.
-pub(crate) async fn top_above(journal: &dyn Journal, thread: &ThreadId) -> Result<Option<ThreadId>> {
-    let (mut next, mut line) = (Some(thread.clone()), Vec::new());
-    while let Some(id) = next.filter(|id| !line.contains(id)) {
+/// The highest thread above `thread` that still exists. `None` if there is none above it.
+pub(crate) async fn topmost_ancestor(journal: &dyn Journal, thread: &ThreadId) -> Result<Option<ThreadId>> {
+    let mut next = Some(thread.clone());
+    let mut lineage = Vec::new();
+    while let Some(id) = next.filter(|id| !lineage.contains(id)) {
         let Some(summary) = journal.summary(&id).await? else { break };
         next = summary.parent;
-        line.push(id);
+        lineage.push(id);
     }
-    Ok(line.pop().filter(|top| top != thread))
+    Ok(lineage.pop().filter(|top| top != thread))
 }

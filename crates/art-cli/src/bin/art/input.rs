@@ -19,11 +19,13 @@ pub(crate) fn message(question: &Question) -> Result<Message, Failure> {
         given => given.to_owned(),
     };
     let mut parts = question.attach.iter().map(|file| attachment(file)).collect::<Result<Vec<_>, _>>()?;
-    parts.extend((!text.trim().is_empty()).then(|| Part::text(text)));
+    if !text.trim().is_empty() {
+        parts.push(Part::text(text));
+    }
     Ok(Message::new(Role::User, parts))
 }
 
-/// Says so if something is piped in that the command does not read. It does not look, since that could wait for ever.
+/// Warns if something is piped in that the command does not read. It does not peek, since that could block.
 pub(crate) fn warn_of_ignored_pipe(question: &Question, schema: Option<&Path>) {
     let is_input = |file: &Path| ["-", "/dev/stdin", "/dev/fd/0"].iter().any(|name| file.as_os_str() == *name);
     let is_read = question.prompt == "-" || question.attach.iter().map(AsRef::as_ref).chain(schema).any(is_input);

@@ -40,7 +40,11 @@ pub(crate) fn termination() -> &'static CancelToken {
     static TOKEN: std::sync::LazyLock<CancelToken> = std::sync::LazyLock::new(|| {
         #[cfg(unix)]
         if let Ok(mut signal) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-            tokio::spawn(async move { signal.recv().await.inspect(|()| TOKEN.cancel()) });
+            tokio::spawn(async move {
+                if signal.recv().await.is_some() {
+                    TOKEN.cancel();
+                }
+            });
         }
         CancelToken::new()
     });

@@ -25,6 +25,13 @@ pub(crate) struct Session {
     toolbox: Toolbox,
 }
 
+/// What [`Session::drive`] returns once the run has stopped.
+pub(crate) struct RunOutcome {
+    pub(crate) result: RunResult,
+    /// Whether the answer is on the screen already.
+    pub(crate) was_shown: bool,
+}
+
 impl Session {
     pub(crate) async fn from_flags(global: &Global, args: &SessionArgs) -> Result<Self, Failure> {
         Self::from_config(global.load_config()?, args).await
@@ -37,22 +44,17 @@ impl Session {
             Some(table) => &mut table.tools,
             None => &mut config.tools,
         };
-        *tools = flags.tools.as_deref().map(tool_names).or(tools.take());
+        if let Some(list) = &flags.tools {
+            *tools = Some(tool_names(list));
+        }
         let (runtime, model) = match &name {
             Some(name) => connect_team(config, name, connection)?,
             None => connect(config, connection)?,
         };
         let mut recipe = Recipe::new(runtime.config(), name.as_deref(), &model, ".".as_ref())?;
         recipe.approves_all = flags.yes;
-        let mut prompt = None;
-        if name.is_none() && runtime.config().system.is_none() {
-            let prompt = prompt.insert(default_prompt::with_date_and_folder(recipe.directory()));
-            if let Some(examples) = default_prompt::examples(runtime.config(), &model)
-                && flags.agent.as_deref() != Some("pes")
-            {
-                prompt.extend(["\n\n", examples]);
-            }
-        }
+        let has_own_prompt = name.is_some() || runtime.config().system.is_some();
+        let prompt = (!has_own_prompt).then(|| default_system_prompt(runtime.config(), &model, &recipe, flags));
         let with_flags = |mut settings: RunSettings| {
             if let Some(prompt) = &prompt {
                 settings.system_prompt.clone_from(prompt);
@@ -64,14 +66,15 @@ impl Session {
         Self::open(&runtime, model, with_flags, recipe).await
     }
 
-    /// `model` is that of an agent without a name, and `adjust` is for whichever agent was picked.
+    /// `model` is used only if the agent has no name. `adjust` changes the picked agent's settings, not its team's.
     pub(crate) async fn open(
         runtime: &Runtime,
         model: ProviderConfig,
         adjust: impl Fn(RunSettings) -> RunSettings,
         recipe: Recipe,
     ) -> Result<Self, Failure> {
-        let (journal, policy) = (runtime.store().await?, tool_policy(&recipe));
+        let journal = runtime.store().await?;
+        let policy = tool_policy(&recipe);
         let equip = |agent: AgentBuilder, is_picked| {
             let agent = agent.journal(journal.clone()).tool_context(policy.clone());
             if is_picked { agent.settings(&adjust) } else { agent }
@@ -92,17 +95,18 @@ impl Session {
         Ok(self.agent.compact(thread).host_data(self.recipe.to_json()?))
     }
 
-    /// Shows the run as it goes. Ctrl-C cancels it. Also says whether the answer is on the screen already.
-    pub(crate) async fn drive(&self, run: Run, streams: bool) -> Result<(RunResult, bool), Failure> {
+    /// Shows the run as it goes. Ctrl-C cancels it.
+    pub(crate) async fn drive(&self, run: Run, streams: bool) -> Result<RunOutcome, Failure> {
         let interrupt = Interrupt::listen();
-        let (report, mut outcome) = oneshot::channel();
-        let (mut view, mut report) = (RunView::new(streams), Some(report));
+        let mut view = RunView::new(streams);
+        let (sender, mut outcome) = oneshot::channel();
+        let mut sender = Some(sender);
         // Shown before the run goes on, so that no text comes after the question about a call.
         let show = move |event: &RunEvent| match event {
             RunEvent::Finished(result) => {
                 view.catch_up();
-                if let Some(report) = report.take() {
-                    drop(report.send(((**result).clone(), view.has_shown_text())));
+                if let Some(sender) = sender.take() {
+                    drop(sender.send(RunOutcome { result: (**result).clone(), was_shown: view.has_shown_text() }));
                 }
             }
             event => view.show(event.clone()),
@@ -116,10 +120,10 @@ impl Session {
             }
         };
         // A run that was refused has a result too.
-        outcome.try_recv().or_else(|_| Ok((stopped?, false)))
+        outcome.try_recv().or_else(|_| Ok(RunOutcome { result: stopped?, was_shown: false }))
     }
 
-    /// Makes the grant that "always" would have made when `shown` was first asked about. The call does not run here.
+    /// Makes the grant that an "always" at the first prompt about `shown` would have made. The call does not run here.
     pub(crate) async fn allow_always(&self, thread: &ThreadId, shown: &ApprovalRequest) {
         let context = ToolContext::new().with_working_directory(self.recipe.directory()).with_thread_id(thread);
         let approver = AlwaysIfUnchanged { preview: shown.preview.clone() };
@@ -129,6 +133,16 @@ impl Session {
     pub(crate) async fn close(self) {
         self.toolbox.close().await;
     }
+}
+
+fn default_system_prompt(config: &Config, model: &ProviderConfig, recipe: &Recipe, flags: &AgentArgs) -> String {
+    let mut prompt = default_prompt::with_date_and_folder(recipe.directory());
+    if let Some(examples) = default_prompt::examples(config, model)
+        && flags.agent.as_deref() != Some("pes")
+    {
+        prompt.extend(["\n\n", examples]);
+    }
+    prompt
 }
 
 fn tool_policy(recipe: &Recipe) -> ToolContext {

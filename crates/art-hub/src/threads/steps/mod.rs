@@ -115,8 +115,8 @@ impl Builder<'_> {
     }
 
     fn begin(&mut self, key: Key, record: &Record, title: &str) -> &mut Step {
-        if let Some(lasting) = self.find(&key).filter(|&index| self.steps[index].is_durable) {
-            return &mut self.steps[lasting];
+        if let Some(durable) = self.find(&key).filter(|&index| self.steps[index].is_durable) {
+            return &mut self.steps[durable];
         }
         if let Some(earlier) = self.take(&key) {
             self.steps[earlier].state = Some("interrupted".into());
@@ -141,7 +141,8 @@ impl Builder<'_> {
     fn end(&mut self, key: &Key, record: &Record, kind: Kind, title: &str) -> &mut Step {
         let Some(index) = self.take(key) else { return self.push(record, kind, title) };
         let step = &mut self.steps[index];
-        (step.state, step.end_seq) = (None, Some(record.seq));
+        step.state = None;
+        step.end_seq = Some(record.seq);
         step.duration_ms = Some(millis_between(step.at, record.at));
         step
     }
@@ -157,14 +158,14 @@ impl Builder<'_> {
         }
     }
 
-    /// Ends the open work with the state `ended`, but for children and durable functions, which are `lasting`.
-    fn pause(&mut self, ended: &str, lasting: &str) {
+    /// Ends the open work as `ended_state`. Children and durable functions stay open, as `durable_state`.
+    fn pause(&mut self, ended_state: &str, durable_state: &str) {
         self.open.retain(|(key, index)| {
             if matches!(key, Key::Wait(_)) {
                 return true;
             }
             let step = &mut self.steps[*index];
-            step.state = Some(if step.is_durable { lasting } else { ended }.into());
+            step.state = Some(if step.is_durable { durable_state } else { ended_state }.into());
             step.has_waited = true;
             step.is_durable
         });
@@ -181,7 +182,8 @@ impl Builder<'_> {
     fn note(&mut self, record: &Record, title: &str, text: &str) {
         let excerpt = self.excerpt(record, "", text);
         let step = self.push(record, Kind::Note, title);
-        (step.gist, step.excerpts) = (gist(text), vec![excerpt]);
+        step.gist = gist(text);
+        step.excerpts = vec![excerpt];
     }
 
     fn run_started(&mut self, record: &Record, start: &RunStart) {
@@ -189,9 +191,9 @@ impl Builder<'_> {
         self.run = Some(self.steps.len());
         let step = self.push(record, Kind::Run, "Run");
         step.gist = gist(&who_runs(start));
-        step.note("Trace", record.trace_id.as_ref().map(ToString::to_string));
-        step.note("User", start.user_id.clone());
-        step.note("Session", start.session_id.clone());
+        step.add_fact("Trace", record.trace_id.as_ref().map(ToString::to_string));
+        step.add_fact("User", start.user_id.clone());
+        step.add_fact("Session", start.session_id.clone());
     }
 
     fn run_ended(&mut self, record: &Record, end: &RunEnd) {
@@ -208,8 +210,10 @@ impl Builder<'_> {
         let step = self.push(record, Kind::End, "End");
         step.fork_at = Some(record.seq);
         step.gist = excerpts.first().map(|first| gist(&first.text)).unwrap_or_default();
-        (step.state, step.duration_ms) = (Some(end.status.to_string()), took);
-        (step.usage, step.excerpts) = (end.usage.clone(), excerpts);
+        step.state = Some(end.status.to_string());
+        step.duration_ms = took;
+        step.usage = end.usage.clone();
+        step.excerpts = excerpts;
     }
 
     fn message(&mut self, record: &Record, message: &Message) {
@@ -234,7 +238,8 @@ impl Builder<'_> {
             Some(index) => self.steps[index].notices.push(shown),
             None => {
                 let step = self.push(record, Kind::Note, "Notice");
-                (step.gist, step.notices) = (gist(&notice.message), vec![shown]);
+                step.gist = gist(&notice.message);
+                step.notices = vec![shown];
             }
         }
     }
@@ -244,35 +249,39 @@ impl Builder<'_> {
             self.arguments.insert(call.id().clone(), (record.seq, call.arguments().to_owned()));
             self.unanswered.insert(call.id().clone());
         }
-        let (excerpts, fork_at) = (self.excerpts.message(record.seq, message), self.fork_point(record));
+        let excerpts = self.excerpts.message(record.seq, message);
+        let fork_at = self.fork_point(record);
         let called: Vec<_> = message.tool_calls().map(|call| call.name()).collect();
         let step = self.end(&Key::Model(record.lane.clone()), record, Kind::Model, "Model");
         step.gist = match message.text() {
             text if text.trim().is_empty() && !called.is_empty() => gist(&format!("Calls {}", called.join(", "))),
             text => gist(&text),
         };
-        (step.usage, step.excerpts) = (metadata.usage.clone(), excerpts);
+        step.usage = metadata.usage.clone();
+        step.excerpts = excerpts;
         step.duration_ms = step.duration_ms.or(metadata.generation_ms);
         step.fork_at = fork_at;
-        step.note("Served by", metadata.served_by.clone());
-        step.note("First token", metadata.first_token_ms.as_ref().map(duration));
-        step.note("Cached tokens", metadata.usage.cached_tokens.as_ref().map(count));
-        step.note("Reasoning tokens", metadata.usage.reasoning_tokens.as_ref().map(count));
+        step.add_fact("Served by", metadata.served_by.clone());
+        step.add_fact("First token", metadata.first_token_ms.as_ref().map(duration));
+        step.add_fact("Cached tokens", metadata.usage.cached_tokens.as_ref().map(count));
+        step.add_fact("Reasoning tokens", metadata.usage.reasoning_tokens.as_ref().map(count));
         let finish = metadata.finish.as_ref().map(|finish| match finish {
             FinishReason::Other(word) => word.clone(),
             known => json_name(known),
         });
-        step.note("Finish", finish);
+        step.add_fact("Finish", finish);
     }
 
     fn failed(&mut self, record: &Record, failure: &ModelFailure) {
         let thinking = failure.thinking.iter().map(|text| self.excerpt(record, "Thinking", text).folded());
         let excerpts = thinking.chain([self.excerpt(record, "Error", failure.error.message())]).collect();
         let step = self.end(&Key::Model(record.lane.clone()), record, Kind::Model, "Model");
-        (step.state, step.gist) = (Some("failed".into()), gist(failure.error.message()));
-        (step.usage, step.excerpts) = (failure.usage.clone(), excerpts);
-        step.note("Kind", Some(failure.error.kind().to_string()));
-        step.note("HTTP status", failure.error.status().map(|status| status.to_string()));
+        step.state = Some("failed".into());
+        step.gist = gist(failure.error.message());
+        step.usage = failure.usage.clone();
+        step.excerpts = excerpts;
+        step.add_fact("Kind", Some(failure.error.kind().to_string()));
+        step.add_fact("HTTP status", failure.error.status().map(|status| status.to_string()));
     }
 
     /// A call's arguments are in the reply that made it, which may lie before these records.
@@ -289,8 +298,8 @@ impl Builder<'_> {
 
     fn tool_finished(&mut self, record: &Record, end: &ToolEnd) {
         let output = self.excerpt(record, "Output", &end.output.render());
-        let (arguments, attachments) =
-            (self.arguments_of(&end.call), self.excerpts.media(record.seq, &end.output.attachments));
+        let arguments = self.arguments_of(&end.call);
+        let attachments = self.excerpts.media(record.seq, &end.output.attachments);
         self.unanswered.remove(end.call.id());
         let fork_at = self.fork_point(record);
         let step = self.end(&Key::Tool(end.call.id().clone()), record, Kind::Tool, end.call.name());
@@ -322,7 +331,9 @@ impl Builder<'_> {
             SuspensionKind::Timer => (SLEEP, request.reason.clone()),
             SuspensionKind::Signal => ("Signal", request.reason.clone()),
             _ => {
-                excerpts.extend(request.preview.iter().map(|text| self.excerpt(record, "What it would do", text)));
+                if let Some(preview) = &request.preview {
+                    excerpts.push(self.excerpt(record, "What it would do", preview));
+                }
                 excerpts.push(self.excerpt(record, "Arguments", &indented(request.call.arguments())));
                 ("Decision", format!("{}: {}", request.call.name(), request.reason))
             }
@@ -331,7 +342,7 @@ impl Builder<'_> {
         step.gist = gist(&summary);
         step.excerpts = excerpts;
         step.within = within;
-        step.note("Asked by", wait.agent.clone());
+        step.add_fact("Asked by", wait.agent.clone());
     }
 
     fn resolved(

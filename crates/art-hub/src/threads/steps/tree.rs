@@ -13,7 +13,7 @@ pub(in crate::threads) fn nest(steps: &mut [Step]) {
 }
 
 impl Builder<'_> {
-    /// The row of the call that is the step's function, which is thereby known to be durable. A workflow has none.
+    /// Finds the row of the tool call that `step` belongs to, and marks it as durable. A workflow has no such row.
     fn function_of(&mut self, step: &StepRef) -> Option<usize> {
         let index = self.find(&Key::Tool(step.call.clone()))?;
         self.steps[index].is_durable = true;
@@ -33,7 +33,8 @@ impl Builder<'_> {
 
     pub(super) fn step_started(&mut self, record: &Record, StepStart { step, child, .. }: &StepStart) {
         if let Some(delegate) = self.delegate_of(step).filter(|_| child.is_some()) {
-            return self.steps[delegate].child.clone_from(child);
+            self.steps[delegate].child.clone_from(child);
+            return;
         }
         let within = self.function_of(step).map(|index| self.steps[index].seq);
         let shown = self.begin(Key::Step(step.clone()), record, &gist(&step.name));

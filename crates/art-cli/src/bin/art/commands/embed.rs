@@ -74,10 +74,10 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     if let Some(dimensions) = args.dimensions {
         embedder = embedder.with_dimensions(dimensions.get());
     }
-    let wholes = args.read()?;
+    let inputs = args.read()?;
     let texts: Vec<&str> = match args.lines {
-        true => wholes.iter().flat_map(|whole| whole.lines()).collect(),
-        false => wholes.iter().map(String::as_str).collect(),
+        true => inputs.iter().flat_map(|input| input.lines()).collect(),
+        false => inputs.iter().map(String::as_str).collect(),
     };
     let embed = async {
         if args.query { embedder.embed_queries(&texts).await } else { embedder.embed_documents(&texts).await }

@@ -28,7 +28,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let config = global.load_config()?;
-    let mut access = args.allow_host.into_iter().fold(Access::new(), Access::with_host);
+    let mut access = Access::new();
+    for name in args.allow_host {
+        access = access.with_host(name);
+    }
     match connect::token(&config, "ART_HUB_TOKEN")? {
         Some(token) => access = access.with_token(token),
         None if !args.listen.ip().to_canonical().is_loopback() => {
@@ -37,13 +40,15 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         }
         None => {}
     }
-    let (queue, workers_journal) = (config.queue_client()?, config.queue_journal()?);
+    let queue = config.queue_client()?;
+    let workers_journal = config.queue_journal()?;
     let name = if config.store.is_some() { "postgres" } else { "local" };
     let hub = Hub::new().with_journal(name, connect::runtime(config)?.store().await?);
     tokio::spawn(keep_totals_current(workers_journal.clone()));
     let server = hub.with_queue(queue).with_queue_journal("redis", workers_journal).bind(args.listen, access).await?;
 
-    let (interrupt, url) = (Interrupt::listen(), format!("http://{}", server.address()));
+    let interrupt = Interrupt::listen();
+    let url = format!("http://{}", server.address());
     if global.json {
         terminal::print_json(&json!({"url": url}))?;
     } else {
@@ -53,7 +58,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     Ok(Exit::Success)
 }
 
-/// The workers' threads may expire, and one that has done so before anybody asked for the totals is never counted.
+/// Counts the workers' threads regularly, since one that expires before it is counted is missing from the totals.
 async fn keep_totals_current(journal: impl Journal) {
     loop {
         tokio::time::sleep(COUNT_EVERY).await;

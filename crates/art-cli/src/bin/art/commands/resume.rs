@@ -10,7 +10,8 @@ use crate::{
     exit::{Exit, Failure},
     family,
     session::Session,
-    terminal, waits,
+    terminal::{self, ValueReply},
+    waits,
 };
 
 #[derive(clap::Args)]
@@ -46,12 +47,12 @@ struct Answer<'a> {
     wait: &'a Suspension,
     decision: Decision,
     /// Whether the person said "always".
-    is_standing: bool,
+    is_always: bool,
 }
 
 impl<'a> Answer<'a> {
     fn once(wait: &'a Suspension, decision: Decision) -> Self {
-        Self { wait, decision, is_standing: false }
+        Self { wait, decision, is_always: false }
     }
 }
 
@@ -60,7 +61,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let thread = threads.get(family::current_version(&threads, &args.thread).await?);
     let refuse = |why: &str| Error::new(ErrorKind::InvalidState, format!("thread {} {why}", args.thread));
     let start = thread.last_run().await?.ok_or_else(|| refuse("has had no run"))?;
-    if let Some(top) = family::top_above(&**threads.journal(), thread.id()).await? {
+    if let Some(top) = family::topmost_ancestor(&**threads.journal(), thread.id()).await? {
         return Err(refuse(&format!("is a child's; resume and answer it through thread {top}")).into());
     }
     let mut recipe =
@@ -71,12 +72,12 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     let answers = answers(&args, &open, global).await?;
     let (config, model) = recipe.restore(&start, global.config.as_deref(), args.base_url.as_deref())?;
     let session = Session::open(&connect::runtime(config)?, model.clone(), |settings| settings, recipe).await?;
-    let mut run = args.limits.replace(session.agent.resume(thread.id()));
+    let mut run = args.limits.override_stored(session.agent.resume(thread.id()));
     if args.base_url.is_some() {
         run = run.model(model);
     }
-    for Answer { wait, decision, is_standing } in answers {
-        if is_standing {
+    for Answer { wait, decision, is_always } in answers {
+        if is_always {
             session.allow_always(wait.child.as_ref().unwrap_or(thread.id()), &wait.request).await;
         }
         run = run.decision(&wait.id, decision);
@@ -89,11 +90,13 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 /// A wait without an answer stays open.
 async fn answers<'a>(args: &Args, open: &'a [Suspension], global: &Global) -> Result<Vec<Answer<'a>>, Failure> {
     let has_decision = args.approve || args.deny || args.answer.is_some();
-    let named = (has_decision || args.id.is_some())
-        .then(|| waits::pick(open, args.id.as_deref(), &format!("thread {}", args.thread)))
-        .transpose()?;
+    let named = if has_decision || args.id.is_some() {
+        Some(waits::pick(open, args.id.as_deref(), &format!("thread {}", args.thread))?)
+    } else {
+        None
+    };
     let mut answers = Vec::new();
-    if let Some(wait) = named.filter(|_| has_decision) {
+    if has_decision && let Some(wait) = named {
         answers.push(Answer::once(wait, decision_of_flags(args, wait)?));
     }
     if args.yes {
@@ -121,18 +124,21 @@ async fn ask_in_turn(open: &[Suspension]) -> Vec<Answer<'_>> {
     let mut answers = Vec::new();
     for wait in open {
         if waits::needs_value(wait) {
-            let Some(decision) = terminal::ask_for_value(wait).await else { return Vec::new() };
-            answers.extend(decision.map(|decision| Answer::once(wait, decision)));
+            match terminal::ask_for_value(wait).await {
+                ValueReply::Given(decision) => answers.push(Answer::once(wait, decision)),
+                ValueReply::LeftOpen => {}
+                ValueReply::Interrupted => return Vec::new(),
+            }
         } else if waits::is_yes_or_no(wait) {
             let Some(approval) = terminal::ask_about(&terminal::request_of(wait)).await else { return Vec::new() };
-            let is_standing = approval == Approval::AllowForSession;
+            let is_always = approval == Approval::AllowForSession;
             let decision = match approval {
                 Approval::AllowOnce | Approval::AllowForSession => Decision::approve(),
                 Approval::Deny(Some(reason)) => Decision::deny().with_reason(reason),
                 Approval::Deny(None) => Decision::deny(),
                 _ => continue,
             };
-            answers.push(Answer { wait, decision, is_standing });
+            answers.push(Answer { wait, decision, is_always });
         }
     }
     answers

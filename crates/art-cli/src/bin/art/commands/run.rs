@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use art_agent::{Run, RunResult};
+use art_agent::Run;
 use art_core::ErrorKind;
 
 use crate::{
@@ -10,14 +10,11 @@ use crate::{
     exit::{Exit, Failure},
     family, input,
     interrupt::Interrupt,
-    session::Session,
+    session::{RunOutcome, Session},
     terminal,
 };
 
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
-
-/// The result, and whether its answer is on the screen already.
-type Outcome = Result<(RunResult, bool), Failure>;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -49,7 +46,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
             run = run.thread(thread);
         }
         if let Some(key) = &args.key {
-            run = args.session.agent.limits.replace(run.key(key.as_str()));
+            run = args.session.agent.limits.override_stored(run.key(key.as_str()));
         }
         if let Some(schema) = &schema {
             run = run.output(schema.clone());
@@ -66,30 +63,40 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 }
 
 /// Waits while another process has the thread, since that may be the first try with the same key.
-async fn drive_when_free(session: &Session, new_run: impl Fn() -> Result<Run, Failure>, streams: bool) -> Outcome {
-    let (journal, interrupt) = (session.agent.threads().journal(), Interrupt::listen());
+async fn drive_when_free(
+    session: &Session,
+    new_run: impl Fn() -> Result<Run, Failure>,
+    streams: bool,
+) -> Result<RunOutcome, Failure> {
+    let journal = session.agent.threads().journal();
+    let interrupt = Interrupt::listen();
     let mut was_free = false;
     loop {
-        let (result, was_shown) = session.drive(new_run()?, streams).await?;
+        let outcome = session.drive(new_run()?, streams).await?;
+        let result = &outcome.result;
         if result.error.as_ref().is_none_or(|error| error.kind() != ErrorKind::ThreadBusy) {
-            return Ok((result, was_shown));
+            return Ok(outcome);
         }
-        // The holder may have just left. Refused twice with no holder, the obstacle is a run that waits.
+        // The holder may have just left. Two refusals with no holder mean that a suspended run has the thread.
         let is_free = !journal.is_claimed(&result.thread_id).await?;
         if is_free && was_free {
-            return Ok((result, was_shown));
+            return Ok(outcome);
         }
         was_free = is_free;
         while journal.is_claimed(&result.thread_id).await? {
             if tokio::time::timeout(LOOK_AGAIN, interrupt.token.cancelled()).await.is_ok() {
-                return Ok((result, was_shown));
+                return Ok(outcome);
             }
         }
     }
 }
 
-pub(super) async fn finish(session: Session, outcome: Outcome, global: &Global) -> Result<Exit, Failure> {
+pub(super) async fn finish(
+    session: Session,
+    outcome: Result<RunOutcome, Failure>,
+    global: &Global,
+) -> Result<Exit, Failure> {
     session.close().await;
-    let (result, was_shown) = outcome?;
+    let RunOutcome { result, was_shown } = outcome?;
     terminal::report(&result, global.json, was_shown)
 }

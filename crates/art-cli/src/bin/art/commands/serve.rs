@@ -45,11 +45,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     grace: Option<Duration>,
     #[command(flatten)]
-    agents: AgentsArgs,
+    agents: HostArgs,
 }
 
 #[derive(clap::Args)]
-pub(crate) struct AgentsArgs {
+pub(crate) struct HostArgs {
     /// Approve every tool call. Without it a call that needs approval waits for a person
     #[arg(short, long)]
     yes: bool,
@@ -72,7 +72,7 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
     allow_many_open_files();
     let interrupt = Interrupt::listen();
     let (host, toolbox) = open_host(config, &args.agents).await?;
-    let outcome = async {
+    let serving = async {
         let server = service(host.clone(), token, &args)?.bind(args.listen).await?;
         let url = format!("http://{}", server.address());
         match global.json {
@@ -82,13 +82,13 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
         server.serve(&interrupt.token).await?;
         Ok(Exit::Success)
     };
-    let outcome = outcome.await;
+    let outcome = serving.await;
     host.shutdown(Duration::ZERO).await;
     toolbox.close().await;
     outcome
 }
 
-pub(crate) async fn on_stdio(args: AgentsArgs, global: &Global) -> Result<Exit, Failure> {
+pub(crate) async fn on_stdio(args: HostArgs, global: &Global) -> Result<Exit, Failure> {
     let interrupt = Interrupt::listen();
     let (host, toolbox) = open_host(global.load_config()?, &args).await?;
     let service = Service::builder(host.clone()).build()?;
@@ -124,7 +124,7 @@ fn service(host: Host, token: Option<String>, args: &Args) -> Result<Service, Fa
     Ok(service.build()?)
 }
 
-async fn open_host(mut config: Config, args: &AgentsArgs) -> Result<(Host, Toolbox), Failure> {
+async fn open_host(mut config: Config, args: &HostArgs) -> Result<(Host, Toolbox), Failure> {
     config.tools = args.tools.as_deref().map(tool_names).or(config.tools);
     let config = connect::for_all_agents(config, &args.connection)?;
     let directory =
@@ -141,7 +141,8 @@ async fn open_host(mut config: Config, args: &AgentsArgs) -> Result<(Host, Toolb
 /// Has each run store how it was made. Then `art resume` can continue it, and no other server does so in another
 /// directory, or with a `--yes` that the run did not have.
 fn with_recipes(host: HostBuilder, runtime: &Runtime, directory: PathBuf, yes: bool) -> Result<HostBuilder, Failure> {
-    let (config, mut recipes) = (runtime.config().clone(), HashMap::new());
+    let config = runtime.config().clone();
+    let mut recipes = HashMap::new();
     for (name, table) in &config.agents {
         let model = table.model.clone().map_or_else(|| runtime.default_model(), Ok)?;
         let mut recipe = Recipe::new(&config, Some(name), &model, &directory)?;

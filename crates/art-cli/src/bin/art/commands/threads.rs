@@ -26,7 +26,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "TEXT")]
         search: Option<String>,
         /// Only threads with this status; interrupted is an open run that no process holds
-        #[arg(long, value_parser = status)]
+        #[arg(long, value_parser = parse_status)]
         status: Option<ThreadStatus>,
         /// Only threads that this named agent has
         #[arg(long, value_name = "NAME")]
@@ -112,16 +112,18 @@ pub(crate) async fn run(command: Command, global: &Global) -> Result<Exit, Failu
 
 fn list(threads: &[ThreadSummary], global: &Global) -> Result<(), Failure> {
     if global.json {
-        return terminal::print_json(&json!({"threads": threads.iter().map(describe).collect::<Vec<_>>()}));
+        return terminal::print_json(&json!({"threads": threads.iter().map(summary_json).collect::<Vec<_>>()}));
     }
     let width = threads.iter().map(|thread| thread.id.as_str().chars().count()).max().unwrap_or(0).min(40);
-    threads.iter().try_for_each(|thread| {
-        let (time, status) = (terminal::utc(thread.updated_at), thread.status.to_string());
-        terminal::print_line(&format!("{:width$}  {time}  {status:15}  {}", thread.id, gist(&thread.title, 60)))
-    })
+    for thread in threads {
+        let time = terminal::utc(thread.updated_at);
+        let status = thread.status.to_string();
+        terminal::print_line(&format!("{:width$}  {time}  {status:15}  {}", thread.id, gist(&thread.title, 60)))?;
+    }
+    Ok(())
 }
 
-fn describe(thread: &ThreadSummary) -> serde_json::Value {
+fn summary_json(thread: &ThreadSummary) -> serde_json::Value {
     let ThreadSummary { id, title, status, records, created_at, updated_at, agent, parent, user, .. } = thread;
     json!({
         "thread_id": id, "title": title, "status": status, "records": records,
@@ -132,10 +134,12 @@ fn describe(thread: &ThreadSummary) -> serde_json::Value {
 async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(), Failure> {
     let mut summary = threads.journal().summary(thread.id()).await?.ok_or_else(|| missing(thread))?;
     summary.status = threads.journal().status(&summary).await?;
-    let (messages, plan) = (thread.history(Filter::all()).await?, thread.plan().await?);
-    let (records, waits) = (thread.records().await?, thread.suspensions().await?);
+    let messages = thread.history(Filter::all()).await?;
+    let plan = thread.plan().await?;
+    let records = thread.records().await?;
+    let waits = thread.suspensions().await?;
     if global.json {
-        let mut shown = describe(&summary);
+        let mut shown = summary_json(&summary);
         shown["messages"] = json!(messages);
         shown["plan"] = json!(plan);
         shown["suspension"] = json!(waits.first());
@@ -145,9 +149,9 @@ async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(),
         return terminal::print_json(&shown);
     }
     let mut lines = vec![format!("Thread {}: {}", summary.id, summary.status)];
-    lines.extend(
-        summary.parent.iter().map(|parent| format!("A child of thread {parent}, through which it is answered")),
-    );
+    if let Some(parent) = &summary.parent {
+        lines.push(format!("A child of thread {parent}, through which it is answered"));
+    }
     let current = family::current_version(threads, thread.id().as_str()).await?;
     if current != *thread.id() {
         lines.push(format!(
@@ -221,7 +225,7 @@ fn report_fork(original: &Thread, copy: &Thread, global: &Global) -> Result<(), 
     terminal::print_line(copy.id().as_str())
 }
 
-fn status(word: &str) -> Result<ThreadStatus, &'static str> {
+fn parse_status(word: &str) -> Result<ThreadStatus, &'static str> {
     serde_json::from_value(word.into()).map_err(|_| {
         "expected idle, running, interrupted, suspended, success, partial, cancelled, iteration_limit, budget_exceeded \
          or error"

@@ -50,26 +50,34 @@ pub(super) fn is_asking() -> bool {
     PROMPT.try_lock().is_err()
 }
 
-/// Waits for a Ctrl-C at a run's prompt. That ends the whole run, which the token of a delegate that asks cannot do.
+/// Waits for a Ctrl-C at a run's prompt. It must end the whole run, and a delegate's token would cancel only itself.
 pub(crate) async fn prompt_interrupted() {
     INTERRUPTED.notified().await;
 }
 
-/// Asks until the answer fits. `None` after Ctrl-C, and `Some(None)` if the person leaves the wait open.
-pub(crate) async fn ask_for_value(wait: &Suspension) -> Option<Option<Decision>> {
+/// What a person did when asked for a value.
+pub(crate) enum ValueReply {
+    Given(Decision),
+    LeftOpen,
+    /// Ctrl-C.
+    Interrupted,
+}
+
+/// Asks until the answer fits.
+pub(crate) async fn ask_for_value(wait: &Suspension) -> ValueReply {
     describe(&request_of(wait));
     loop {
         if let Err(error) = discard_typed_keys() {
             super::error(&format!("cannot ask on this terminal: {error}"));
-            return Some(None);
+            return ValueReply::LeftOpen;
         }
         match LineEditor::default().read("Your answer, as JSON or text (Enter leaves it open): ").await {
             Line::Text(text) if !text.trim().is_empty() => match waits::answer(wait, text.trim()) {
-                Ok(decision) => return Some(Some(decision)),
+                Ok(decision) => return ValueReply::Given(decision),
                 Err(failure) => super::error(failure.error.message()),
             },
-            Line::Interrupted => return None,
-            _ => return Some(None),
+            Line::Interrupted => return ValueReply::Interrupted,
+            _ => return ValueReply::LeftOpen,
         }
     }
 }

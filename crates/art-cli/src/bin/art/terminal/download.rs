@@ -9,8 +9,8 @@ use indicatif::{DecimalBytes, ProgressBar, ProgressStyle};
 use super::note;
 
 pub(crate) fn factory() -> EmbeddedFactory {
-    let display = Mutex::new(Display::default());
-    EmbeddedFactory::new().with_progress(move |step| display.lock().unwrap_or_else(PoisonError::into_inner).show(step))
+    let view = Mutex::new(ProgressView::default());
+    EmbeddedFactory::new().with_progress(move |step| view.lock().unwrap_or_else(PoisonError::into_inner).show(step))
 }
 
 /// For a machine that goes on with an earlier release's model.
@@ -24,11 +24,11 @@ pub(crate) fn mention_better_model(default: &ProviderConfig) {
 }
 
 #[derive(Default)]
-struct Display {
+struct ProgressView {
     bar: Option<(&'static str, ProgressBar)>,
 }
 
-impl Display {
+impl ProgressView {
     fn show(&mut self, step: &Progress) {
         match step {
             Progress::DownloadPlanned { model, total_bytes, resumed_bytes, folder, .. } => {
@@ -64,6 +64,8 @@ impl Display {
     }
 
     fn clear(&mut self) {
-        self.bar.take().inspect(|(_, bar)| bar.finish_and_clear());
+        if let Some((_, bar)) = self.bar.take() {
+            bar.finish_and_clear();
+        }
     }
 }

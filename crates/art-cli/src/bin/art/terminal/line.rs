@@ -21,11 +21,11 @@ pub(crate) struct LineEditor {
 
 impl LineEditor {
     pub(crate) async fn read(&self, prompt: &'static str) -> Line {
-        self.read_on(prompt, String::new()).await
+        self.read_with_draft(prompt, String::new()).await
     }
 
     /// Reads a line that begins as `draft`.
-    pub(crate) async fn read_on(&self, prompt: &'static str, draft: String) -> Line {
+    pub(crate) async fn read_with_draft(&self, prompt: &'static str, draft: String) -> Line {
         let editor = self.clone();
         tokio::select! {
             read = tokio::task::spawn_blocking(move || editor.read_blocking(prompt, &draft)) => match read {
@@ -48,10 +48,13 @@ impl LineEditor {
         }
         let mut editor = DefaultEditor::with_config(Config::builder().behavior(Behavior::PreferTerm).build())?;
         // History is a convenience: a file that is missing or cannot be written must not end the chat.
-        let _ = self.history.as_ref().map(|file| editor.load_history(file));
+        if let Some(file) = &self.history {
+            let _ = editor.load_history(file);
+        }
         let line = editor.readline_with_initial(prompt, (draft, ""))?;
-        let _ =
-            self.history.as_ref().map(|file| editor.add_history_entry(&line).and_then(|_| editor.append_history(file)));
+        if let Some(file) = &self.history {
+            let _ = editor.add_history_entry(&line).and_then(|_| editor.append_history(file));
+        }
         Ok(line)
     }
 }

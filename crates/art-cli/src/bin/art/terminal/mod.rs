@@ -20,7 +20,7 @@ use std::{
 
 use console::Style;
 
-pub(crate) use approval::{AskPerson, ask_about, ask_for_value, prompt_interrupted};
+pub(crate) use approval::{AskPerson, ValueReply, ask_about, ask_for_value, prompt_interrupted};
 pub(crate) use line::{Line, LineEditor};
 pub(crate) use outcome::{command_line, list_sources, report};
 use request::describe;

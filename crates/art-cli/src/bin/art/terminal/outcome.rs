@@ -14,14 +14,23 @@ pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> R
         return Ok(exit);
     }
     let is_answer = matches!(result.status, RunStatus::Success | RunStatus::Partial);
-    if let Some(answer) = result.response.as_ref().filter(|_| is_answer && !was_streamed) {
-        print_line(answer)?;
-    }
     if is_answer {
+        if !was_streamed && let Some(answer) = &result.response {
+            print_line(answer)?;
+        }
         list_sources(&result.citations);
     }
-    result.reason.iter().for_each(|reason| warn(reason));
-    result.error.iter().for_each(|failure| error(failure.message()));
+    if let Some(reason) = &result.reason {
+        warn(reason);
+    }
+    if let Some(failure) = &result.error {
+        error(failure.message());
+    }
+    say_how_to_continue(result);
+    Ok(exit)
+}
+
+fn say_how_to_continue(result: &RunResult) {
     let thread = result.thread_id.as_str();
     let has_work_to_keep = result.iterations > 0;
     if !result.suspensions.is_empty() {
@@ -37,7 +46,6 @@ pub(crate) fn report(result: &RunResult, as_json: bool, was_streamed: bool) -> R
             command_line("art resume", thread, &[])
         ));
     }
-    Ok(exit)
 }
 
 pub(crate) fn list_sources(citations: &[Citation]) {

@@ -88,12 +88,17 @@ impl RunView {
     }
 
     pub(crate) fn catch_up(&mut self) {
-        std::mem::take(&mut self.held_back).into_iter().for_each(|event| self.show_own(event));
+        for event in std::mem::take(&mut self.held_back) {
+            self.show_own(event);
+        }
     }
 
     fn show_own(&mut self, event: RunEvent) {
         match event {
-            RunEvent::TurnStarted => (self.text.has_text, self.has_thought) = (false, false),
+            RunEvent::TurnStarted => {
+                self.text.has_text = false;
+                self.has_thought = false;
+            }
             RunEvent::Text(delta) => self.text.push(&delta),
             RunEvent::TextReset => self.text.discard(),
             RunEvent::TurnEnded => self.text.end_line(),

@@ -71,7 +71,8 @@ impl Chat {
     }
 
     async fn recall(&self) -> Result<(), Failure> {
-        let (threads, current) = (self.session.agent.threads(), self.current_thread().await?);
+        let threads = self.session.agent.threads();
+        let current = self.current_thread().await?;
         if threads.journal().summary(&current).await?.is_none() {
             return Ok(());
         }
@@ -92,7 +93,7 @@ impl Chat {
                 terminal::show_question(&line);
                 return Some(line);
             }
-            match self.editor.read_on("> ", std::mem::take(&mut self.typed.draft)).await {
+            match self.editor.read_with_draft("> ", std::mem::take(&mut self.typed.draft)).await {
                 Line::Text(text) if !text.trim().is_empty() => return Some(text),
                 Line::Closed => break,
                 _ => {}

@@ -21,10 +21,10 @@ pub(super) struct Setup {
 
 impl Setup {
     pub(super) async fn open(global: &Global, mut args: SessionArgs) -> Result<(Self, Session), Failure> {
-        let today = global.load_config()?;
-        let kept = last_run(&today, &args).await?.and_then(|start| config_of(&start, global, &args));
-        let keeps_model = kept.is_some() && args.connection.model.is_none();
-        let config = kept.unwrap_or(today);
+        let configured = global.load_config()?;
+        let of_thread = last_run(&configured, &args).await?.and_then(|start| config_of(&start, global, &args));
+        let keeps_model = of_thread.is_some() && args.connection.model.is_none();
+        let config = of_thread.unwrap_or(configured);
         let session = Session::from_config(config.clone(), &args).await.map_err(|mut failure| {
             if keeps_model {
                 failure.error = failure.error.map_message(|why| {
@@ -36,7 +36,8 @@ impl Setup {
         // Whatever thread the chat goes on to, it has this agent.
         args.agent.thread = None;
         args.agent.agent = session.agent.name().map(str::to_owned).or(args.agent.agent);
-        let (first_model, base_url) = (session.agent.model().clone(), args.connection.base_url.clone());
+        let first_model = session.agent.model().clone();
+        let base_url = args.connection.base_url.clone();
         Ok((Self { config, args, first_model, base_url }, session))
     }
 

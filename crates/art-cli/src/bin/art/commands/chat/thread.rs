@@ -56,7 +56,8 @@ pub(super) async fn undo(host: &Host, id: &ThreadId) -> Result<(), Failure> {
     let threads = host.threads();
     let nothing = || Failure::usage("there is no turn to take back");
     let versions = threads.get(id).versions().await?.ok_or_else(nothing)?;
-    let (current, last_run) = (threads.get(&versions.current.id), versions.current.last_run.ok_or_else(nothing)?);
+    let current = threads.get(&versions.current.id);
+    let last_run = versions.current.last_run.ok_or_else(nothing)?;
     if threads.journal().is_claimed(current.id()).await? {
         let why = format!("another process is answering on thread {id}; try again when it has finished");
         return Err(Error::new(ErrorKind::ThreadBusy, why).into());
@@ -100,7 +101,9 @@ pub(super) async fn cost(threads: &Threads, id: &ThreadId) -> Result<String, Fai
         return Ok(format!("No turn has ended.{caveat}"));
     }
     let mut total = Usage::default();
-    runs.values().for_each(|usage| total += usage);
+    for usage in runs.values() {
+        total += usage;
+    }
     let count = |tokens: Option<u64>| tokens.map_or("unknown".into(), |tokens| tokens.to_string());
     let cost =
         total.cost.map_or("unknown; the model has no price, or reported no tokens".into(), |cost| cost.to_string());

@@ -8,6 +8,7 @@ use art_core::{CancelToken, Message, ThreadId, TraceId};
 use super::{Chat, command::Command};
 use crate::{
     exit::{Exit, Failure},
+    session::RunOutcome,
     terminal::{self, Line, LineEditor, live},
 };
 
@@ -15,23 +16,28 @@ impl Chat {
     /// `None` if the person has stopped the answer.
     pub(super) async fn answer(&mut self, text: String) -> Result<Option<Exit>, Failure> {
         let thread = self.current_thread().await?;
-        let (mut id, mut message, mut steering) = (TraceId::generate(), Message::from(text), Vec::new());
+        let mut id = TraceId::generate();
+        let mut message = Message::from(text);
+        let mut sent = Vec::new();
         loop {
             let mut run = self.session.run(message)?.thread(&thread).trace_id(&id);
             if let Some(schema) = &self.schema {
                 run = run.output(schema.clone());
             }
-            let (result, was_shown) = self.run_to_its_end(run, &thread, &id, &mut steering).await?;
+            let RunOutcome { result, was_shown } = self.run_to_its_end(run, &thread, &id, &mut sent).await?;
             let exit = report(&result, was_shown)?;
-            if steering.is_empty() || result.status == RunStatus::Suspended {
+            if sent.is_empty() || result.status == RunStatus::Suspended {
                 return Ok(exit);
             }
             let mut unread = self.session.host.inbox(&thread).await?;
-            unread.retain(|waiting| steering.contains(&waiting.id));
+            unread.retain(|waiting| sent.contains(&waiting.id));
             let has_answered = matches!(result.status, RunStatus::Success | RunStatus::Partial);
             match unread.first() {
-                // A run with its id takes the first out of the inbox, and is steered by the others.
-                Some(first) if has_answered => (id, message) = (first.id.clone(), first.message.clone()),
+                // Starting a run with that message's id takes it out of the inbox. The others then steer that run.
+                Some(first) if has_answered => {
+                    id = first.id.clone();
+                    message = first.message.clone();
+                }
                 _ => {
                     for waiting in unread.iter().rev() {
                         if self.session.host.withdraw(&thread, &waiting.id).await? {
@@ -50,7 +56,7 @@ impl Chat {
             return Err(Failure::usage("there is nothing to summarise yet"));
         }
         terminal::note("Summarising…");
-        let (result, _) = self.watch(self.session.compact(&thread)?, None).await?;
+        let result = self.watch(self.session.compact(&thread)?, None).await?.result;
         let Some(summary) = result.answer() else { return report(&result, false) };
         terminal::note(&format!("From here on the model reads this in place of the conversation:\n{summary}"));
         Ok(Some(Exit::Success))
@@ -62,13 +68,13 @@ impl Chat {
         run: Run,
         thread: &ThreadId,
         id: &TraceId,
-        steering: &mut Vec<TraceId>,
-    ) -> Result<(RunResult, bool), Failure> {
-        let mut outcome = self.watch(run, Some(Steering { thread, run: id, sent: steering })).await?;
-        let further_turns = outcome.0.iterations.max(1);
-        while outcome.0.status == RunStatus::IterationLimit && self.may_go_on(outcome.0.iterations).await {
-            let run = self.session.agent.resume(thread).max_iterations(outcome.0.iterations + further_turns);
-            outcome = self.watch(run, Some(Steering { thread, run: id, sent: steering })).await?;
+        sent: &mut Vec<TraceId>,
+    ) -> Result<RunOutcome, Failure> {
+        let mut outcome = self.watch(run, Some(Steering { thread, run: id, sent })).await?;
+        let further_turns = outcome.result.iterations.max(1);
+        while outcome.result.status == RunStatus::IterationLimit && self.may_go_on(outcome.result.iterations).await {
+            let run = self.session.agent.resume(thread).max_iterations(outcome.result.iterations + further_turns);
+            outcome = self.watch(run, Some(Steering { thread, run: id, sent })).await?;
         }
         Ok(outcome)
     }
@@ -89,11 +95,12 @@ impl Chat {
     }
 
     /// Shows a run while reading the keyboard. Lines that do not steer it are kept for afterwards.
-    async fn watch(&mut self, run: Run, mut steering: Option<Steering<'_>>) -> Result<(RunResult, bool), Failure> {
+    async fn watch(&mut self, run: Run, mut steering: Option<Steering<'_>>) -> Result<RunOutcome, Failure> {
         if !live::begin(&mut self.typed.draft) {
             return self.session.drive(run, self.streams).await;
         }
-        let (has_stopped, mut lines) = (CancelToken::new(), VecDeque::new());
+        let has_stopped = CancelToken::new();
+        let mut lines = VecDeque::new();
         let driving = async {
             let outcome = self.session.drive(run, self.streams).await;
             has_stopped.cancel();

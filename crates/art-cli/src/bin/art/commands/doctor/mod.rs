@@ -47,7 +47,8 @@ pub(crate) async fn run(args: Args, global: &Global) -> Result<Exit, Failure> {
 
 fn print_findings(findings: &[Finding]) -> Result<(), Failure> {
     let width = findings.iter().map(|finding| finding.name.len()).max().unwrap_or(0);
-    findings.iter().try_for_each(|Finding { name, ok, detail }| {
-        terminal::print_line(&format!("{}  {name:width$}  {detail}", if *ok { "ok" } else { "no" }))
-    })
+    for Finding { name, ok, detail } in findings {
+        terminal::print_line(&format!("{}  {name:width$}  {detail}", if *ok { "ok" } else { "no" }))?;
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use art_core::{
     CallOptions, Error, ModelParams, ProviderConfig, ReasoningEngine, Reply, ThreadId, ToolContext, ToolExecutor,
 };
-use art_runtime::Runtime;
+use art_runtime::{ProviderInfo, Runtime};
 use art_tools::Builtins;
 use serde_json::json;
 
@@ -18,12 +18,7 @@ const SUM: &str = "What is 1234 * 5678? Use the calculator.";
 
 pub(super) async fn report(runtime: &Runtime, model: ProviderConfig, as_json: bool) -> Result<Exit, Failure> {
     let provider = runtime.provider(model.provider_name())?;
-    let mut params = ModelParams::new();
-    // Hosted reasoning models refuse a temperature and need room to think; a local one should be quick and steady.
-    let is_hosted = provider.options.api_key.is_some() || runtime.cloud_status(provider).await.is_some();
-    if provider.local || !is_hosted {
-        params = params.with_temperature(0.0).with_max_tokens(1024);
-    }
+    let params = params_for(runtime, provider).await;
     let options = CallOptions::new(ThreadId::generate(), model.clone()).with_params(params);
     let ask =
         async |prompt: &str, options: CallOptions| runtime.engine().call(&prompt.into(), &options).await?.reply().await;
@@ -69,6 +64,16 @@ pub(super) async fn report(runtime: &Runtime, model: ProviderConfig, as_json: bo
         terminal::print_line(&format!("\nAdd this to {}:\n\n{table}", file.display()))?;
     }
     Ok(Exit::Success)
+}
+
+/// Hosted reasoning models refuse a temperature and need room to think; a local one should be quick and steady.
+async fn params_for(runtime: &Runtime, provider: &ProviderInfo) -> ModelParams {
+    let is_hosted = provider.options.api_key.is_some() || runtime.cloud_status(provider).await.is_some();
+    if provider.local || !is_hosted {
+        ModelParams::new().with_temperature(0.0).with_max_tokens(1024)
+    } else {
+        ModelParams::new()
+    }
 }
 
 fn judge_call(outcome: Result<Reply, Error>, without_tools: &Reply) -> Result<(), String> {

@@ -163,11 +163,13 @@ async fn result(queue: &Client, id: &str, wait: Option<Duration>, global: &Globa
 
 /// Waits out an outage of Redis for as long as `patience`, and says so.
 async fn look_up(queue: &Client, id: &str, patience: Duration) -> Result<Option<JobDetail>, Error> {
-    let (began, mut has_warned) = (Instant::now(), false);
+    let began = Instant::now();
+    let mut has_warned = false;
     loop {
         match queue.job(id).await {
             Err(error) if error.is_transient() && began.elapsed() < patience => {
-                if !std::mem::replace(&mut has_warned, true) {
+                if !has_warned {
+                    has_warned = true;
                     terminal::warn(&format!("{error}; waiting for it"));
                 }
                 tokio::time::sleep(TRY_AGAIN).await;
@@ -188,7 +190,7 @@ async fn decide(
     let open = open_waits(queue, &journal, &answer.job).await?;
     let wait = match waits::pick(&open, answer.id.as_deref(), &format!("job {}", answer.job)) {
         Ok(wait) => wait,
-        // The queue says best why not, and wakes a job whose last answer was cut off before it could.
+        // The queue gives a better reason. Asking it also wakes a job whose answer was stored but never queued.
         Err(refusal) if refusal.exit != Exit::Usage => {
             queue.answer(&journal, &answer.job, answer.id.as_deref().unwrap_or_default(), Decision::deny()).await?;
             return Err(refusal);
@@ -210,10 +212,17 @@ async fn open_waits(queue: &Client, journal: &dyn Journal, job: &str) -> Result<
 }
 
 fn confirm(done: serde_json::Value, global: &Global) -> Result<Exit, Failure> {
-    if global.json { terminal::print_json(&done) } else { Ok(()) }.map(|()| Exit::Success)
+    if global.json {
+        terminal::print_json(&done)?;
+    }
+    Ok(Exit::Success)
 }
 
 fn print_id(id: &str, global: &Global) -> Result<Exit, Failure> {
-    if global.json { terminal::print_json(&json!({"job_id": id})) } else { terminal::print_line(id) }
-        .map(|()| Exit::Success)
+    if global.json {
+        terminal::print_json(&json!({"job_id": id}))?;
+    } else {
+        terminal::print_line(id)?;
+    }
+    Ok(Exit::Success)
 }

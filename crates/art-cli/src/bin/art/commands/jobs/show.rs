@@ -52,9 +52,15 @@ pub(super) fn result(id: &str, result: &JobResult, global: &Global) -> Result<Ex
     if global.json {
         return terminal::print_json(result).map(|()| exit);
     }
-    let tool = result.tool_name.as_ref().map(|name| format!("{name} {}", json!(result.tool_args)));
-    result.final_text.iter().chain(&tool).try_for_each(|text| terminal::print_line(text))?;
-    result.error.iter().for_each(|error| terminal::error(error));
+    if let Some(text) = &result.final_text {
+        terminal::print_line(text)?;
+    }
+    if let Some(tool) = &result.tool_name {
+        terminal::print_line(&format!("{tool} {}", json!(result.tool_args)))?;
+    }
+    if let Some(error) = &result.error {
+        terminal::error(error);
+    }
     if result.status == JobStatus::Canceled {
         terminal::note("The job was canceled.");
     } else if let Some(RunResult { suspension: Some(first), suspensions, .. }) = &run {
@@ -77,7 +83,9 @@ pub(super) async fn follow(queue: &Client, journal: &dyn Journal, id: &str, job:
         if record.trace_id.as_ref().is_some_and(|trace| !is_own(trace.as_str())) {
             continue;
         }
-        describe(record.entry()).iter().for_each(|line| terminal::note(&gist(line, 160)));
+        if let Some(line) = describe(record.entry()) {
+            terminal::note(&gist(&line, 160));
+        }
     }
     Ok(())
 }

@@ -71,14 +71,18 @@ impl Listing {
         lines.extend(self.tools.iter().map(|it| line("tool", &it.name, Some(&it.description))));
         lines.extend(self.resources.iter().map(|it| line("resource", &it.uri, it.description.as_ref())));
         lines.extend(self.prompts.iter().map(|it| line("prompt", &usage(it), it.description.as_ref())));
-        lines.extend(self.error.iter().map(|error| format!("  error: {}", error.message())));
+        if let Some(error) = &self.error {
+            lines.push(format!("  error: {}", error.message()));
+        }
         lines
     }
 }
 
 fn usage(prompt: &McpPrompt) -> String {
-    let arguments = prompt.arguments.iter();
-    let arguments =
-        arguments.map(|it| if it.is_required { format!(" {}=…", it.name) } else { format!(" [{}=…]", it.name) });
-    prompt.name.clone() + &arguments.collect::<String>()
+    let mut usage = prompt.name.clone();
+    for argument in &prompt.arguments {
+        let name = &argument.name;
+        usage += &if argument.is_required { format!(" {name}=…") } else { format!(" [{name}=…]") };
+    }
+    usage
 }

@@ -22,7 +22,7 @@ pub(crate) enum Command {
         name: Option<String>,
     },
     /// Offer the agents as MCP tools, on standard input and output
-    Serve(super::serve::AgentsArgs),
+    Serve(super::serve::HostArgs),
     /// Log in to a server with OAuth
     Login {
         /// The server, as in [mcp.NAME]

@@ -101,7 +101,7 @@ impl Area {
     }
 
     fn rows(&self, waiting: &VecDeque<String>, columns: usize) -> Vec<String> {
-        let mut rows: Vec<_> = self.preview.iter().flat_map(|preview| preview.lines()).map(str::to_owned).collect();
+        let mut rows: Vec<_> = self.preview.as_deref().unwrap_or_default().lines().map(str::to_owned).collect();
         let dim = Style::new().dim().for_stderr();
         rows.extend(self.commands.values().flatten().map(|row| dim.apply_to(inert(row)).to_string()));
         rows.extend(self.sent.iter().map(|line| question_line(&gist(line, columns))));
@@ -134,7 +134,7 @@ fn draft_row(draft: &str, columns: usize) -> String {
     format!("> {end}")
 }
 
-/// The rows, and the columns but for the last, in which terminals differ.
+/// The terminal's rows and columns. The last column is left out, since terminals differ on whether it wraps.
 pub(in crate::terminal) fn size() -> (usize, usize) {
     let (rows, columns) = Term::stderr().size();
     (rows.into(), usize::from(columns).saturating_sub(1).max(1))

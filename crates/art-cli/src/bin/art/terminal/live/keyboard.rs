@@ -34,7 +34,8 @@ impl Keyboard {
     }
 
     fn take_over(&self) -> io::Result<()> {
-        let (mut modes, line_editing) = (tcgetattr(&self.terminal)?, LocalFlags::ICANON | LocalFlags::ECHO);
+        let mut modes = tcgetattr(&self.terminal)?;
+        let line_editing = LocalFlags::ICANON | LocalFlags::ECHO;
         if modes.local_flags.intersects(line_editing) {
             modes.local_flags.remove(line_editing);
             tcsetattr(&self.terminal, SetArg::TCSANOW, &modes)?;

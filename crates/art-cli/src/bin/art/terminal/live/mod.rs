@@ -74,7 +74,9 @@ pub(crate) fn end() -> Typed {
 /// Lets `print` write whole lines above the rows.
 pub(super) fn above<T>(print: impl FnOnce() -> T) -> T {
     let mut area = area();
-    area.iter_mut().for_each(Area::erase);
+    if let Some(area) = area.as_mut() {
+        area.erase();
+    }
     print()
 }
 

@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 
 use crate::terminal::inert;
 
-/// What stands for `event`, which was `written` after the text `before`.
+/// The events to show in place of `event`. `written` is its source text, and `before` is all the source before that.
 pub(super) fn for_terminal<'a>(event: Event<'a>, before: &str, written: &'a str) -> Vec<Event<'a>> {
     let text = |text: &str| Event::Text(inert(text).into_owned().into());
     let is_inside_a_word = before.ends_with(|last: char| last.is_ascii_alphanumeric() || last == ')');
@@ -27,13 +27,17 @@ pub(super) fn for_terminal<'a>(event: Event<'a>, before: &str, written: &'a str)
 
 /// A link cannot be followed here, so its address is shown after its text.
 pub(super) fn with_addresses(events: Vec<Event<'_>>) -> Vec<Event<'_>> {
-    let (mut shown, mut addresses) = (Vec::new(), Vec::new());
+    let mut shown = Vec::new();
+    let mut addresses = Vec::new();
     for event in events {
         match event {
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => addresses.push(dest_url),
             Event::End(TagEnd::Link | TagEnd::Image) => {
-                let address = addresses.pop().filter(|address| shown.last() != Some(&Event::Text(address.clone())));
-                shown.extend(address.map(|address| Event::Text(format!(" ({})", inert(&address)).into())));
+                if let Some(address) = addresses.pop()
+                    && shown.last() != Some(&Event::Text(address.clone()))
+                {
+                    shown.push(Event::Text(format!(" ({})", inert(&address)).into()));
+                }
             }
             other => shown.push(other),
         }

@@ -40,7 +40,8 @@ fn parser(source: &str) -> Parser<'_> {
 }
 
 fn blocks(source: &str) -> Vec<Block<'_>> {
-    let (mut blocks, mut depth) = (Vec::new(), 0);
+    let mut blocks = Vec::new();
+    let mut depth = 0;
     for (event, span) in parser(source).into_offset_iter() {
         if depth == 0 {
             blocks.push(Block { start: span.start, end: span.end, depth: 0, events: Vec::new() });
@@ -63,7 +64,7 @@ impl Block<'_> {
         let written = &source[self.start..self.end];
         let rendered = match self.events.first() {
             Some(Event::Start(Tag::CodeBlock(_))) => Some(self.code()),
-            Some(Event::Start(Tag::Table(columns))) if has_extra_cells(written, columns.len()) => None,
+            Some(Event::Start(Tag::Table(alignments))) if has_extra_cells(written, alignments.len()) => None,
             _ if written.len() > MOST_BLOCK_BYTES || self.depth > MOST_DEPTH => None,
             _ => self.laid_out(columns),
         };

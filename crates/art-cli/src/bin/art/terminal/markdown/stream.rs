@@ -6,43 +6,43 @@ use crate::terminal::inert;
 /// Holds the last block back, since more text may change how it looks.
 #[derive(Default)]
 pub(in crate::terminal) struct Stream {
-    open: String,
+    held_back: String,
     has_given_lines: bool,
 }
 
 impl Stream {
     pub(in crate::terminal) fn push(&mut self, text: &str) {
-        self.open.push_str(text);
+        self.held_back.push_str(text);
     }
 
     pub(in crate::terminal) fn is_empty(&self) -> bool {
-        self.open.is_empty()
+        self.held_back.is_empty()
     }
 
     /// The lines of the blocks that are complete.
     pub(in crate::terminal) fn take_settled(&mut self, columns: usize) -> String {
         // Half a line does not yet tell whether it begins a block.
-        let whole_lines = &self.open[..line_start(&self.open, self.open.len())];
+        let whole_lines = &self.held_back[..line_start(&self.held_back, self.held_back.len())];
         let last_start = blocks(whole_lines).last().map_or(0, |last| line_start(whole_lines, last.start));
         self.take(last_start, columns)
     }
 
     /// All the lines that are left.
     pub(in crate::terminal) fn finish(mut self, columns: usize) -> String {
-        self.take(self.open.len(), columns)
+        self.take(self.held_back.len(), columns)
     }
 
     /// How what is held back would look if it ended here. Of a very long block, only the end.
     pub(in crate::terminal) fn preview(&self, columns: usize) -> String {
-        match self.open.len().checked_sub(MOST_BLOCK_BYTES) {
-            Some(excess) => inert(&self.open[self.open.ceil_char_boundary(excess)..]).into_owned(),
-            None => self.lines_of(&self.open, columns),
+        match self.held_back.len().checked_sub(MOST_BLOCK_BYTES) {
+            Some(excess) => inert(&self.held_back[self.held_back.ceil_char_boundary(excess)..]).into_owned(),
+            None => self.lines_of(&self.held_back, columns),
         }
     }
 
     fn take(&mut self, bytes: usize, columns: usize) -> String {
-        let lines = self.lines_of(&self.open[..bytes], columns);
-        self.open.drain(..bytes);
+        let lines = self.lines_of(&self.held_back[..bytes], columns);
+        self.held_back.drain(..bytes);
         self.has_given_lines |= !lines.is_empty();
         lines
     }
