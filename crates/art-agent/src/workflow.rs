@@ -63,8 +63,11 @@ impl Agent {
 fn read_input<I: DeserializeOwned>(text: String) -> Result<I> {
     let json = if text.trim().is_empty() { "null" } else { &text };
     serde_json::from_str(json).or_else(|fault| {
-        let unreadable =
-            |_| Error::new(ErrorKind::InvalidRequest, format!("the workflow's input cannot be read: {fault}"));
+        let unreadable = |_| {
+            let wanted = std::any::type_name::<I>();
+            let message = format!("the workflow's input cannot be read as JSON of the type `{wanted}`: {fault}");
+            Error::new(ErrorKind::InvalidRequest, message)
+        };
         serde_json::from_value(Value::String(text)).map_err(unreadable)
     })
 }

@@ -23,7 +23,7 @@
 //! | `builtin-tools` | The file, search, shell and fetch tools |
 //! | `mcp` | MCP servers as tools |
 //! | `mcp-oauth` | Also the logins that they ask for |
-//! | `host` | A host for the configured agents |
+//! | `host` | A host for the configured agents, and the crate `art_host` |
 //! | `postgres` | The journal that `store` names |
 //! | `queue` | The Redis queue: its client, journal and worker |
 //! | `sqlite` | The journal in `ART_HOME` |
@@ -50,6 +50,8 @@ mod toolbox;
 
 pub use art_agent::{self, RunEvent};
 pub use art_core::{self, Error, Result};
+#[cfg(feature = "host")]
+pub use art_host;
 pub use art_manager::Embedder;
 pub use art_tools::{self, FnTool, ToolRegistry};
 pub use config::{AgentSettings, Config, McpOAuthSettings, McpSettings, ProviderSettings, QueueSettings};

@@ -276,6 +276,6 @@ async fn input_that_does_not_fit_and_a_panic_fail_the_run() {
     let double =
         Agent::workflow("double", |number: u8, _| async move { Ok(number.checked_mul(2).expect("too large")) }).build();
     assert_eq!(double.run("21").typed::<u8>().await.unwrap(), 42);
-    assert!(double.run("many").await.unwrap_err().to_string().contains("input cannot be read"));
+    assert!(double.run("many").await.unwrap_err().to_string().contains("input cannot be read as JSON of the type `"));
     assert!(double.run("200").await.unwrap_err().to_string().contains("panicked: too large"));
 }
