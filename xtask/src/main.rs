@@ -50,7 +50,7 @@ const TASKS: &[Task] = &[
         about: "Ask the built-in model 40 questions",
         run: first_run::run,
     },
-    Task { name: "record", arguments: "[FILTER]", about: "Record fixtures/traffic from them", run: record::run },
+    Task { name: "record", arguments: "[--help]", about: "Record fixtures from real providers", run: record::run },
     Task { name: "models", arguments: "", about: "Write art-models' data anew", run: models::run },
     Task { name: "soak", arguments: FLEET, about: "Kill workers and Redis, and count the results", run: soak::run },
     Task {

@@ -1,24 +1,33 @@
 //! `cargo xtask test`: every test that needs neither a model server nor a browser.
 
-use std::process::Command;
+use std::{env, process::Command};
 
 use anyhow::{Context, Result, bail};
 
-use crate::{install, shell};
+use crate::{install, record, shell};
 
 /// Off by default, and on in every task, so that one build tests it all.
 pub(crate) const OPTIONAL_FEATURES: &str = "--features=art-cli/otlp";
+/// In the name of each test that reads recordings which are not part of this repository.
+const NEEDS_RECORDINGS: &str = "shared_recordings";
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let selection = Selection::parse(arguments)?;
     let mut tests = selection.cargo_test();
     tests.args(["--no-fail-fast", "--", "--include-ignored", "--skip", "live::", "--skip", "e2e::"]);
-    if std::env::var_os("RECORDINGS").is_none() && !shell::root().join("../shared/recordings").is_dir() {
-        eprintln!("skipped: the tests named `shared_recordings`, since there is no ../shared/recordings");
-        tests.args(["--skip", "shared_recordings"]);
+    tests.args(["--skip", record::CASES]);
+    let has_recordings = env::var_os("RECORDINGS").is_some() || shell::root().join("../shared/recordings").is_dir();
+    if !has_recordings {
+        tests.args(["--skip", NEEDS_RECORDINGS]);
     }
     let path = install::with_folder(&install::REDIS.search_path()?, install::postgres_programs()?)?;
-    shell::run(tests.args(selection.filter).env("PATH", path))
+    shell::run(tests.args(selection.filter).env("PATH", path))?;
+    if !has_recordings {
+        for test in selection.ignored_tests(NEEDS_RECORDINGS)? {
+            println!("test {test} ... skipped, since there is no ../shared/recordings");
+        }
+    }
+    Ok(())
 }
 
 /// `[-p CRATE] [FILTER]`
@@ -39,6 +48,13 @@ impl<'a> Selection<'a> {
             }
         }
         Ok(selection)
+    }
+
+    /// The selected tests that are ignored and have `part` in their path. It builds them if need be.
+    pub(crate) fn ignored_tests(&self, part: &str) -> Result<Vec<String>> {
+        let listing = shell::output(self.cargo_test().args(["--quiet", "--tests", "--", "--ignored", "--list", part]))?;
+        let names = listing.lines().filter_map(|line| line.strip_suffix(": test"));
+        Ok(names.filter(|name| name.contains(self.filter.unwrap_or(""))).map(Into::into).collect())
     }
 
     /// `cargo test` for the selected crates.

@@ -34,3 +34,14 @@ mod request;
 mod tools;
 
 pub use adapter::BedrockAdapter;
+
+/// For xtask/fuzz.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing {
+    use crate::family::{Author, Family};
+
+    pub fn decoder(options: &art_core::CallOptions) -> impl art_http::Decoder {
+        crate::decode::ConverseDecoder::new(Author::new("bedrock", Family::Claude), options)
+    }
+}

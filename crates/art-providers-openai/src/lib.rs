@@ -41,6 +41,6 @@ pub mod fuzzing {
     }
 
     pub fn responses_decoder(options: &CallOptions) -> impl Decoder {
-        ResponsesDecoder::new(ReplyContext::new(options.provider(), options))
+        ResponsesDecoder::new(ReplyContext::new(options.provider(), options), options.params().max_tokens)
     }
 }

@@ -2,9 +2,13 @@
 
 #![no_main]
 
+mod arguments;
 mod calculator;
+mod embedded;
 mod framing;
 mod job;
+mod masking;
+mod mcp;
 mod replies;
 mod support;
 mod wires;
@@ -19,11 +23,16 @@ static TARGET: LazyLock<fn(&[u8])> =
         "responses" => wires::responses,
         "anthropic" => wires::anthropic,
         "gemini" => wires::gemini,
+        "bedrock" => wires::bedrock,
         "ollama" => wires::ollama,
         "think" => replies::think,
         "prompted" => replies::prompted,
         "plan" => replies::plan,
         "action" => replies::action,
+        "embedded" => embedded::reply,
+        "arguments" => arguments::mended,
+        "mcp" => mcp::lenient_json,
+        "masking" => masking::text,
         "job" => job::envelope,
         "calculator" => calculator::expression,
         other => panic!("ART_FUZZ_TARGET must name a target in targets.json, not `{other}`"),

@@ -26,6 +26,11 @@ pub fn gemini(body: &[u8]) {
     check(|| art_providers_gemini::fuzzing::decoder(&OPTIONS), false, true, body);
 }
 
+/// AWS's own library splits the binary stream, so the events come as server-sent ones here.
+pub fn bedrock(body: &[u8]) {
+    check(|| art_providers_bedrock::fuzzing::decoder(&OPTIONS), false, true, body);
+}
+
 pub fn ollama(body: &[u8]) {
     for framed in [true, false] {
         check(|| art_providers_ollama::fuzzing::decoder(&OPTIONS), true, framed, body);

@@ -1,7 +1,7 @@
 //! `cargo xtask live`: the tests in modules named `live`, on a real Ollama and llama-server, and real MCP servers.
 
 mod embeddings;
-mod models;
+pub(crate) mod models;
 mod server;
 
 use std::{env, path::PathBuf, process::Command};
@@ -61,9 +61,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 
 /// The selected tests whose path holds `module`. It also builds them, before any server waits.
 pub(crate) fn list(selection: &Selection, module: &str) -> Result<Vec<String>> {
-    let listing = shell::output(selection.cargo_test().args(["--tests", "--", "--ignored", "--list", module]))?;
-    let names = listing.lines().filter_map(|line| line.strip_suffix(": test"));
-    let names: Vec<_> = names.filter(|name| name.contains(selection.filter.unwrap_or(""))).map(Into::into).collect();
+    let names = selection.ignored_tests(module)?;
     ensure!(!names.is_empty(), "no test in `{module}` matches");
     Ok(names)
 }
@@ -73,7 +71,7 @@ pub(crate) fn run_tests(selection: &Selection, tests: &[String], ollama_url: &st
 }
 
 /// One at a time, since they share the models.
-fn test_command(selection: &Selection, tests: &[String]) -> Command {
+pub(crate) fn test_command(selection: &Selection, tests: &[String]) -> Command {
     let mut command = selection.cargo_test();
     command.args(["--tests", "--no-fail-fast", "--", "--ignored", "--test-threads", "1", "--exact"]).args(tests);
     command
@@ -96,8 +94,9 @@ impl Servers {
         let store = env::var_os("ART_OLLAMA_MODELS").map_or_else(|| shell::cache().join("ollama-models"), Into::into);
         let cli = OllamaCli { program: install::OLLAMA.provide()?, port: free_port()?, store };
         let ollama = Server::start("ollama", cli.command().arg("serve"), cli.port, "/api/version")?;
-        models::SMALL.create(&cli)?;
-        models::WITH_TOOLS.create(&cli)?;
+        for model in models::ALL {
+            model.create(&cli)?;
+        }
 
         let (mut command, port) = (Command::new(install::LLAMA_SERVER.provide()?), free_port()?);
         command.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--alias", models::WITH_TOOLS.name]);

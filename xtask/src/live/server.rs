@@ -32,7 +32,7 @@ impl Server {
         let mut server = Self { process, url: format!("http://127.0.0.1:{port}") };
 
         let (health, deadline) = (format!("{}{health_path}", server.url), Instant::now() + START_TIMEOUT);
-        while !http::send("GET", &health, &[], &[]).is_ok_and(|response| response.status == 200) {
+        while !http::send("GET", &health, &[], "").is_ok_and(|response| response.status == 200) {
             ensure!(
                 server.is_running() && Instant::now() < deadline,
                 "{name} did not start; see {}",

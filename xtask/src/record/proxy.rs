@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::http::{self, Response};
 
 const MOST_REQUEST_BYTES: u64 = 64 << 20;
+const LONGEST_KEPT_TEXT: usize = 8 << 10;
 const KEY_HEADERS: [&str; 4] = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
 const HOP_HEADERS: [&str; 4] = ["host", "connection", "content-length", "accept-encoding"];
 
@@ -52,12 +53,13 @@ fn relay(mut client: TcpStream, upstream: &str, keep: &Sender<Value>) -> Result<
     let passed = request.headers.iter().filter(|(name, _)| !HOP_HEADERS.contains(&name.as_str()));
     let headers: Vec<_> = passed.map(|(name, value)| format!("{name}: {value}")).collect();
     let url = format!("{upstream}{}", request.target);
-    let response = http::send(&request.method, &url, &headers, request.body.as_bytes())?;
+    let response = http::send(&request.method, &url, &headers, &request.body)?;
     keep.send(request.exchange(&response)?)?;
 
     let Response { status, content_type, body } = response;
     let headers = format!("content-type: {content_type}\r\ncontent-length: {}\r\nconnection: close", body.len());
-    Ok(write!(client, "HTTP/1.1 {status} \r\n{headers}\r\n\r\n{body}")?)
+    write!(client, "HTTP/1.1 {status} \r\n{headers}\r\n\r\n")?;
+    Ok(client.write_all(&body)?)
 }
 
 struct Request {
@@ -83,13 +85,19 @@ impl Request {
     /// The stored form has no request headers and no query, and no key that either body repeats.
     fn exchange(&self, response: &Response) -> Result<Value> {
         let body = self.without_keys(&self.body);
-        let body: Value = if body.is_empty() { Value::Null } else { serde_json::from_str(&body)? };
+        let mut body: Value = if body.is_empty() { Value::Null } else { serde_json::from_str(&body)? };
+        shorten_texts(&mut body);
+        // Latin-1 has a letter for each byte, and keeps the JSON inside a binary stream readable.
+        let (field, reply) = match str::from_utf8(&response.body) {
+            Ok(text) => ("lines", text.to_owned()),
+            Err(_) => ("latin1_lines", response.body.iter().copied().map(char::from).collect()),
+        };
         Ok(json!({
             "request": {"method": self.method, "path": self.target.split('?').next(), "body": body},
             "response": {
                 "status": response.status,
                 "content_type": response.content_type,
-                "lines": self.without_keys(&response.body).split_inclusive('\n').collect::<Vec<_>>(),
+                field: self.without_keys(&reply).split_inclusive('\n').collect::<Vec<_>>(),
             },
         }))
     }
@@ -98,6 +106,16 @@ impl Request {
         let values = self.headers.iter().filter(|(name, _)| KEY_HEADERS.contains(&name.as_str()));
         let keys = values.map(|(_, value)| value.trim_start_matches("Bearer ")).filter(|key| !key.is_empty());
         keys.fold(text.into(), |text, key| text.replace(key, "[REDACTED]"))
+    }
+}
+
+/// A prompt that is meant to overflow can run to megabytes, and replaying needs none of it.
+fn shorten_texts(value: &mut Value) {
+    match value {
+        Value::String(text) if text.len() > LONGEST_KEPT_TEXT => *text = format!("[{} bytes]", text.len()),
+        Value::Array(items) => items.iter_mut().for_each(shorten_texts),
+        Value::Object(fields) => fields.values_mut().for_each(shorten_texts),
+        _ => {}
     }
 }
 
@@ -114,5 +132,12 @@ mod tests {
             "response": {"status": 401, "content_type": "text/plain", "lines": ["bad key:\n", "[REDACTED]"]},
         });
         assert_eq!(Request::read(sent.as_bytes()).unwrap().exchange(&response).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_binary_reply_is_kept_byte_for_byte() {
+        let request = Request::read(&b"POST /converse-stream HTTP/1.1\r\n\r\n"[..]).unwrap();
+        let response = Response { status: 200, content_type: "binary".into(), body: b"\0\xff\n{}".into() };
+        assert_eq!(request.exchange(&response).unwrap()["response"]["latin1_lines"], json!(["\0ÿ\n", "{}"]));
     }
 }

@@ -129,8 +129,8 @@ impl Trial {
         let mut unsure = 0;
         for number in 0..runs {
             let reader = &servers[(number + 1) % 2];
-            let body = http::send("GET", &format!("{}/threads/t{number}", reader.url), &[], &[])?.body;
-            let result: Value = serde_json::from_str(&body)?;
+            let body = http::send("GET", &format!("{}/threads/t{number}", reader.url), &[], "")?.body;
+            let result: Value = serde_json::from_slice(&body)?;
             ensure!(result["status"] == "success", "run {number} gave {result}");
             let times = effects.lines().filter(|line| line.parse() == Ok(number)).count();
             unsure += usize::from(model::check_effect(number, result["response"].as_str().unwrap_or_default(), times)?);
@@ -143,8 +143,8 @@ impl Server {
     fn begin(&self, number: usize) -> Result<()> {
         let body = json!({"message": number.to_string(), "thread_id": format!("t{number}")}).to_string();
         let headers = ["content-type: application/json".to_owned()];
-        let response = http::send("POST", &format!("{}/agents/lead/runs", self.url), &headers, body.as_bytes())?;
-        ensure!(response.status == 202, "run {number} was refused: {}", response.body);
+        let response = http::send("POST", &format!("{}/agents/lead/runs", self.url), &headers, &body)?;
+        ensure!(response.status == 202, "run {number} was refused: {}", String::from_utf8_lossy(&response.body));
         Ok(())
     }
 }

@@ -23,10 +23,7 @@ use server::{Script, Server, Step};
 pub(crate) async fn replay_all<A: ProviderAdapter>(wire: &str, build: impl Fn(&ProviderConfig) -> Result<A>) {
     let beside_workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/recordings");
     let file = std::env::var_os("RECORDINGS").map_or(beside_workspace, PathBuf::from).join(format!("{wire}.jsonl"));
-    if !file.exists() {
-        return eprintln!("not replayed: there are no recordings at {}", file.display());
-    }
-    let cases = std::fs::read_to_string(&file).unwrap();
+    let cases = std::fs::read_to_string(&file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
     let server = Server::start(Script::default());
     let mut failures = Vec::new();
     for line in cases.lines() {

@@ -14,6 +14,7 @@ mod provider_tools;
 mod replayed_teams;
 mod scenario;
 mod traffic;
+mod wires;
 
 use art_core::{Media, ProviderConfig};
 use art_manager::Provider;

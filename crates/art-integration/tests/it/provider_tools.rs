@@ -175,12 +175,10 @@ const RECORDED: [(&str, &str, &str, bool); 10] = [
 ];
 
 #[tokio::test]
-async fn recorded_work_goes_back_to_its_provider_and_harms_no_other() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+async fn work_in_shared_recordings_goes_back_to_its_provider_and_harms_no_other() {
     let beside_workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/recordings");
     let folder = std::env::var_os("RECORDINGS").map_or(beside_workspace, PathBuf::from);
-    if !folder.exists() {
-        return eprintln!("not replayed: there are no recordings at {}", folder.display());
-    }
     for (wire, id, mark, cites) in RECORDED {
         let cases = std::fs::read_to_string(folder.join(format!("{wire}.jsonl"))).unwrap();
         let line = cases.lines().find(|line| line.contains(&format!("-{id}\""))).expect(id);

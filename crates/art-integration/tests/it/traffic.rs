@@ -31,8 +31,13 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
-fn mock(request: &Value, response: &Value) -> Mock {
-    let body: String = response["lines"].as_array().unwrap().iter().map(text).collect();
+/// Answers one such request with the stored response.
+pub(crate) fn mock(request: &Value, response: &Value) -> Mock {
+    let joined = |lines: &Value| lines.as_array().unwrap().iter().map(text).collect::<String>();
+    let body = match response.get("latin1_lines") {
+        Some(lines) => joined(lines).chars().map(|letter| u8::try_from(letter).unwrap()).collect(),
+        None => joined(&response["lines"]).into_bytes(),
+    };
     let status = u16::try_from(response["status"].as_u64().unwrap()).unwrap();
     let response = ResponseTemplate::new(status).set_body_raw(body, text(&response["content_type"]));
     let route = Mock::given(method(text(&request["method"]))).and(path(text(&request["path"])));

@@ -33,7 +33,8 @@ async fn rig(model: &str) -> Rig {
 }
 
 #[tokio::test]
-async fn every_recording_replays() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+async fn shared_recordings_replay() {
     recordings::replay_all("bedrock", BedrockAdapter::new).await;
 }
 

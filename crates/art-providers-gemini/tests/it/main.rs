@@ -28,7 +28,8 @@ async fn rig() -> Rig {
 }
 
 #[tokio::test]
-async fn every_recording_replays() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+async fn shared_recordings_replay() {
     recordings::replay_all("gemini", GeminiAdapter::new).await;
 }
 

@@ -12,6 +12,7 @@ use crate::shared::{List, ReplyContext, arguments_text};
 
 pub(crate) struct ResponsesDecoder {
     items: Items,
+    token_cap: Option<u32>,
 }
 
 impl Decoder for ResponsesDecoder {
@@ -65,8 +66,8 @@ impl Decoder for ResponsesDecoder {
 }
 
 impl ResponsesDecoder {
-    pub(crate) fn new(context: ReplyContext) -> Self {
-        Self { items: Items::new(context) }
+    pub(crate) fn new(context: ReplyContext, token_cap: Option<u32>) -> Self {
+        Self { items: Items::new(context), token_cap }
     }
 
     fn text(&mut self, event: &Event<'_>, source: Source, out: &mut Output) -> Result<()> {
@@ -83,6 +84,9 @@ impl ResponsesDecoder {
         self.items.close_all(List::items(&response.output), out)?;
         if let Some(usage) = response.usage {
             self.items.ending.read_usage(usage);
+        }
+        if let Some(cap) = self.token_cap {
+            self.items.ending.take_as_cut_at(cap);
         }
         self.items.ending.finish(out);
         Ok(())

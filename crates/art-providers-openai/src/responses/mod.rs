@@ -103,7 +103,7 @@ impl ProviderAdapter for ResponsesAdapter {
         loop {
             let mut body = self.request(prompt, &options, &mut choices)?;
             body.warn_all(&warnings);
-            let decoder = ResponsesDecoder::new(ReplyContext::new(&self.config, &options));
+            let decoder = ResponsesDecoder::new(ReplyContext::new(&self.config, &options), options.params().max_tokens);
             match self.endpoint.call(&options, body, decoder).await {
                 Err(refusal) => choices.withdraw(refusal)?,
                 events => return events,

@@ -66,6 +66,14 @@ impl Ending {
         true
     }
 
+    /// Ollama calls a response completed even if the token cap cut it, so only the count shows that.
+    pub(crate) fn take_as_cut_at(&mut self, token_cap: u32) {
+        let written = self.metadata.as_ref().and_then(|metadata| metadata.usage.output_tokens);
+        if self.reason == Some(FinishReason::Stop) && written == Some(token_cap.into()) {
+            self.reason = Some(FinishReason::Length);
+        }
+    }
+
     pub(crate) fn usage_so_far(&mut self) -> Usage {
         let mut usage = self.metadata.take().map(|metadata| metadata.usage).unwrap_or_default();
         if self.reason.is_none() {

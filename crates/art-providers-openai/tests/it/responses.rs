@@ -111,6 +111,16 @@ async fn an_incomplete_response_keeps_what_came() {
 }
 
 #[tokio::test]
+async fn a_completed_response_that_fills_the_token_cap_was_cut() {
+    for (written, finish) in [(15, FinishReason::Stop), (16, FinishReason::Length)] {
+        let usage = json!({ "input_tokens": 9, "output_tokens": written });
+        let stream = sse([last("completed", json!({ "status": "completed", "output": [message()], "usage": usage }))]);
+        let call = Call::to(RESPONSES).options(|options| options.with_params(ModelParams::new().with_max_tokens(16)));
+        assert_eq!(call.reply(&stream).await.unwrap().metadata.finish, Some(finish));
+    }
+}
+
+#[tokio::test]
 async fn items_that_only_the_last_event_lists_count_once() {
     let completed = last("completed", json!({ "output": [message(), call("{}")] }));
     let (delta, done) =

@@ -1,6 +1,9 @@
 //! The strict providers are no stricter than the real ones, going by requests that those accepted.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use art_testkit::strict::{ChatHost, Wire, WireFormat, WireRequest};
 use serde_json::Value;
@@ -10,8 +13,9 @@ const SIGNED: [&str; 5] =
     ["reasoningContent", "ignature\"", "\"redacted_thinking\"", "\"type\":\"reasoning\"", "previous_response_id"];
 
 fn check(file: &str, provider: &str, format: impl WireFormat) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/recordings").join(file);
-    let Ok(lines) = fs::read_to_string(&path) else { return println!("{} is absent", path.display()) };
+    let beside_workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/recordings");
+    let path = std::env::var_os("RECORDINGS").map_or(beside_workspace, PathBuf::from).join(file);
+    let lines = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
     let cases = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     let accepted = cases.filter(|case| case["provider"] == provider && case["response"]["status"] == 200);
     let unsigned =
@@ -33,31 +37,37 @@ fn request(case: &Value) -> WireRequest {
 }
 
 #[test]
-fn chat_completions() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+fn shared_recordings_of_chat_completions() {
     check("openai-chat.jsonl", "openai", ChatHost::OpenAi);
 }
 
 #[test]
-fn responses() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+fn shared_recordings_of_responses() {
     check("openai-responses.jsonl", "openai", Wire::Responses);
 }
 
 #[test]
-fn anthropic() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+fn shared_recordings_of_anthropic() {
     check("anthropic.jsonl", "anthropic", Wire::Anthropic);
 }
 
 #[test]
-fn gemini() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+fn shared_recordings_of_gemini() {
     check("gemini.jsonl", "gemini", Wire::Gemini);
 }
 
 #[test]
-fn ollama() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+fn shared_recordings_of_ollama() {
     check("ollama.jsonl", "ollama", Wire::Ollama);
 }
 
 #[test]
-fn bedrock() {
+#[ignore = "needs ../shared/recordings; `cargo xtask test` runs it where they are"]
+fn shared_recordings_of_bedrock() {
     check("bedrock.jsonl", "bedrock", Wire::Bedrock);
 }
