@@ -1,13 +1,15 @@
 //! What every request passes: the access rules, the user's hook and the rate.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use art_core::ErrorKind;
 use axum::{
+    body::Body,
     extract::{Request, State},
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use futures_util::StreamExt;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts};
 
 use crate::{
@@ -15,6 +17,8 @@ use crate::{
     app::App,
     failure::{Failure, RouteResult},
 };
+
+const DISCARD_TIME: Duration = Duration::from_secs(3);
 
 /// What the application's own middleware has put on a request.
 #[derive(Clone)]
@@ -61,10 +65,20 @@ pub(crate) async fn identify(State(app): State<Arc<App>>, request: Request, next
     }
     let length = head.headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
     if length.is_some_and(|length: usize| length > app.max_body_bytes) {
+        // A client that waits for leave to send has sent nothing.
+        if !head.headers.contains_key(header::EXPECT) {
+            discard(body).await;
+        }
         return Err(crate::input::too_large(&app));
     }
     head.extensions.insert(caller);
     Ok(next.run(Request::from_parts(head, body)).await)
+}
+
+/// Most clients read no answer until they have sent their body, and would see only a broken connection.
+async fn discard(body: Body) {
+    let mut pieces = body.into_data_stream();
+    let _ = tokio::time::timeout(DISCARD_TIME, async { while let Some(Ok(_)) = pieces.next().await {} }).await;
 }
 
 async fn ask_hook(app: &App, head: &Parts) -> Result<Caller, Failure> {

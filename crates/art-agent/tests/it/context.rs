@@ -74,6 +74,7 @@ async fn an_approval_whose_preview_is_no_longer_true_is_asked_for_again() {
     let first = agent.run("Go.").thread("t").await.unwrap().suspension.unwrap();
     file.add("my own work");
     let second = agent.resume("t").decision(&first.id, Decision::approve()).await.unwrap().suspension.unwrap();
+    assert_eq!(second.request.reason, first.request.reason + " What it would do has changed since it was approved.");
     assert!(second.id != first.id && second.request.preview.unwrap().contains("my own work"));
     assert_eq!(outputs(&agent.resume("t").decision(second.id, Decision::approve()).await.unwrap()), ["written"]);
 }

@@ -63,6 +63,11 @@ impl Question {
         }
     }
 
+    /// Whether a list of this length may have left some out.
+    pub(super) fn may_be_more_than(shown: &[Self]) -> bool {
+        shown.len() == MOST_SHOWN
+    }
+
     pub(super) fn is_timer(&self) -> bool {
         self.kind == SuspensionKind::Timer
     }

@@ -22,8 +22,10 @@ use crate::{
 };
 
 const PAGE_THREADS: usize = 20;
-/// Children, and runs that wait for a time or a signal, are suspended too, and are passed over.
+/// Runs that wait for a time or a signal are suspended too, and are passed over.
 const MOST_SCANNED: usize = 200;
+/// So are children. They cost no read of their own, and one team can have a thousand.
+const MOST_PASSED_CHILDREN: usize = 5_000;
 
 #[derive(Deserialize)]
 pub(crate) struct WaitingQuery {
@@ -84,14 +86,19 @@ impl Waits {
         }
         let suspended = having(ThreadStatus::Stopped(RunStatus::Suspended));
         let mut offset = from;
+        let mut children = 0;
         loop {
-            let threads = journal.select(&suspended, &ThreadQuery::page(offset, PAGE_THREADS + 1)).await?;
-            let is_last = threads.len() <= PAGE_THREADS;
+            // Batches grow with the children that were met, so that a large team takes few reads.
+            let batch = PAGE_THREADS + 1 + children;
+            let threads = journal.select(&suspended, &ThreadQuery::page(offset, batch)).await?;
+            let is_last = threads.len() < batch;
             for thread in threads {
-                if offset > from && self.threads.len() >= PAGE_THREADS || offset - from == MOST_SCANNED {
+                let is_full = offset > from && self.threads.len() >= PAGE_THREADS;
+                if is_full || offset - from - children == MOST_SCANNED || children == MOST_PASSED_CHILDREN {
                     self.next = Some(offset);
                     return Ok(());
                 }
+                children += usize::from(thread.parent.is_some());
                 self.add(journal, queue, thread).await?;
                 offset += 1;
             }

@@ -81,3 +81,23 @@ async fn all_that_waits_is_paged_in_each_journal() {
     let rest = column(&site.json("/waiting?journal=many&from=20").await["journals"][0]["threads"], "thread");
     assert_eq!(column(&rest, "id"), json!(["4", "3", "2", "1", "0"]));
 }
+
+#[tokio::test]
+async fn a_large_team_hides_no_older_approval() {
+    let journal = MemoryJournal::new();
+    let mut older = Story::asking("Tidy up.");
+    older.suspend(ToolCall::new("shell", "{}"));
+    older.save(&journal, "older").await;
+    let mut start = named("helper");
+    start.parent = Some(Parent::new("team".into(), "run".into(), 4));
+    let mut child = Story::default();
+    child.add(Entry::RunStarted(start));
+    child.suspend(ToolCall::new("shell", "{}"));
+    for number in 0..1_000 {
+        child.save(&journal, &format!("child-{number}")).await;
+    }
+    let site = Site::of(Hub::new().with_journal("local", journal)).await;
+
+    let threads = column(&site.json("/waiting").await["journals"][0]["threads"], "thread");
+    assert_eq!(column(&threads, "id"), json!(["older"]));
+}

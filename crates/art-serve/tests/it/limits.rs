@@ -61,6 +61,16 @@ async fn a_body_past_the_limit_is_refused_whether_or_not_it_says_its_length() {
 }
 
 #[tokio::test]
+async fn a_client_can_finish_sending_a_body_that_is_refused() {
+    let stage = Stage::new(|service| service.max_body_bytes(10));
+    let (sent, has_sent) = tokio::sync::oneshot::channel();
+    let body = futures_util::stream::once(async { sent.send(()).map(|()| "x".repeat(11)).map_err(|()| "unheard") });
+    let announced = request("POST /agents/desk/chat").header("content-length", 11);
+    assert_eq!(stage.open(announced, axum::body::Body::from_stream(body)).await.status(), 413);
+    assert!(has_sent.await.is_ok());
+}
+
+#[tokio::test]
 async fn the_metrics_have_the_known_cost_and_count_the_runs_that_lack_one() {
     let stage = Stage::new(|service| service);
     let usage = art_core::Usage::new(9, 1);

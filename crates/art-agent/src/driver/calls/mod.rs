@@ -144,7 +144,11 @@ impl Driver {
                     }
                     running.start(self.traced(&running.open.call, function, admitted.into_future()));
                 }
-                Admission::Suspend(request) => {
+                Admission::Suspend(mut request) => {
+                    let approved = running.open.wait.as_ref().filter(|_| running.open.decision.is_some());
+                    if approved.is_some_and(|wait| wait.request.preview != request.preview) {
+                        request.reason += " What it would do has changed since it was approved.";
+                    }
                     batch.suspends_for = Some(request);
                     break;
                 }
