@@ -171,6 +171,20 @@ async fn disk_use_is_linear_in_steps() {
     assert!(long <= 12 * short);
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn a_killed_thread_shows_the_call_that_was_under_way() {
+    let shell = |command: &str| ScriptedReply::tool_call("shell", json!({"command": command}));
+    let (sandbox, _provider) = Sandbox::scripted([shell("echo first"), shell("touch begun; sleep 60")]).await;
+    let mut child = sandbox.command(&["run", "--thread", "t", "--yes", "--tools", "shell", "Go."]).spawn().unwrap();
+    wait_until(|| sandbox.work().join("begun").exists()).await;
+    child.kill().await.unwrap();
+
+    let shown = sandbox.art(&["threads", "show", "t"]).await.stdout;
+    let unfinished: Vec<_> = shown.lines().filter(|line| line.starts_with("[Begun")).collect();
+    assert_eq!(unfinished, [r#"[Begun, and not finished: shell {"command":"touch begun; sleep 60"}]"#]);
+}
+
 #[tokio::test]
 async fn threads_of_format_1_open_whole_and_resume() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/format-1");

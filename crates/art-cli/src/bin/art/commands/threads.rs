@@ -1,6 +1,6 @@
 //! `art threads`
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use art_agent::{Filter, Thread, Threads};
 use art_core::{
@@ -159,6 +159,7 @@ async fn show(threads: &Threads, thread: &Thread, global: &Global) -> Result<(),
         ));
     }
     let mut story = landmarks(&records);
+    story.extend(unfinished_calls(&records));
     story.extend(messages.iter().map(|message| match message.role {
         Role::Tool => (message.id, format!("Tool: {}", gist(&message.text, 200))),
         role => (message.id, format!("{role:?}: {}", message.text)),
@@ -198,6 +199,29 @@ fn landmarks(records: &[Record]) -> Vec<(u64, String)> {
         _ => None,
     };
     records.iter().filter_map(|record| Some((record.seq, describe(record.entry())?))).collect()
+}
+
+/// The calls that have begun and not ended, by sequence number. After a kill, these may have taken effect.
+fn unfinished_calls(records: &[Record]) -> Vec<(u64, String)> {
+    let mut arguments = HashMap::new();
+    let mut begun = HashMap::new();
+    for record in records {
+        match record.entry() {
+            Entry::ModelReplied(reply) => {
+                arguments.extend(reply.message.tool_calls().map(|call| (call.id(), call.arguments())));
+            }
+            Entry::ToolStarted(call) => {
+                let arguments = gist(arguments.get(call.id()).unwrap_or(&""), 200);
+                begun
+                    .insert(call.id(), (record.seq, format!("[Begun, and not finished: {} {arguments}]", call.name())));
+            }
+            Entry::ToolFinished(end) => {
+                begun.remove(end.call.id());
+            }
+            _ => {}
+        }
+    }
+    begun.into_values().collect()
 }
 
 async fn export(threads: &Threads, thread: &Thread, global: &Global) -> Result<(), Failure> {
