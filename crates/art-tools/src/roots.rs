@@ -22,6 +22,7 @@ pub(crate) struct Resolved {
 }
 
 impl Resolved {
+    #[cfg_attr(not(feature = "files"), allow(dead_code))]
     pub(crate) fn root_shown(&self) -> String {
         if self.root_is_working_directory { ".".into() } else { self.root.display().to_string() }
     }

@@ -94,6 +94,7 @@ pub(super) fn with_plain_line_ends(text: &str) -> String {
 }
 
 /// A whole file as a model is shown it, unless it is binary.
+#[cfg(feature = "search")]
 pub(super) fn readable(bytes: &[u8]) -> Option<String> {
     Form::of(bytes).map(|form| with_plain_line_ends(&form.decode(bytes)))
 }
